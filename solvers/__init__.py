@@ -1,0 +1,1 @@
+"""Everything around the published agent: games, runs, scout, static puzzles and the commands."""

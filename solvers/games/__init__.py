@@ -1,0 +1,1 @@
+"""One Game interface over practice, local and remote games."""

@@ -1,0 +1,44 @@
+"""The interface that practice, local and remote games share."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+from arcprio import Action, ArcprioError, Observation
+
+
+class ReplyLost(ArcprioError):
+    """An action was sent and no usable reply came: the game may or may not have applied it."""
+
+
+class GameIsOver(ArcprioError):
+    """An action was refused, and not charged, because the game has been lost or won."""
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    """A server's own account of one run."""
+
+    score: float | None
+    actions: int
+    level_actions: list[int]
+    baselines: list[int] | None
+
+
+class Game(ABC):
+    """One run of one game: `start`, any number of `step`s, then `close`."""
+
+    game_id: str
+    baselines: list[int] | None = None  # a person's actions on each level
+    level_count: int = 0  # known once started
+
+    @abstractmethod
+    def start(self) -> Observation:
+        """The opening reset, which is free."""
+
+    @abstractmethod
+    def step(self, action: Action) -> Observation:
+        """Apply one action. The observation has at least one 64x64 uint8 frame."""
+
+    def close(self) -> Scorecard | None:
+        """Release the game; a server answers with its account of the run."""
+        return None

@@ -1,0 +1,1 @@
+"""Terminal tables and self-contained HTML pages."""

@@ -1,0 +1,1 @@
+"""Stored answers: read, verify, combine and select."""

@@ -1,0 +1,1 @@
+"""The play loop, the score, recordings and benchmarks."""

@@ -1,0 +1,1 @@
+"""Scout, the model-based agent: one mechanism a file."""

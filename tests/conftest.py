@@ -1,0 +1,14 @@
+import socket
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def isolated_environment(monkeypatch):
+    """No test reaches the public API or sees the developer's key."""
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("ARC_BASE_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        for name in ("ARC_API_KEY", "ONLY_RESET_LEVELS", "OPENAI_API_KEY", "ENVIRONMENTS_DIR"):
+            monkeypatch.delenv(name, raising=False)
+        yield
