@@ -1,0 +1,52 @@
+"""Grids of static puzzles: checked once, then kept as short hashable keys or read-only arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from arcprio import Array
+
+GRID_SIDE_LIMIT = 30
+GRID_COLOURS = bytes(range(10))
+DIGITS_AS_COLOURS = bytes.maketrans(b"0123456789", GRID_COLOURS)
+
+GridKey = bytes  # the width in one byte, then the cells row by row; equal grids have equal keys
+
+
+def key_from_rows(rows: Any) -> GridKey | None:
+    """None unless `rows` is a rectangular list of lists, 1 to 30 a side, of the colours 0 to 9."""
+    if not isinstance(rows, list | tuple) or not 0 < len(rows) <= GRID_SIDE_LIMIT:
+        return None
+    try:
+        widths = set(map(len, rows))
+        if len(widths) != 1 or not 0 < min(widths) <= GRID_SIDE_LIMIT:
+            return None
+        try:
+            cells = b"".join(map(bytearray, rows))
+        except TypeError:  # array libraries write 3.0 for 3
+            cells = bytes(int(cell) if cell == int(cell) else 255 for row in rows for cell in row)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return None if cells.translate(None, GRID_COLOURS) else bytes(widths) + cells
+
+
+def key_from_bars(text: str) -> GridKey | None:
+    """A grid in Kaggle's 2020 notation, such as |32|78|."""
+    rows = text.strip("|").split("|")
+    if not (text.isascii() and text.replace("|", "").isdigit()):
+        return None
+    return key_from_rows([row.encode().translate(DIGITS_AS_COLOURS) for row in rows])
+
+
+def key_from_grid(grid: Array) -> GridKey:
+    return bytes([grid.shape[1]]) + grid.astype(np.uint8, copy=False).tobytes()
+
+
+def grid_from_key(key: GridKey) -> Array:
+    return np.frombuffer(key, np.uint8, offset=1).reshape(-1, key[0])
+
+
+def grid_from_rows(rows: Any) -> Array | None:
+    """A read-only uint8 array, or None where `rows` is no valid grid."""
+    key = key_from_rows(rows)
+    return None if key is None else grid_from_key(key)
