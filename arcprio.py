@@ -1,9 +1,19 @@
-"""Graph exploration of ARC-AGI-3 games with learned priorities, in NumPy alone."""
+"""Graph exploration of ARC-AGI-3 games with learned priorities, in NumPy alone.
+
+The agent of Bookman, Mendelev and Feinstein, "Learning Priority Functions for Graph-Based
+Exploration in ARC-AGI-3", on the explorer of Rudakov, Shock and Cowley (arXiv 2512.24156).
+
+    agent = make_agent("fomaml", seed=0)
+    action = agent.act(Observation([frame], available_actions=[6]))
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import hashlib
+import inspect
+from collections import deque
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -73,6 +83,196 @@ class Agent:
         return {}
 
 
+# Segmentation
+
+EDGE_MARGIN = 3
+
+
+@dataclass(frozen=True)
+class Segments:
+    """A frame's 4-connected regions of one colour, numbered in reading order."""
+
+    labels: Array  # the segment of each pixel; every other field has one entry per segment
+    colour: Array
+    area: Array
+    top: Array
+    left: Array
+    height: Array
+    width: Array
+    kind: Array  # twins share a kind
+
+    def __len__(self) -> int:
+        return len(self.area)
+
+    @property
+    def twins(self) -> Array:
+        return count_equals(self.kind) - 1
+
+
+def count_equals(values: Array) -> Array:
+    """How often each value occurs in `values`."""
+    ordered = np.sort(values)
+    return ordered.searchsorted(values, "right") - ordered.searchsorted(values, "left")
+
+
+def connect(count: int, a: Array, b: Array) -> Array:
+    """The lowest member of each item's component, when a[i] is joined to b[i]."""
+    root = np.arange(count)
+    while len(a):
+        root[np.maximum(a, b)] = np.minimum(a, b)
+        while (root != (higher := root[root])).any():
+            root = higher[higher]
+        a, b = root[a], root[b]
+        apart = a != b
+        a, b = a[apart], b[apart]
+    return root
+
+
+def segment(frame: Array) -> Segments:
+    """Joins each row's runs of one colour to the runs below them."""
+    frame = np.asarray(frame)
+    columns, pixels = frame.shape[1], frame.ravel()
+    opens_run = np.ones(frame.size + 1, bool)
+    opens_run[1:-1] = pixels[1:] != pixels[:-1]
+    opens_run[::columns] = True
+    bounds = opens_run.nonzero()[0]
+    starts, lengths = bounds[:-1], bounds[1:] - bounds[:-1]
+    runs = np.arange(len(starts))
+    run_of = runs.repeat(lengths)
+    opens_overlap = opens_run[columns:-1] | opens_run[: -columns - 1]
+    joints = ((pixels[columns:] == pixels[:-columns]) & opens_overlap).nonzero()[0]
+    root = connect(len(runs), run_of[joints], run_of[joints + columns])
+
+    first_runs = (root == runs).nonzero()[0]
+    label = first_runs.searchsorted(root)
+    row, column = np.divmod(starts, columns)
+    top, left = row[first_runs], column[first_runs]
+    bottom, right = top.copy(), left.copy()
+    np.maximum.at(bottom, label, row)
+    np.minimum.at(left, label, column)
+    np.maximum.at(right, label, column + lengths)
+    height, width = bottom - top + 1, right - left
+    area = np.bincount(label, lengths).astype(int)
+    colour = pixels[starts[first_runs]].astype(int)
+    kind = (area * 2 + (area == height * width)) * 256 + colour
+    return Segments(label.repeat(lengths).reshape(frame.shape), colour, area, top, left, height, width, kind)
+
+
+def status_bar_mask(segments: Segments) -> Array:
+    """The pixels of segments that hug an edge and are long, or have three twins along that edge."""
+    s, (rows, columns) = segments, segments.labels.shape
+    long = np.maximum(s.height, s.width) >= 5 * np.minimum(s.height, s.width)
+    is_bar = np.zeros(len(s), bool)
+    for reach in (s.top + s.height, rows - s.top, s.left + s.width, columns - s.left):
+        near = (reach <= EDGE_MARGIN).nonzero()[0]
+        is_bar[near] |= long[near] | (count_equals(s.kind[near]) > 3)
+    return is_bar[s.labels]
+
+
+def state_key(frame: Array, mask: Array) -> bytes:
+    return hashlib.blake2b((np.asarray(frame, np.uint8) * ~mask).tobytes(), digest_size=16).digest()
+
+
+# Features
+
+FEATURE_NAMES = ("saturation", "medium size", "status bar", "twins")
+WARM_START = np.array([0.2, 0.8, -1.0, -0.2])
+SATURATION = np.ptp(PALETTE, axis=1) / np.maximum(PALETTE.max(axis=1), 1)
+
+
+def features(segments: Segments, mask: Array | None = None) -> Array:
+    """One row per segment. `mask` holds the level's status bars; by default, this frame's."""
+    mask = status_bar_mask(segments) if mask is None else mask
+    rows = np.empty((len(segments), 4))
+    rows[:, 0] = SATURATION[segments.colour]
+    rows[:, 1] = np.exp(np.abs(np.log((1 + segments.area) / 65)) / -2.5)
+    rows[:, 2] = np.bincount(segments.labels[mask], minlength=len(segments)) == segments.area
+    rows[:, 3] = np.log1p(segments.twins)
+    return rows
+
+
+# Explorer
+
+GROUPS = 5
+
+
+class Node:
+    """A state. Its actions are numbered, and each waits in a priority group until it is tried."""
+
+    __slots__ = ("best_group", "edges", "groups", "waiting")
+
+    def __init__(self, groups: Array) -> None:
+        self.edges: dict[int, Node] = {}
+        self.regroup(groups)
+
+    def regroup(self, groups: Array) -> None:
+        self.groups, self.waiting = groups.astype(np.int8), groups.astype(np.int8)
+        self.mark_tried(list(self.edges))
+
+    def mark_tried(self, actions: int | list[int]) -> None:
+        self.waiting[actions] = GROUPS
+        self.best_group = int(self.waiting.min(initial=GROUPS))
+
+
+class Explorer:
+    """Tries every action of the active group or better, nearest first, then opens the next group."""
+
+    MAX_SURPRISES = 32  # walks that go astray in a row, before the graph is given up
+
+    def __init__(self, rng: np.random.Generator) -> None:
+        self.rng = rng
+        self.active_group = 0
+        self.path: list[tuple[Node, int]] = []  # the next step is last
+        self.surprises = 0
+        self.suspects: set[tuple[Node, int]] = set()
+
+    def choose(self, node: Node) -> int | None:
+        """The action to take in `node`, or None when nothing untried can be reached."""
+        while self.active_group < GROUPS and self.surprises < self.MAX_SURPRISES:
+            if node.best_group <= self.active_group:
+                self.path, self.surprises = [], 0
+                untried = (node.waiting <= self.active_group).nonzero()[0]
+                return int(untried[self.rng.integers(len(untried))])
+            if not self.path or self.path[-1][0] is not node:
+                self.path = self.path_to_frontier(node)
+            if self.path:
+                return self.path.pop()[1]
+            self.active_group += 1
+        self.active_group = min(self.active_group, GROUPS - 1)
+        return None
+
+    def record(self, node: Node, action: int, outcome: Node, fatal: bool = False) -> None:
+        """Adds an edge, or revises it: hidden state can give one action a second outcome."""
+        if action not in node.edges:
+            node.mark_tried(action)
+        elif node.edges[action] is not outcome:
+            self.path = []
+            self.surprises += 1
+            if fatal and (node, action) not in self.suspects:
+                # A spent budget ends the game on a harmless move, so a safe edge gets one more chance.
+                self.suspects.add((node, action))
+                return
+        node.edges[action] = outcome
+
+    def path_to_frontier(self, start: Node) -> list[tuple[Node, int]]:
+        """Breadth-first search for the nearest state with an untried action."""
+        came_from = {start: (start, -1)}
+        queue = deque([start])
+        while queue:
+            node = queue.popleft()
+            for action, outcome in node.edges.items():
+                if outcome in came_from:
+                    continue
+                came_from[outcome] = (node, action)
+                if outcome.best_group <= self.active_group:
+                    path = [(node, action)]
+                    while path[-1][0] is not start:
+                        path.append(came_from[path[-1][0]])
+                    return path
+                queue.append(outcome)
+        return []
+
+
 # One tiny network
 
 
@@ -129,6 +329,481 @@ class Adam:
         self.square += 0.001 * (gradient * gradient - self.square)
         rate = self.rate * (1 - 0.999**self.steps) ** 0.5 / (1 - 0.9**self.steps)
         self.params -= rate * self.mean / (np.sqrt(self.square) + 1e-8)
+
+
+def sigmoid(z: Array) -> Array:
+    return np.asarray(0.5 + 0.5 * np.tanh(0.5 * z))
+
+
+def bernoulli_entropy(z: Array) -> Array:
+    """The entropy of Bernoulli(sigmoid(z)). Its derivative is -z p (1 - p)."""
+    return np.asarray(np.logaddexp(0, z) - z * sigmoid(z))
+
+
+def squared_error_gradient(network: Network, f: Array, target: Array) -> Array:
+    """Of mean (network(f) - target)^2 / 2."""
+    return network.backward((network.forward(f) - target[:, None]) / len(f))
+
+
+def require_choice(name: str, value: str, *choices: str) -> None:
+    if value not in choices:
+        raise ArcprioError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+
+
+def make_actor(rng: np.random.Generator, warm_start: str) -> Network:
+    """4 -> 8 ReLU -> 1 logit. `exact` equals the linear model, as relu(x) - relu(-x) = x."""
+    require_choice("warm_start", warm_start, "exact", "noisy", "none")
+    actor = Network((4, 8, 1), rng)
+    (hidden, _), (output, _) = actor.layers
+    if warm_start != "none":
+        hidden[:, 0], hidden[:, 1] = WARM_START, -WARM_START
+        output *= 0.1 if warm_start == "noisy" else 0
+        output[:2, 0] = 1, -1
+    return actor
+
+
+# The heuristic and the five learners
+
+
+@dataclass
+class Learner:
+    """A priority function. A new one needs `score` and `learn`, and perhaps `end_level`."""
+
+    rng: np.random.Generator
+
+    def score(self, f: Array) -> Array:
+        """One number for each row of features; the highest is clicked first."""
+        raise NotImplementedError
+
+    def learn(self, f: Array, reward: float) -> None:
+        """A click on a segment with features `f` changed the state (+1) or did not (-1)."""
+
+    def end_level(self) -> None:
+        """A level has been cleared."""
+
+    def weights(self) -> dict[str, Array]:
+        """The live arrays that saving reads and loading overwrites."""
+        return {}
+
+    def groups(self, segments: Segments, f: Array) -> Array:
+        """Ranks the segments by score and splits them evenly; ties go by reading order."""
+        rank = np.negative(self.score(f)).argsort(kind="stable").argsort()
+        return np.asarray(rank * GROUPS // len(f))
+
+
+class Heuristic(Learner):
+    """Salient and medium, medium, salient, any other, status bar."""
+
+    def groups(self, segments: Segments, f: Array) -> Array:
+        sides = segments.height, segments.width
+        medium = (np.minimum(*sides) >= 2) & (np.maximum(*sides) <= 32)
+        salient = segments.colour >= 6
+        return np.where(f[:, 2] > 0, 4, 3 - 2 * medium - salient)
+
+
+def reinforce_gradient(w: Array, f: Array, reward: float) -> Array:
+    """Of r sigmoid(w . f): r f s (1 - s)."""
+    s = float(sigmoid(w @ f))
+    return f * (reward * s * (1 - s))
+
+
+@dataclass
+class Reinforce(Learner):
+    rate: float = 0.05
+
+    def __post_init__(self) -> None:
+        self.w = WARM_START.copy()
+
+    def score(self, f: Array) -> Array:
+        return np.asarray(f @ self.w)
+
+    def learn(self, f: Array, reward: float) -> None:
+        self.w += self.rate * reinforce_gradient(self.w, f, reward)
+
+    def weights(self) -> dict[str, Array]:
+        return {"w": self.w}
+
+
+@dataclass
+class Fomaml(Reinforce):
+    """A level is a task: `w` adapts within it, and `meta` moves when it ends."""
+
+    eta: float = 0.1
+
+    def __post_init__(self) -> None:
+        self.w, self.meta = WARM_START.copy(), WARM_START.copy()
+        self.meta_gradient_sum, self.clicks = np.zeros(4), 0
+
+    def learn(self, f: Array, reward: float) -> None:
+        super().learn(f, reward)
+        self.meta_gradient_sum += reinforce_gradient(self.meta, f, reward)
+        self.clicks += 1
+
+    def end_level(self) -> None:
+        self.meta += self.eta * self.meta_gradient_sum / max(self.clicks, 1)
+        self.w[:] = self.meta
+        self.meta_gradient_sum, self.clicks = np.zeros(4), 0
+
+    def weights(self) -> dict[str, Array]:
+        return {"w": self.w, "meta": self.meta}
+
+
+@dataclass
+class Mlp(Learner):
+    """Predicts whether a click changes the state, with no warm start."""
+
+    width: int = 16
+    loss: str = "cross-entropy"
+    rate: float = 0.05
+    init_std: float = 0.01
+
+    def __post_init__(self) -> None:
+        require_choice("loss", self.loss, "cross-entropy", "squared")
+        self.network = Network((4, self.width, 1), self.rng, self.init_std)
+
+    def score(self, f: Array) -> Array:
+        return self.network.forward(f)[:, 0]
+
+    def gradient(self, f: Array, reward: float) -> Array:
+        p = sigmoid(self.network.forward(f[None]))
+        error = p - (reward > 0)
+        return self.network.backward(error * p * (1 - p) if self.loss == "squared" else error)
+
+    def learn(self, f: Array, reward: float) -> None:
+        self.network.params -= self.rate * self.gradient(f, reward)
+
+    def weights(self) -> dict[str, Array]:
+        return {"network": self.network.params}
+
+
+@dataclass
+class Sac(Learner):
+    """Soft actor-critic for a one-step choice: click, worth Q(f), or pass, worth 0."""
+
+    buffer: int = 1000
+    batch: int = 32
+    actor_rate: float = 0.003
+    critic_rate: float = 0.003
+    temperature_rate: float = 0.003
+    temperature: float = 0.2
+    warm_start: str = "exact"
+
+    def __post_init__(self) -> None:
+        self.actor = make_actor(self.rng, self.warm_start)
+        self.critics = [Network((4, 8, 1), self.rng) for _ in range(2)]
+        self.actor_adam = Adam(self.actor.params, self.actor_rate)
+        self.critic_adams = [Adam(critic.params, self.critic_rate) for critic in self.critics]
+        self.log_alpha = np.log([max(self.temperature, 1e-12)])
+        self.replay, self.clicks = np.zeros((self.buffer, 5)), 0
+
+    def score(self, f: Array) -> Array:
+        return self.actor.forward(f)[:, 0]
+
+    def actor_gradients(self, f: Array) -> tuple[Array, float]:
+        """Of -mean(p min(Q1, Q2) + alpha H) for the actor, and of log alpha (mean H - log 2)."""
+        q = np.minimum(self.critics[0].forward(f), self.critics[1].forward(f))
+        z = self.actor.forward(f)
+        p = sigmoid(z)
+        error = (np.exp(self.log_alpha) * z - q) * p * (1 - p) / len(f)
+        return self.actor.backward(error), float(bernoulli_entropy(z).sum() / len(f) - np.log(2))
+
+    def learn(self, f: Array, reward: float) -> None:
+        self.replay[self.clicks % self.buffer] = *f, reward
+        self.clicks += 1
+        stored = min(self.clicks, self.buffer)
+        if stored < min(self.batch, self.buffer):
+            return
+        sample = self.replay[self.rng.integers(stored, size=self.batch)]
+        for critic, adam in zip(self.critics, self.critic_adams):
+            adam.step(squared_error_gradient(critic, sample[:, :4], sample[:, 4]))
+        actor_gradient, temperature_gradient = self.actor_gradients(sample[:, :4])
+        self.actor_adam.step(actor_gradient)
+        self.log_alpha -= self.temperature_rate * temperature_gradient
+
+    def weights(self) -> dict[str, Array]:
+        q1, q2 = (critic.params for critic in self.critics)
+        return {"actor": self.actor.params, "q1": q1, "q2": q2, "log_alpha": self.log_alpha}
+
+
+@dataclass
+class Ppo(Learner):
+    """Proximal policy optimisation. A step is a click, taken with probability sigmoid(actor(f))."""
+
+    rollout: int = 32
+    gamma: float = 0.99
+    gae_lambda: float = 0.95
+    clip: float = 0.2
+    epochs: int = 4
+    batch: int = 8
+    entropy_bonus: float = 0.01
+    actor_rate: float = 0.003
+    critic_rate: float = 0.003
+    warm_start: str = "exact"
+
+    def __post_init__(self) -> None:
+        self.actor, self.critic = make_actor(self.rng, self.warm_start), Network((4, 8, 1), self.rng)
+        self.actor_adam = Adam(self.actor.params, self.actor_rate)
+        self.critic_adam = Adam(self.critic.params, self.critic_rate)
+        self.steps: list[list[float]] = []  # four features, the reward, and 0 if the level ended
+
+    def score(self, f: Array) -> Array:
+        return self.actor.forward(f)[:, 0]
+
+    def advantages(self, rewards: Array, values: Array, goes_on: Array) -> Array:
+        """Generalised advantage estimation; the last value stands in for the one after it."""
+        deltas = rewards + self.gamma * goes_on * np.append(values[1:], values[-1]) - values
+        for t in reversed(range(len(deltas) - 1)):
+            deltas[t] += self.gamma * self.gae_lambda * goes_on[t] * deltas[t + 1]
+        return np.asarray(deltas)
+
+    def actor_gradient(self, f: Array, old_p: Array, advantage: Array) -> Array:
+        """Of -mean(min(ratio A, clip(ratio) A) + entropy_bonus H)."""
+        z = self.score(f)
+        p = sigmoid(z)
+        ratio = p / old_p
+        unclipped = np.where(advantage > 0, ratio < 1 + self.clip, ratio > 1 - self.clip)
+        error = (self.entropy_bonus * z * p - unclipped * advantage * ratio) * (1 - p)
+        return self.actor.backward(error[:, None] / len(f))
+
+    def learn(self, f: Array, reward: float) -> None:
+        self.steps.append([*f, reward, 1])
+        if len(self.steps) >= self.rollout:
+            steps, self.steps = np.array(self.steps), []
+            self.update(steps[:, :4], steps[:, 4], steps[:, 5])
+
+    def update(self, f: Array, rewards: Array, goes_on: Array) -> None:
+        values, old_p = self.critic.forward(f)[:, 0], np.maximum(sigmoid(self.score(f)), 1e-12)
+        advantage = self.advantages(rewards, values, goes_on)
+        returns = advantage + values
+        advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
+        for _ in range(self.epochs):
+            order = self.rng.permutation(len(f))
+            for start in range(0, len(f), self.batch):
+                i = order[start : start + self.batch]
+                self.actor_adam.step(self.actor_gradient(f[i], old_p[i], advantage[i]))
+                self.critic_adam.step(squared_error_gradient(self.critic, f[i], returns[i]))
+
+    def end_level(self) -> None:
+        if self.steps:
+            self.steps[-1][5] = 0
+
+    def weights(self) -> dict[str, Array]:
+        return {"actor": self.actor.params, "critic": self.critic.params}
+
+
+LEARNERS: dict[str, type[Learner]] = {
+    "heuristic": Heuristic,
+    "reinforce": Reinforce,
+    "fomaml": Fomaml,
+    "mlp": Mlp,
+    "sac": Sac,
+    "ppo": Ppo,
+}
+
+
+# Agents
+
+
+def offered_actions(observation: Observation) -> list[int]:
+    offered = sorted({int(action) for action in observation.available_actions} - {RESET})
+    if not offered:
+        raise ArcprioError("the game offers no action")
+    return offered
+
+
+def needs_reset(observation: Observation) -> bool:
+    if observation.state == GameState.WIN:
+        raise ArcprioError("the game is won: any further action would restart it")
+    return observation.state != GameState.NOT_FINISHED
+
+
+@dataclass
+class RandomAgent(Agent):
+    rng: np.random.Generator
+
+    def act(self, observation: Observation) -> Action:
+        if needs_reset(observation):
+            return Action(RESET)
+        offered = offered_actions(observation)
+        choice, y, x = self.rng.integers((len(offered), *observation.frame.shape)).tolist()
+        return Action(CLICK, x, y) if offered[choice] == CLICK else Action(offered[choice])
+
+
+class Screen(Node):
+    """A game's state. Its actions are a click on each segment, then the keys."""
+
+    __slots__ = ("boxes", "features", "keys", "number", "pixels")
+
+    def __init__(self, number: int, keys: list[int]) -> None:
+        self.number, self.keys = number, keys
+        self.pixels = self.features = self.boxes = np.zeros(0)
+        super().__init__(np.zeros(len(keys)))
+
+
+@dataclass
+class GraphAgent(Agent):
+    """The explorer on frames, with clicks grouped by a learner."""
+
+    rng: np.random.Generator
+    learner: Learner
+    mask_bars: bool = True
+    regroup: bool = False  # recompute a known state's groups on every visit
+    learn_on_path: bool = True  # learn from clicks made while walking to the frontier
+    screens: dict[Hashable, Screen] = field(default_factory=dict, init=False, repr=False)
+
+    MAX_GRAPH_BYTES = 250_000_000
+
+    def __post_init__(self) -> None:
+        self.level, self.screens_seen = -1, 0
+        self.reward: float | None = None
+        self.chosen: tuple[Screen, int] | None = None
+        self.lose_track()
+
+    def lose_track(self) -> None:
+        self.pending: tuple[Screen, int] | None = None
+        self.died = False
+        self.may_reset = False  # a reset before any other action on a level restarts the whole game
+
+    def act(self, observation: Observation) -> Action:
+        self.reward, self.chosen, self.freshly_grouped = None, None, False
+        if self.pending and not self.died:
+            self.learn(observation, *self.pending)
+        if needs_reset(observation):
+            self.died, self.may_reset = True, False
+            return Action(RESET)
+        if observation.levels_completed != self.level:
+            self.begin_level(observation)
+        elif self.graph_bytes > self.MAX_GRAPH_BYTES:
+            self.forget_graph()
+        screen = self.look(observation)
+        if self.pending:
+            self.explorer.record(*self.pending, screen, self.died)
+        self.pending, self.died = None, False
+
+        while (choice := self.explorer.choose(screen)) is None:
+            if self.may_reset:  # perhaps a dead end
+                self.may_reset = False
+                return Action(RESET)
+            self.forget_graph()  # all was tried: go round again, clicking other pixels
+            screen = self.look(observation)
+        self.pending = self.chosen = screen, choice
+        self.may_reset = True
+        if choice >= len(screen.pixels):
+            return Action(screen.keys[choice - len(screen.pixels)])
+        y, x = divmod(int(screen.pixels[choice]), self.mask.shape[1])
+        return Action(CLICK, x, y)
+
+    def learn(self, observation: Observation, screen: Screen, choice: int) -> None:
+        cleared = observation.levels_completed != self.level
+        changed = cleared or self.screens.get(self.key(observation)) is not screen
+        self.reward = 1.0 if changed else -1.0
+        if choice < len(screen.pixels) and (self.learn_on_path or choice not in screen.edges):
+            self.learner.learn(screen.features[choice].astype(float), self.reward)
+
+    def begin_level(self, observation: Observation) -> None:
+        if self.level >= 0:
+            self.learner.end_level()
+        self.level, self.may_reset = observation.levels_completed, False
+        self.bars = status_bar_mask(segment(observation.frame))
+        self.mask = self.bars & self.mask_bars
+        self.shuffled_pixels = np.tile(self.rng.permutation(self.mask.size), 2)
+        self.forget_graph()
+
+    def forget_graph(self) -> None:
+        for screen in self.screens.values():
+            screen.edges.clear()  # cycles would keep the memory until a full collection
+        self.screens, self.explorer, self.graph_bytes = {}, Explorer(self.rng), 0
+        self.pending = None
+
+    def key(self, observation: Observation) -> Hashable:
+        return state_key(observation.frame, self.mask), *observation.available_actions
+
+    def look(self, observation: Observation) -> Screen:
+        key = self.key(observation)
+        if key not in self.screens:
+            self.screens[key] = self.new_screen(observation)
+        elif self.regroup and not isinstance(self.learner, Heuristic) and len(self.screens[key].pixels):
+            self.assign_groups(self.screens[key], segment(observation.frame), self.screens[key].features)
+        return self.screens[key]
+
+    def new_screen(self, observation: Observation) -> Screen:
+        offered = offered_actions(observation)
+        screen = Screen(self.screens_seen, [key for key in offered if key != CLICK])
+        if CLICK in offered:
+            s = segment(observation.frame)
+            # Each segment keeps the last of its pixels in a random order.
+            order = self.shuffled_pixels[self.rng.integers(self.mask.size) :][: self.mask.size]
+            screen.pixels = np.empty(len(s), int)
+            screen.pixels[s.labels.ravel()[order]] = order
+            f = features(s, self.bars)
+            screen.features = f.astype(np.float32)
+            screen.boxes = np.array([s.colour, s.left, s.top, s.width, s.height], np.uint8)
+            self.assign_groups(screen, s, f)
+        self.screens_seen += 1
+        self.graph_bytes += 1500 + 32 * len(screen.pixels)
+        return screen
+
+    def assign_groups(self, screen: Screen, segments: Segments, f: Array) -> None:
+        screen.regroup(np.concatenate([self.learner.groups(segments, f), np.zeros(len(screen.keys))]))
+        self.freshly_grouped = True
+
+    def telemetry(self) -> dict[str, Any]:
+        """`reward` is that of the action before; `priorities` is given when a state is (re)grouped."""
+        report: dict[str, Any] = {"reward": self.reward, "graph_size": len(self.screens)}
+        if type(self.learner) in LEARNERS.values() and self.learner.weights():
+            scores = self.learner.score(np.eye(5, 4))  # what each feature adds, alone, to the score
+            report["weights"] = (scores[:4] - scores[4]).round(4).tolist()
+        if self.chosen:
+            screen, choice = self.chosen
+            report |= {"state": screen.number, "group": int(screen.groups[choice])}
+            if choice < len(screen.pixels):
+                names = "colour", "x", "y", "width", "height"
+                report["segment"] = dict(zip(names, screen.boxes[:, choice].tolist()))
+                report["features"] = screen.features[choice].astype(float).round(4).tolist()
+            if self.freshly_grouped:
+                groups = screen.groups[: len(screen.pixels)]
+                report["priorities"] = {"pixels": screen.pixels.tolist(), "groups": groups.tolist()}
+        return report
+
+
+def parameters_of(factory: Callable[..., Any]) -> dict[str, Any]:
+    """The parameters that can be set, with their defaults."""
+    parameters = inspect.signature(factory).parameters.values()
+    return {p.name: p.default for p in parameters if p.default is not p.empty and p.name != "rng"}
+
+
+def check_parameters(name: str, given: Mapping[str, Any], known: Mapping[str, Any]) -> None:
+    for key in given:
+        if key not in known:
+            raise ArcprioError(f"{name} has no parameter {key!r}; it has: {', '.join(known) or 'none'}")
+
+
+def make_agent(name: str, seed: int | np.random.Generator = 0, **parameters: Any) -> Agent:
+    """`random`, `heuristic` or one of the five learners. Parameters go to the learner or the explorer."""
+    require_choice("the agent", name, "random", *LEARNERS)
+    rng = np.random.default_rng(seed)
+    if name == "random":
+        check_parameters(name, parameters, {})
+        return RandomAgent(rng)
+    of_learner = parameters_of(LEARNERS[name])
+    check_parameters(name, parameters, of_learner | parameters_of(GraphAgent))
+    learner = LEARNERS[name](rng, **{key: parameters.pop(key) for key in of_learner if key in parameters})
+    return GraphAgent(rng, learner, **parameters)
+
+
+# The rest of the tool
+
+
+def __getattr__(name: str) -> Any:
+    if name == "play":
+        from solvers.runs.api import play
+
+        return play
+    if name == "aggregate":
+        from solvers.results.api import aggregate
+
+        return aggregate
+    raise AttributeError(f"module 'arcprio' has no attribute {name!r}")
 
 
 def main() -> None:

@@ -39,6 +39,10 @@ class Game(ABC):
     def step(self, action: Action) -> Observation:
         """Apply one action. The observation has at least one 64x64 uint8 frame."""
 
+    def is_won(self) -> bool | None:
+        """Asked only after a lost reply; None when the game cannot say."""
+        return None
+
     def close(self) -> Scorecard | None:
         """Release the game; a server answers with its account of the run."""
         return None

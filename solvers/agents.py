@@ -1,0 +1,147 @@
+"""Agents by name or from a user's file, with their `--set` parameters."""
+
+import difflib
+import inspect
+import math
+import sys
+import traceback
+import types
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from arcprio import (
+    LEARNERS,
+    Agent,
+    ArcprioError,
+    GraphAgent,
+    Learner,
+    RandomAgent,
+    check_parameters,
+    parameters_of,
+)
+
+AGENT_NAMES = ("random", *LEARNERS)
+DEFAULT_AGENT = "fomaml"
+MAX_SIZE_PARAMETER = 1_000_000
+SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True} | dict.fromkeys(
+    ("false", "no", "off", "0"), False
+)
+
+
+@dataclass(frozen=True)
+class AgentSpec:
+    """A recipe for an agent: a built-in name or `file.py:Class`, and parameters as values or text."""
+
+    name: str = DEFAULT_AGENT
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def build(self, seed: int) -> Agent:
+        rng = np.random.default_rng(seed)
+        factory = find_agent_class(self.name)
+        is_learner = not hasattr(factory, "act")
+        own = parameters_of(factory)
+        defaults = parameters_of(GraphAgent) | own if is_learner else own
+        check_parameters(self.name, self.settings, defaults)
+        values = {key: convert_setting(key, value, defaults[key]) for key, value in self.settings.items()}
+        if self.name in AGENT_NAMES:
+            check_ranges(values, defaults)
+        built = self.construct(factory, rng, {key: values.pop(key) for key in own if key in values})
+        if is_learner:
+            return GraphAgent(rng, complete_with(Learner, built), **values)
+        agent: Agent = complete_with(Agent, built)
+        return agent
+
+    def construct(self, factory: Callable[..., Any], rng: np.random.Generator, values: dict[str, Any]) -> Any:
+        if "rng" in inspect.signature(factory).parameters:
+            values = values | {"rng": rng}
+        try:
+            return factory(**values)
+        except ArcprioError:
+            raise
+        except Exception as error:
+            raise ArcprioError(f"{self.name}: cannot be created: {describe_exception(error)}") from error
+
+
+def parse_settings(assignments: Iterable[str]) -> dict[str, str]:
+    settings = {}
+    for assignment in assignments:
+        name, equals, value = assignment.partition("=")
+        if not equals or not name.strip():
+            raise ArcprioError(f"a setting is written name=value, not {assignment!r}")
+        settings[name.strip().replace("-", "_")] = value.strip()
+    return settings
+
+
+def convert_setting(name: str, value: Any, default: Any) -> Any:
+    """Text takes the type of the parameter's default."""
+    if not isinstance(value, str) or not isinstance(default, int | float):
+        return value
+    try:
+        return SWITCH_WORDS[value.lower()] if isinstance(default, bool) else type(default)(value)
+    except (KeyError, ValueError):
+        wanted = {bool: "true or false", int: "a whole number"}.get(type(default), "a number")
+        raise ArcprioError(f"{name} must be {wanted}, not {value!r}") from None
+
+
+def check_ranges(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
+    """In built-in agents every whole number is a size, and every other number a rate or a scale."""
+    for name, value in values.items():
+        if type(defaults[name]) is int and not 1 <= value <= MAX_SIZE_PARAMETER:
+            raise ArcprioError(f"{name} must be from 1 to {MAX_SIZE_PARAMETER}, not {value}")
+        if type(defaults[name]) is float and not 0 <= value < math.inf:
+            raise ArcprioError(f"{name} must be a finite number, 0 or more, not {value}")
+
+
+def complete_with(interface: type, instance: Any) -> Any:
+    """Lends a user's object the optional methods that it lacks, so that it need not inherit them."""
+    for name, method in inspect.getmembers(interface, inspect.isfunction):
+        if not name.startswith("_") and not hasattr(instance, name):
+            setattr(instance, name, types.MethodType(method, instance))
+    return instance
+
+
+def find_agent_class(name: str) -> Callable[..., Any]:
+    if name in LEARNERS:
+        return LEARNERS[name]
+    if name == "random":
+        return RandomAgent
+    file, _, class_name = name.rpartition(":")
+    if not file.lower().endswith(".py"):
+        close = difflib.get_close_matches(name.lower(), AGENT_NAMES, 1)
+        hint = f" (did you mean {close[0]}?)" if close else ""
+        raise ArcprioError(f"unknown agent {name!r}{hint}: choose {', '.join(AGENT_NAMES)} or FILE.py:Class")
+    found = getattr(run_python_file(Path(file).expanduser()), class_name, None)
+    if not isinstance(found, type):
+        raise ArcprioError(f"{file}: has no class {class_name!r}")
+    if not any(hasattr(found, method) for method in ("act", "score")):
+        raise ArcprioError(f"{file}: {class_name} needs `act` (an agent) or `score` and `learn` (a learner)")
+    return found
+
+
+def run_python_file(path: Path) -> types.ModuleType:
+    """Runs a user's file as a module of its own, without writing bytecode beside it."""
+    module = types.ModuleType(f"arcprio_file_{path.stem}")
+    module.__file__ = str(path)
+    try:
+        source = path.read_bytes()
+    except OSError as error:
+        raise ArcprioError(f"{path}: cannot read: {error.strerror}") from error
+    sys.modules[module.__name__] = module  # dataclasses look their module up
+    try:
+        exec(compile(source, str(path), "exec", dont_inherit=True), module.__dict__)
+    except (Exception, SystemExit) as error:
+        raise ArcprioError(f"{path}: cannot load: {describe_exception(error)}") from error
+    return module
+
+
+def describe_exception(error: BaseException) -> str:
+    """One line: the exception, and where it was raised."""
+    text = " ".join(f"{type(error).__name__}: {error}".split())[:300].removesuffix(":")
+    frames = traceback.extract_tb(error.__traceback__)
+    if isinstance(error, SyntaxError) or len(frames) < 2:
+        return text
+    return f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"

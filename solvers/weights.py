@@ -1,0 +1,62 @@
+"""A learner's weights as a JSON file."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from arcprio import Agent, ArcprioError, Array, Fomaml, GraphAgent
+from solvers.decoding import read_user_json
+from solvers.files import write_atomically
+
+LEARNER_WEIGHTS_FORMAT = "arcprio-learner-weights"
+LEARNER_WEIGHTS_VERSION = 1
+MAX_LEARNER_WEIGHTS_BYTES = 200_000_000
+
+
+def learner_weights(agent: Agent) -> tuple[str, dict[str, Array]]:
+    """The learner's name and its live arrays; an error if the agent has none."""
+    if not isinstance(agent, GraphAgent) or not agent.learner.weights():
+        raise ArcprioError("this agent has no weights to save or load; the five learners do")
+    return type(agent.learner).__name__.lower(), agent.learner.weights()
+
+
+def save_learner_weights(agent: Agent, path: Path) -> None:
+    name, arrays = learner_weights(agent)
+    if not all(np.isfinite(array).all() for array in arrays.values()):
+        raise ArcprioError(f"{path}: not written: the weights have diverged; try a lower rate")
+    document = {
+        "format": LEARNER_WEIGHTS_FORMAT,
+        "version": LEARNER_WEIGHTS_VERSION,
+        "learner": name,
+        "weights": {key: array.tolist() for key, array in arrays.items()},
+    }
+    write_atomically(path, json.dumps(document) + "\n")
+
+
+def load_learner_weights(agent: Agent, path: Path) -> None:
+    name, arrays = learner_weights(agent)
+    document = read_user_json(path, MAX_LEARNER_WEIGHTS_BYTES)
+    if not isinstance(document, dict) or document.get("format") != LEARNER_WEIGHTS_FORMAT:
+        raise ArcprioError(f"{path}: not a weights file written by `play --save-weights`")
+    if document.get("version") != LEARNER_WEIGHTS_VERSION:
+        raise ArcprioError(f"{path}: has version {document.get('version')!r}, which this release cannot read")
+    if document.get("learner") != name:
+        raise ArcprioError(f"{path}: holds the weights of {document.get('learner')}, not of {name}")
+    loaded = {key: stored_array(path, document.get("weights"), key, array) for key, array in arrays.items()}
+    for key, array in arrays.items():
+        array[...] = loaded[key]
+    if isinstance(agent, GraphAgent) and isinstance(agent.learner, Fomaml):
+        agent.learner.end_level()  # every level, the first too, starts from the meta-weights
+
+
+def stored_array(path: Path, stored: object, key: str, like: Array) -> Array:
+    try:
+        values = np.array(stored[key]) if isinstance(stored, dict) else None
+    except (KeyError, ValueError):
+        values = None
+    if values is None or values.dtype.kind not in "if" or not np.isfinite(values).all():
+        raise ArcprioError(f"{path}: the weights {key!r} are missing, or are not all finite numbers")
+    if values.shape != like.shape:
+        raise ArcprioError(f"{path}: the weights {key!r} have shape {values.shape}, not {like.shape}")
+    return values
