@@ -539,8 +539,11 @@ class Ppo(Learner):
     actor_rate: float = 0.003
     critic_rate: float = 0.003
     warm_start: str = "exact"
+    critic_sees: str = "previous"  # a critic of the current click learns its reward, and cancels it
 
     def __post_init__(self) -> None:
+        require_choice("critic_sees", self.critic_sees, "previous", "current")
+        self.previous = np.zeros(4)
         self.actor, self.critic = make_actor(self.rng, self.warm_start), Network((4, 8, 1), self.rng)
         self.actor_adam = Adam(self.actor.params, self.actor_rate)
         self.critic_adam = Adam(self.critic.params, self.critic_rate)
@@ -550,8 +553,8 @@ class Ppo(Learner):
         return self.actor.forward(f)[:, 0]
 
     def advantages(self, rewards: Array, values: Array, goes_on: Array) -> Array:
-        """Generalised advantage estimation; the last value stands in for the one after it."""
-        deltas = rewards + self.gamma * goes_on * np.append(values[1:], values[-1]) - values
+        """Generalised advantage estimation. `values` has one more entry, for the state reached."""
+        deltas = rewards + self.gamma * goes_on * values[1:] - values[:-1]
         for t in reversed(range(len(deltas) - 1)):
             deltas[t] += self.gamma * self.gae_lambda * goes_on[t] * deltas[t + 1]
         return np.asarray(deltas)
@@ -572,16 +575,18 @@ class Ppo(Learner):
             self.update(steps[:, :4], steps[:, 4], steps[:, 5])
 
     def update(self, f: Array, rewards: Array, goes_on: Array) -> None:
-        values, old_p = self.critic.forward(f)[:, 0], np.maximum(sigmoid(self.score(f)), 1e-12)
+        states = np.vstack([self.previous, f] if self.critic_sees == "previous" else [f, f[-1]])
+        self.previous = f[-1]
+        values, old_p = self.critic.forward(states)[:, 0], np.maximum(sigmoid(self.score(f)), 1e-12)
         advantage = self.advantages(rewards, values, goes_on)
-        returns = advantage + values
+        returns = advantage + values[:-1]
         advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
         for _ in range(self.epochs):
             order = self.rng.permutation(len(f))
             for start in range(0, len(f), self.batch):
                 i = order[start : start + self.batch]
                 self.actor_adam.step(self.actor_gradient(f[i], old_p[i], advantage[i]))
-                self.critic_adam.step(squared_error_gradient(self.critic, f[i], returns[i]))
+                self.critic_adam.step(squared_error_gradient(self.critic, states[i], returns[i]))
 
     def end_level(self) -> None:
         if self.steps:
