@@ -1,0 +1,21 @@
+"""Limits on the effort spent on one puzzle."""
+
+import time
+
+
+class WorkBudget:
+    """Counts work, so that a result does not depend on the machine's load; the clock is only a backstop.
+
+    A unit is a rough microsecond of one core, charged by formula and never measured.
+    """
+
+    def __init__(self, units: float, deadline: float) -> None:
+        self.units, self.deadline = units, deadline
+        self.spent = 0.0
+
+    def charge(self, units: float) -> None:
+        self.spent += units
+
+    @property
+    def exhausted(self) -> bool:
+        return self.spent >= self.units or time.monotonic() >= self.deadline

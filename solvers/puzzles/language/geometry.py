@@ -1,0 +1,229 @@
+"""Steps on the grid as a whole: turning, trimming, scaling and tiling."""
+
+from collections.abc import Callable, Iterator
+from fractions import Fraction
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from arcprio import Array
+from solvers.puzzles.language.canvas import (
+    GRID_TURNS,
+    INK_ROLES,
+    LONGEST_SIDE,
+    NO_COLOUR,
+    Canvas,
+    ProgramStep,
+    Situation,
+    box_around,
+    colour_planes,
+    leading_colour,
+    step_calling,
+    stretch_grid,
+    tile_grid,
+)
+from solvers.puzzles.language.pieces import pieces_of, ruled_lines
+
+
+def turn_grid(canvas: Canvas, turn: str) -> Array:
+    return GRID_TURNS[turn](canvas.grid)
+
+
+def crop_to_ink(canvas: Canvas) -> Array:
+    return canvas.grid[box_around(canvas.ink)]
+
+
+def drop_border(canvas: Canvas) -> Array:
+    return canvas.grid[1:-1, 1:-1]
+
+
+def drop_repeated_lines(canvas: Canvas) -> Array:
+    grid = canvas.grid
+    for _ in range(2):
+        grid = grid[np.concatenate([[True], (grid[1:] != grid[:-1]).any(1)])].T
+    return grid
+
+
+def drop_empty_lines(canvas: Canvas) -> Array:
+    return np.asarray(canvas.grid[canvas.ink.any(1)][:, canvas.ink.any(0)])
+
+
+def drop_ruled_lines(canvas: Canvas) -> Array:
+    rows, columns = ruled_lines(canvas)
+    return np.asarray(canvas.grid[~rows][:, ~columns])
+
+
+def shortest_period(grid: Array) -> int:
+    return next(period for period in range(1, len(grid) + 1) if (grid[period:] == grid[:-period]).all())
+
+
+def one_period(canvas: Canvas) -> Array:
+    return canvas.grid[: shortest_period(canvas.grid), : shortest_period(canvas.grid.T)]
+
+
+def turning_steps(situation: Situation) -> Iterator[ProgramStep]:
+    for turn in list(GRID_TURNS)[1:]:
+        yield step_calling(turn_grid, 5, turn)
+
+
+def trimming_steps(situation: Situation) -> Iterator[ProgramStep]:
+    situation.charge(200)
+    yield step_calling(crop_to_ink, 3)
+    for function in (drop_repeated_lines, drop_empty_lines, drop_ruled_lines, drop_border, one_period):
+        yield step_calling(function, 6)
+
+
+CANVAS_MEASURES: dict[str, Callable[[Canvas], int]] = {
+    "height": lambda canvas: canvas.grid.shape[0],
+    "width": lambda canvas: canvas.grid.shape[1],
+    "shorter_side": lambda canvas: min(canvas.grid.shape),
+    "longer_side": lambda canvas: max(canvas.grid.shape),
+    "inks": lambda canvas: len(canvas.inks),
+    "colours": lambda canvas: int((canvas.counts > 0).sum()),
+    "ink_cells": lambda canvas: int(canvas.ink.sum()),
+    "empty_cells": lambda canvas: int((~canvas.ink).sum()),
+    "objects": lambda canvas: pieces_of(canvas, "objects").count,
+    "blobs": lambda canvas: pieces_of(canvas, "blobs").count,
+}
+
+
+class SideRule(NamedTuple):
+    """The length of an output's side: a factor, times some measures of the canvas, plus a constant."""
+
+    factor: Fraction
+    measures: tuple[str, ...] = ()
+    extra: int = 0
+
+    def __str__(self) -> str:
+        terms = ([str(self.factor)] if self.factor != 1 or not self.measures else []) + list(self.measures)
+        return "*".join(terms) + (f"{self.extra:+}" if self.extra else "")
+
+    def length(self, canvas: Canvas) -> int:
+        length = self.factor.numerator
+        for measure in self.measures:
+            length *= CANVAS_MEASURES[measure](canvas)
+        return length // self.factor.denominator + self.extra
+
+
+def side_rules(pairs: list[tuple[Canvas, Array]], axis: int) -> Iterator[SideRule]:
+    """The rules that give this side of every training output, the simplest first."""
+    own = ("height", "width")[axis]
+    first, wanted = pairs[0][0], pairs[0][1].shape[axis]
+    side = first.grid.shape[axis]
+
+    def candidates() -> Iterator[SideRule]:
+        yield SideRule(Fraction(wanted, side), (own,))
+        yield SideRule(Fraction(wanted))
+        for factor in (Fraction(1), Fraction(2), Fraction(3), Fraction(1, 2)):
+            yield SideRule(factor, (own,), wanted - int(side * factor))
+        for name, measure in CANVAS_MEASURES.items():
+            if value := measure(first):
+                yield SideRule(Fraction(1), (own, name))
+                yield SideRule(Fraction(wanted, value), (name,))
+
+    for rule in candidates():
+        if all(rule.length(canvas) == target.shape[axis] for canvas, target in pairs):
+            yield rule
+
+
+def output_shape_rules(pairs: list[tuple[Canvas, Array]]) -> list[tuple[SideRule, SideRule]]:
+    """The simplest rule for both sides; and the next, if the training inputs cannot tell the two apart."""
+    heights, widths = side_rules(pairs, 0), side_rules(pairs, 1)
+    rules = [rule for _, rule in zip(range(2), zip(heights, widths))]
+    if len(rules) == 2 and rules[0][0].measures + rules[0][1].measures == ("height", "width"):
+        squared = (SideRule(Fraction(1), ("height",) * 2), SideRule(Fraction(1), ("width",) * 2))
+        if all(tuple(side.length(c) for side in squared) == target.shape for c, target in pairs):
+            rules.insert(0, squared)
+    return rules
+
+
+def mirror_tile(canvas: Canvas, shape: tuple[int, int]) -> Array:
+    half = np.hstack([canvas.grid, canvas.grid[:, ::-1]])
+    return tile_grid(np.vstack([half, half[::-1]]), shape)
+
+
+def shrink_blocks(canvas: Canvas, shape: tuple[int, int], ignored: int) -> Array | None:
+    """The commonest colour of each block."""
+    if any(new > old for old, new in zip(canvas.grid.shape, shape)):
+        return None
+    counts = colour_planes(canvas.grid, ignored)
+    for axis, (old, new) in enumerate(zip(canvas.grid.shape, shape)):
+        counts = np.add.reduceat(counts, np.arange(new) * old // new, axis)
+    return np.where(counts.any(2), leading_colour(counts), canvas.background)
+
+
+def anchor_grid(
+    canvas: Canvas, shape: tuple[int, int], down: float, across: float, edge: bool = False
+) -> Array:
+    """Crop or pad, holding the grid at a corner or the middle."""
+    rows, columns = (
+        np.arange(new) + int((old - new) * share)
+        for old, new, share in zip(canvas.grid.shape, shape, (down, across))
+    )
+    near_rows, near_columns = rows.clip(0, len(canvas.grid) - 1), columns.clip(0, canvas.grid.shape[1] - 1)
+    inside = (rows == near_rows)[:, None] & (columns == near_columns)
+    return np.where(inside | edge, canvas.grid[near_rows[:, None], near_columns], canvas.background)
+
+
+RESIZINGS: dict[str, Callable[[Canvas, tuple[int, int]], Array | None]] = {
+    "tile": lambda canvas, shape: tile_grid(canvas.grid, shape),
+    "stretch": lambda canvas, shape: stretch_grid(canvas.grid, shape),
+    "mirror_tile": mirror_tile,
+    "continue_period": lambda canvas, shape: tile_grid(one_period(canvas), shape),
+    "block_colour": lambda canvas, shape: shrink_blocks(canvas, shape, NO_COLOUR),
+    "block_ink": lambda canvas, shape: shrink_blocks(canvas, shape, canvas.background),
+    "top_left": lambda canvas, shape: anchor_grid(canvas, shape, 0, 0),
+    "top_right": lambda canvas, shape: anchor_grid(canvas, shape, 0, 1),
+    "bottom_left": lambda canvas, shape: anchor_grid(canvas, shape, 1, 0),
+    "bottom_right": lambda canvas, shape: anchor_grid(canvas, shape, 1, 1),
+    "middle": lambda canvas, shape: anchor_grid(canvas, shape, 0.5, 0.5),
+    "extend_edges": lambda canvas, shape: anchor_grid(canvas, shape, 0.5, 0.5, edge=True),
+}
+
+
+def ruled_shape(canvas: Canvas, height: SideRule, width: SideRule) -> tuple[int, int] | None:
+    shape = height.length(canvas), width.length(canvas)
+    return shape if min(shape) > 0 and max(shape) <= LONGEST_SIDE else None
+
+
+def resize_grid(canvas: Canvas, how: str, height: SideRule, width: SideRule) -> Array | None:
+    shape = ruled_shape(canvas, height, width)
+    return RESIZINGS[how](canvas, shape) if shape else None
+
+
+def plain_grid(canvas: Canvas, role: str, height: SideRule, width: SideRule) -> Array | None:
+    shape = ruled_shape(canvas, height, width)
+    return np.full(shape, canvas.colour(role)) if shape else None
+
+
+def mosaic_of_turns(canvas: Canvas, layout: list[list[str]]) -> Array | None:
+    blocks = [[turn_grid(canvas, turn) for turn in row] for row in layout]
+    return np.block(blocks) if len({block.shape for row in blocks for block in row}) == 1 else None
+
+
+def fit_mosaic(pairs: list[tuple[Canvas, Array]]) -> list[list[str]] | None:
+    """For outputs made of input-sized blocks, the turn of the input that is most like each block."""
+    ratios = {(t.shape[0] / c.grid.shape[0], t.shape[1] / c.grid.shape[1]) for c, t in pairs}
+    down, across = ratios.pop()
+    if ratios or down % 1 or across % 1 or down * across > 36:
+        return None
+    square = all(canvas.grid.shape[0] == canvas.grid.shape[1] for canvas, _ in pairs)
+    turns = list(GRID_TURNS)[: 8 if square else 4]
+    agreement = np.zeros((len(turns), int(down), int(across)))
+    for (canvas, target), (index, turn) in product(pairs, enumerate(turns)):
+        blocks = target.reshape(int(down), len(canvas.grid), int(across), -1)
+        agreement[index] += (blocks == turn_grid(canvas, turn)[:, None]).sum((1, 3))
+    return [[turns[index] for index in row] for row in agreement.argmax(0)]
+
+
+def resizing_steps(situation: Situation) -> Iterator[ProgramStep]:
+    situation.charge(400, 0.3)
+    if layout := fit_mosaic(situation.pairs):
+        yield step_calling(mosaic_of_turns, 7, layout)
+    for order, (height, width) in enumerate(output_shape_rules(situation.pairs)):
+        situation.charge(250)
+        for rank, how in enumerate(RESIZINGS):
+            yield step_calling(resize_grid, 5 + order + 0.2 * rank, how, height, width)
+        for role in INK_ROLES:
+            yield step_calling(plain_grid, 7 + order, role, height, width)

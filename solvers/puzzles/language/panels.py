@@ -1,0 +1,153 @@
+"""Steps that split the grid into equal panels and combine them cell by cell."""
+
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from arcprio import Array
+from solvers.puzzles.language.canvas import (
+    Canvas,
+    ProgramStep,
+    Situation,
+    once_per_canvas,
+    step_calling,
+)
+from solvers.puzzles.language.pieces import pieces_of, ruled_lines, spans_between
+
+
+@once_per_canvas
+def ruled_panels(canvas: Canvas) -> Array | None:
+    """Panels of one size between ruled lines, indexed by panel row, panel column, row and column."""
+    rows, columns = ruled_lines(canvas)
+    down, across = spans_between(rows), spans_between(columns)
+    if len(down) * len(across) < 2 or any(
+        len({s.stop - s.start for s in spans}) > 1 for spans in (down, across)
+    ):
+        return None
+    cells = canvas.grid[~rows][:, ~columns]
+    return np.asarray(cells.reshape(len(down), len(cells) // len(down), len(across), -1).swapaxes(1, 2))
+
+
+class PanelSplit(NamedTuple):
+    """Ruled panels, equal blobs, or so many equal parts with a gap between; `fold` mirrors every other part."""
+
+    how: str
+    down: int = 1
+    across: int = 1
+    gap: int = 0
+
+    def __str__(self) -> str:
+        if self.how in ("ruled", "blobs"):
+            return f"{self.how} panels"
+        return f"{self.how} {self.down}x{self.across}" + (f" with gap {self.gap}" if self.gap else "")
+
+    def panels(self, canvas: Canvas) -> Array | None:
+        if self.how == "ruled":
+            ruled = ruled_panels(canvas)
+            return None if ruled is None else ruled.reshape(-1, *ruled.shape[2:])
+        if self.how == "blobs":
+            blobs = pieces_of(canvas, "blobs")
+            parts = [canvas.grid[blobs.box(blob)] for blob in range(blobs.count)]
+            return np.array(parts) if len({part.shape for part in parts}) == 1 else None
+        height, spare_rows = divmod(canvas.grid.shape[0] + self.gap, self.down)
+        width, spare_columns = divmod(canvas.grid.shape[1] + self.gap, self.across)
+        if spare_rows or spare_columns or min(height, width) <= self.gap:
+            return None
+        parts = []
+        for row, column in np.ndindex(self.down, self.across):
+            part = canvas.grid[row * height :, column * width :][: height - self.gap, : width - self.gap]
+            parts.append(part[:: (-1) ** row, :: (-1) ** column] if self.how == "fold" else part)
+        return np.array(parts)
+
+
+def stack_panels(canvas: Canvas, split: PanelSplit, clear: int | str, order: Sequence[int]) -> Array | None:
+    """Lay the panels on one another, the first on top, seeing through one colour."""
+    panels = split.panels(canvas)
+    if panels is None or len(panels) != len(order):
+        return None
+    panels = panels[list(order)]
+    return np.take_along_axis(panels, (panels != canvas.colour(clear)).argmax(0)[None], 0)[0]  # type: ignore[no-any-return]
+
+
+def panel_keys(canvas: Canvas, split: PanelSplit, key: str) -> Array | None:
+    panels = split.panels(canvas)
+    if panels is None or len(panels) > 9:
+        return None
+    ink = panels != canvas.background
+    if key == "number_inked":
+        return np.asarray(ink.sum(0))
+    if key == "all_equal":
+        return np.asarray((panels == panels[0]).all(0) * 1)
+    digits = ink if key == "which_inked" else panels
+    return np.asarray(np.tensordot(10 ** np.arange(len(panels))[::-1], digits, 1))
+
+
+def combine_panels(canvas: Canvas, split: PanelSplit, key: str, table: dict[int, int]) -> Array | None:
+    keys = panel_keys(canvas, split, key)
+    return None if keys is None else look_up_cells(keys, table, np.full_like(keys, canvas.background))
+
+
+def look_up_cells(keys: Array, table: dict[int, int], default: Array) -> Array:
+    grid = default.copy()
+    for key, colour in table.items():
+        grid[keys == key] = colour
+    return grid
+
+
+def fit_colour_table(keys: Sequence[Array | None], targets: Sequence[Array]) -> dict[int, int] | None:
+    """The colour that each key stands for, if it always stands for the same one."""
+    table: dict[int, int] = {}
+    for some, target in zip(keys, targets):
+        if some is None:
+            return None
+        for code in np.unique(some.astype(np.int64) * 10 + target).tolist():
+            if table.setdefault(code // 10, code % 10) != code % 10:
+                return None
+    return dict(sorted(table.items()))
+
+
+def fitting_splits(situation: Situation) -> Iterator[tuple[PanelSplit, list[Array]]]:
+    canvas, target = situation.pairs[0]
+    splits = [PanelSplit("ruled"), PanelSplit("blobs")]
+    for gap in (0, 1):
+        down, across = ((old + gap) // (new + gap) for old, new in zip(canvas.grid.shape, target.shape))
+        if 1 < down * across <= 9:
+            splits += [PanelSplit(how, down, across, gap) for how in ("split", "fold")]
+    for split in splits:
+        stacks = [
+            panels
+            for c, t in situation.pairs
+            if (panels := split.panels(c)) is not None and panels.shape[1:] == t.shape
+        ]
+        if len(stacks) == len(situation.targets):
+            yield split, stacks
+
+
+def best_stacking(stacks: list[Array], targets: Sequence[Array], clear: int) -> tuple[int, ...]:
+    panels = np.concatenate([stack.reshape(len(stack), -1) for stack in stacks], axis=1)
+    wanted, cells = np.concatenate([target.ravel() for target in targets]), np.arange(panels.shape[1])
+
+    def agreement(order: tuple[int, ...]) -> int:
+        ordered = panels[list(order)]
+        return int((ordered[(ordered != clear).argmax(0), cells] == wanted).sum())
+
+    return max(permutations(range(len(panels))), key=agreement)
+
+
+def panel_steps(situation: Situation) -> Iterator[ProgramStep]:
+    situation.charge(250)
+    for split, stacks in fitting_splits(situation):
+        situation.charge(600)
+        for key in ("number_inked", "which_inked", "all_equal", "colours"):
+            keys = [panel_keys(canvas, split, key) for canvas, _ in situation.pairs]
+            if table := fit_colour_table(keys, situation.targets):
+                yield step_calling(
+                    combine_panels, 5 + len(table) * (4 if key == "colours" else 1), split, key, table
+                )
+        if len({len(stack) for stack in stacks}) == 1 and len(stacks[0]) <= 5:
+            for clear in situation.shared_colours:
+                if clear in (0, situation.canvases[0].background):
+                    order = best_stacking(stacks, situation.targets, clear)
+                    yield step_calling(stack_panels, 6, split, clear, order)

@@ -1,0 +1,257 @@
+"""Learning short lists of if-then rules. The items may be cells or objects; the first rule that holds decides."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from arcprio import Array
+from solvers.puzzles.budget import WorkBudget
+
+MOST_RULES = 10
+MOST_CONDITIONS = 3
+ACTIONS_TRIED = 5  # by each of two rankings
+BEAM_PER_ACTION = 3
+RULE_BITS = 2.0
+
+
+@dataclass
+class ItemFeatures:
+    """Named values per item. A kind says which tests make sense: `colour`, `number`, `name` or `set`."""
+
+    values: dict[str, Array] = field(default_factory=dict)
+    kinds: dict[str, tuple[str, float]] = field(default_factory=dict)
+
+    def add(self, kind: str, bits: float, features: dict[str, Array]) -> None:
+        for name, values in features.items():
+            self.values[name] = values.ravel()
+            self.kinds[name] = kind, bits
+
+
+class RuleCondition(NamedTuple):
+    feature: str
+    relation: str
+    value: int | str  # a string names another feature
+    negated: bool = False
+
+    def __str__(self) -> str:
+        opposites = {"==": "!=", ">=": "<", "has": "lacks"}
+        return f"{self.feature} {opposites[self.relation] if self.negated else self.relation} {self.value}"
+
+    def holds(self, features: ItemFeatures) -> Array:
+        values = features.values[self.feature]
+        other = features.values[self.value] if isinstance(self.value, str) else self.value
+        return np.asarray(relate_values(values, self.relation, other) != self.negated)
+
+
+def relate_values(values: Array, relation: str, other: Array | int) -> Array:
+    if relation == "has":
+        return np.asarray((values >> other) & 1 == 1)
+    return np.asarray(values == other if relation == "==" else values >= other)
+
+
+class LearnedRule(NamedTuple):
+    conditions: tuple[RuleCondition, ...]
+    action: int
+    bits: float
+
+    def holds(self, features: ItemFeatures) -> Array:
+        holds = np.ones(len(features.values["colour"]), bool)
+        for condition in self.conditions:
+            holds &= condition.holds(features)
+        return holds
+
+    def describe(self, action: str) -> str:
+        return f"if {' and '.join(map(str, self.conditions))}: {action}" if self.conditions else action
+
+
+def feature_tests(
+    name: str, kind: str, values: dict[str, Array], palette: Array
+) -> Iterator[tuple[str, Sequence[int | str], Array, float]]:
+    """Groups of tests on one feature: the relation, what is compared with, the outcomes, and extra bits."""
+    own = values[name]
+    if kind in ("colour", "set"):
+        relation = "==" if kind == "colour" else "has"
+        roles = ["background", "colour", "rarest_ink", "commonest_ink"]
+        yield relation, roles[:2], relate_values(own, relation, np.array([values[r] for r in roles[:2]])), 0.5
+        yield relation, palette.tolist(), relate_values(own, relation, palette[:, None]), 2
+        if kind == "set" or name == "colour":
+            yield (
+                relation,
+                roles[2:],
+                relate_values(own, relation, np.array([values[r] for r in roles[2:]])),
+                2.5,
+            )
+    elif own.dtype == bool:
+        yield "==", [1], own[None], 0
+    else:
+        levels = np.unique(own)[: 14 if kind == "number" else 30]
+        bits = float(np.log2(len(levels)))
+        yield "==", levels.tolist(), own == levels[:, None], bits
+        if kind == "number" and len(levels) > 3:
+            yield ">=", levels[2:].tolist(), own >= levels[2:, None], bits
+
+
+class ConditionTable:
+    """Every distinct test, and its outcome on the items of all grids; the training grids come first."""
+
+    def __init__(self, grids: Sequence[ItemFeatures], training: int) -> None:
+        kinds = {
+            name: kind for name, kind in grids[0].kinds.items() if all(name in grid.kinds for grid in grids)
+        }
+        self.values = {name: np.concatenate([grid.values[name] for grid in grids]) for name in kinds}
+        sizes = [len(grid.values["colour"]) for grid in grids]
+        self.starts, self.training, self.known = np.cumsum([0, *sizes[:-1]]), training, sum(sizes[:training])
+        palette = np.union1d(self.values["colour"], [10]).astype(np.int16)
+        tests: list[tuple[str, str, int | str]] = []
+        blocks, costs = [], []
+        for name, (kind, bits) in kinds.items():
+            for relation, others, outcomes, extra in feature_tests(name, kind, self.values, palette):
+                tests += [(name, relation, other) for other in others]
+                costs += [bits + extra] * len(others)
+                blocks.append(outcomes)
+        truth = np.concatenate(blocks)
+        # A test that splits only some of the grids is more likely to fit by accident.
+        splits = np.logical_or.reduceat(truth, self.starts, 1) & ~np.logical_and.reduceat(
+            truth, self.starts, 1
+        )
+        cost = np.array(costs) + 3 * (1 - splits.mean(1))
+        kept = self.cheapest_distinct(truth[:, : self.known], cost)
+        self.tests, self.truth, self.bits = [tests[index] for index in kept], truth[kept], cost[kept]
+        self.matrix = np.ascontiguousarray(self.truth[:, : self.known].T).astype(np.float32)
+
+    @staticmethod
+    def cheapest_distinct(truth: Array, cost: Array) -> list[int]:
+        packed = np.packbits(truth ^ truth[:, :1], axis=1)
+        distinct: dict[bytes, int] = {}
+        for index in np.argsort(cost, kind="stable").tolist():
+            distinct.setdefault(packed[index].tobytes(), index)
+        return list(distinct.values())
+
+    def outcome(self, literal: int) -> Array:
+        """Literals number the tests, and then their negations."""
+        negated, index = divmod(literal, len(self.tests))
+        return np.asarray(self.truth[index] != negated)
+
+    def condition(self, literal: int) -> RuleCondition:
+        negated, index = divmod(literal, len(self.tests))
+        return RuleCondition(*self.tests[index], bool(negated))
+
+
+class RuleDraft(NamedTuple):
+    action: int
+    literals: tuple[int, ...]
+    bits: float
+
+
+class RuleLearner:
+    """Sequential covering: each rule puts right as much as it can for its length, and spoils nothing.
+
+    `applies[action, item]` covers all grids and `right[action, item]` the training grids.
+    """
+
+    def __init__(
+        self, table: ConditionTable, applies: Array, right: Array, bits: Array, budget: WorkBudget
+    ) -> None:
+        self.table, self.applies, self.right, self.action_bits, self.budget = (
+            table,
+            applies,
+            right,
+            bits,
+            budget,
+        )
+        self.wrong = applies[:, : table.known] & ~right
+
+    def reach(self, draft: RuleDraft) -> Array:
+        reach = self.applies[draft.action]
+        for literal in draft.literals:
+            reach = reach & self.table.outcome(literal)
+        return np.asarray(reach)
+
+    def learn(self, wanted: Array, thrift: float) -> list[LearnedRule]:
+        """Rules for the `wanted` items; they may leave some unexplained. More `thrift` favours shorter rules."""
+        rules: list[LearnedRule] = []
+        free = np.ones(self.applies.shape[1], bool)
+        known = self.table.known
+        while len(rules) < MOST_RULES and (todo := wanted & free[:known]).any() and not self.budget.exhausted:
+            best, best_score, best_gain = None, 0.0, 0
+            for draft in self.sound_drafts(todo, free[:known], thrift):
+                fixes = self.reach(draft) & free
+                fixes[:known] &= todo
+                grids = np.logical_or.reduceat(fixes, self.table.starts)
+                lonely = grids[: self.table.training].sum() == 1 < self.table.training
+                bits = (
+                    draft.bits
+                    + 6 * lonely
+                    + 3 * (1 - grids.mean())
+                    + 3 * (not grids[self.table.training :].any())
+                )
+                gain = int(fixes[:known].sum())
+                if gain / bits**thrift > best_score:
+                    best, best_score, best_gain = draft._replace(bits=float(bits)), gain / bits**thrift, gain
+            if best is None or best_gain * 2 * (MOST_RULES - len(rules)) < todo.sum():
+                break
+            rules.append(LearnedRule(tuple(map(self.table.condition, best.literals)), best.action, best.bits))
+            free &= ~self.reach(best)
+            if best_gain * (MOST_RULES - len(rules) + 1) < todo.sum():
+                break  # at this rate the list will not be finished
+        return rules
+
+    def promising_actions(self, todo: Array, free: Array) -> list[int]:
+        gains, harms = (self.right & todo).sum(1), (self.wrong & free).sum(1)
+        thrift = 1 - 0.01 * self.action_bits
+        rankings = [gains * thrift, gains * thrift * np.sqrt(gains / (gains + harms + 1e-9))]
+        best = [np.argsort(-scores, kind="stable")[:ACTIONS_TRIED].tolist() for scores in rankings]
+        return [action for action in dict.fromkeys(best[0] + best[1]) if gains[action]]
+
+    def sound_drafts(self, todo: Array, free: Array, thrift: float) -> list[RuleDraft]:
+        """A beam search over conjunctions, scoring all tests for the whole beam in one matrix product."""
+        table = self.table
+        beam = [RuleDraft(a, (), RULE_BITS + self.action_bits[a]) for a in self.promising_actions(todo, free)]
+        sound = [draft for draft in beam if not (self.wrong[draft.action] & free).any()]
+        beam = [draft for draft in beam if draft not in sound]
+        literal_bits = np.concatenate([table.bits, table.bits + 0.3]).astype(np.float32)
+        best = 0.0
+        for depth in range(MOST_CONDITIONS):
+            if not beam:
+                break
+            gains, harms, gain, harm = self.count_outcomes(beam, todo, free)
+            bits = np.array([draft.bits for draft in beam], np.float32)[:, None] + literal_bits
+            promise = gains / bits**thrift
+            scores = promise * (harms == 0)
+            for row, literal in enumerate(scores.argmax(1).tolist()):
+                if scores[row, literal] > 0.6 * best:
+                    sound.append(self.extended(beam[row], literal, bits[row, literal]))
+            best = max(best, float(scores.max()))
+            # FOIL's information gain, for drafts that could still beat the best sound one.
+            information = np.log((gains + 1e-3) / (gains + harms + 1)) - np.log(gain / (gain + harm + 1))
+            merit = promise * information * ((harms > 0) & (promise > best))
+            wider = []
+            for _ in range(1 if depth else BEAM_PER_ACTION):
+                for row, literal in enumerate(merit.argmax(1).tolist()):
+                    if merit[row, literal] > 0:
+                        wider.append(self.extended(beam[row], literal, bits[row, literal]))
+                    merit[row, literal] = 0
+            beam = wider
+        return sound
+
+    @staticmethod
+    def extended(draft: RuleDraft, literal: int, bits: float) -> RuleDraft:
+        return RuleDraft(draft.action, (*draft.literals, literal), float(bits))
+
+    def count_outcomes(
+        self, beam: list[RuleDraft], todo: Array, free: Array
+    ) -> tuple[Array, Array, Array, Array]:
+        """Items put right and items spoiled: by each draft with each literal added, and by each draft as it is."""
+        reach = np.array([self.reach(draft)[: self.table.known] for draft in beam])
+        actions = [draft.action for draft in beam]
+        rows = np.concatenate([reach & todo & self.right[actions], reach & free & self.wrong[actions]])
+        items, matrix = rows.any(0), self.table.matrix
+        if items.mean() < 0.5:
+            rows, matrix = rows[:, items], matrix[items]
+        weights = rows.astype(np.float32)
+        passed, totals = weights @ matrix, weights.sum(1, keepdims=True)
+        self.budget.charge(400 + matrix.size * (len(rows) + 12) / 40_000 + passed.size / 60)
+        counts = np.concatenate([passed, totals - passed], axis=1)
+        return counts[: len(beam)], counts[len(beam) :], totals[: len(beam)], totals[len(beam) :]

@@ -1,0 +1,196 @@
+"""Steps that choose among pieces, and crop to them, keep them, erase them or lay them out."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from arcprio import Array
+from solvers.puzzles.language.canvas import (
+    Canvas,
+    ProgramStep,
+    Situation,
+    box_around,
+    colour_planes,
+    leading_colour,
+    step_calling,
+)
+from solvers.puzzles.language.pieces import PIECE_KINDS, Pieces, pieces_of
+
+
+class PieceChoice(NamedTuple):
+    """The pieces of a kind with the most or least of a trait, or of a colour."""
+
+    kind: str
+    extreme: str
+    trait: str | int
+
+    def __str__(self) -> str:
+        trait = self.trait if isinstance(self.trait, str) else f"colour {self.trait}"
+        return f"{self.kind} with {self.extreme} {trait}"
+
+    def among(self, pieces: Pieces) -> list[int]:
+        trait = self.trait
+        values = (pieces.traits[trait] if isinstance(trait, str) else pieces.histogram[:, trait]).tolist()
+        best = (max if self.extreme == "most" else min)(values, default=0)
+        return [piece for piece, value in enumerate(values) if value == best]
+
+
+def chosen_cells(canvas: Canvas, choice: PieceChoice) -> Array:
+    pieces = pieces_of(canvas, choice.kind)
+    chosen = np.zeros(pieces.count + 1, bool)
+    chosen[choice.among(pieces)] = True
+    return np.asarray(chosen[pieces.labels])
+
+
+def crop_to(canvas: Canvas, choice: PieceChoice, margin: int = 0) -> Array | None:
+    """Pieces that tie must look the same, or else the crop takes in all of them."""
+    pieces = pieces_of(canvas, choice.kind)
+    chosen = choice.among(pieces)
+    if not chosen:
+        return None
+    alike = len(chosen) == 1 or len(set(pieces.fingerprints["pattern"][chosen].tolist())) == 1
+    box = pieces.box(chosen[0]) if alike else box_around(chosen_cells(canvas, choice))
+    rows, columns = (slice(max(side.start - margin, 0), side.stop + margin) for side in box)
+    return canvas.grid[rows, columns]
+
+
+def crop_inside(canvas: Canvas, choice: PieceChoice) -> Array | None:
+    return crop_to(canvas, choice, -1)
+
+
+def crop_around(canvas: Canvas, choice: PieceChoice) -> Array | None:
+    return crop_to(canvas, choice, 1)
+
+
+def keep_only(canvas: Canvas, choice: PieceChoice) -> Array:
+    return np.where(chosen_cells(canvas, choice), canvas.grid, canvas.background)
+
+
+def erase_pieces(canvas: Canvas, choice: PieceChoice) -> Array:
+    return np.where(chosen_cells(canvas, choice), canvas.background, canvas.grid)
+
+
+def distinct_kinds(situation: Situation, kinds: Sequence[str]) -> Iterator[tuple[str, list[Pieces]]]:
+    """The kinds that find pieces on every canvas, without those that cut as an earlier one does."""
+    seen = []
+    for kind in kinds:
+        situation.charge(130, 0.15)
+        cuts = [pieces_of(canvas, kind) for canvas in situation.canvases]
+        if cuts not in seen and all(pieces.count for pieces in cuts):
+            seen.append(cuts)
+            yield kind, cuts
+
+
+def distinct_choices(situation: Situation, kinds: Sequence[str]) -> Iterator[tuple[PieceChoice, float]]:
+    for order, (kind, cuts) in enumerate(distinct_kinds(situation, kinds)):
+        situation.charge(550, 0.6)
+        seen = set()
+        traits: list[str | int] = [*cuts[0].traits, *situation.shared_colours]
+        for rank, trait in enumerate(traits):
+            for extreme in ("most", "least"):
+                choice = PieceChoice(kind, extreme, trait)
+                chosen = tuple(tuple(choice.among(pieces)) for pieces in cuts)
+                if chosen not in seen:
+                    seen.add(chosen)
+                    ties = np.mean([len(some) > 1 for some in chosen])
+                    yield choice, float(6 + 0.3 * order + 0.15 * rank + ties)
+
+
+def cropping_steps(situation: Situation) -> Iterator[ProgramStep]:
+    for choice, bits in distinct_choices(situation, list(PIECE_KINDS)):
+        yield step_calling(crop_to, bits, choice)
+        yield step_calling(crop_inside, bits + 2, choice)
+        yield step_calling(crop_around, bits + 4, choice)
+
+
+def filtering_steps(situation: Situation) -> Iterator[ProgramStep]:
+    for choice, bits in distinct_choices(situation, ["colours", "blobs", "side_objects"]):
+        if choice.trait in ("size", "same_shape", "solid", "colours", "on_border", *range(10)):
+            yield step_calling(erase_pieces, bits + 1, choice)
+            yield step_calling(keep_only, bits + 1, choice)
+
+
+def ordered_pieces(pieces: Pieces, order: str) -> Array:
+    """`position` runs along whichever axis the pieces are more spread over."""
+    if order == "position":
+        return np.argsort(pieces.left if spread_sideways(pieces) else pieces.top, kind="stable")
+    sign = -1 if order.startswith("-") else 1
+    return np.argsort(sign * pieces.traits[order.lstrip("-")], kind="stable")
+
+
+def spread_sideways(pieces: Pieces) -> bool:
+    return bool(np.ptp(pieces.left + pieces.right) > np.ptp(pieces.top + pieces.bottom))
+
+
+def line_up(canvas: Canvas, kind: str, order: str, look: str, direction: str) -> Array | None:
+    """Each piece as itself, as one cell or as a bar as long as its size, in a row or a column."""
+    pieces = pieces_of(canvas, kind)
+    if not 1 < pieces.count <= 15:
+        return None
+    sideways = spread_sideways(pieces) if direction == "as_found" else direction == "row"
+    parts = []
+    for piece in ordered_pieces(pieces, order):
+        if look == "whole":
+            part = pieces.cut_out(piece, canvas.background)
+            parts.append(part.T if sideways else part)
+        else:
+            parts.append(np.full((1, pieces.size[piece] if look == "bar" else 1), pieces.colour[piece]))
+    grid = np.full((sum(map(len, parts)), max(part.shape[1] for part in parts)), canvas.background)
+    top = 0
+    for part in parts:
+        grid[top : top + len(part), : part.shape[1]] = part
+        top += len(part)
+    return grid.T if sideways else grid
+
+
+def bands_of(starts: Array, stops: Array) -> Array:
+    """Number the pieces by row or by column, starting a new band where a piece's middle clears the last."""
+    bands, band, reach = np.zeros(len(starts), int), -1, -1
+    for piece in np.argsort(starts + stops, kind="stable"):
+        if starts[piece] + stops[piece] > 2 * reach:
+            band, reach = band + 1, stops[piece]
+        bands[piece] = band
+    return bands
+
+
+def pack_together(canvas: Canvas, kind: str, look: str) -> Array | None:
+    """Close the gaps between pieces that stand roughly in rows and columns."""
+    pieces = pieces_of(canvas, kind)
+    if not 1 < pieces.count <= 100:
+        return None
+    rows, columns = bands_of(pieces.top, pieces.bottom), bands_of(pieces.left, pieces.right)
+    height, width = (pieces.height.max(), pieces.width.max()) if look == "whole" else (1, 1)
+    grid = np.full((rows.max() + 1, height, columns.max() + 1, width), canvas.background)
+    colours = pieces.colour if look == "cell" else leading_colour(pieces.histogram, rarest=True)
+    for piece in range(pieces.count):
+        part = pieces.cut_out(piece, canvas.background) if look == "whole" else colours[piece].reshape(1, 1)
+        grid[rows[piece], : len(part), columns[piece], : part.shape[1]] = part
+    return grid.reshape(len(grid) * height, -1)
+
+
+def superimpose(canvas: Canvas, kind: str) -> Array | None:
+    """Centre all pieces on one another, the smaller on top."""
+    pieces = pieces_of(canvas, kind)
+    if not 1 < pieces.count <= 30:
+        return None
+    votes = np.zeros((pieces.height.max(), pieces.width.max(), 10))
+    votes[..., canvas.background] = 1e-6
+    for piece in range(pieces.count):
+        part = colour_planes(pieces.cut_out(piece, canvas.background), canvas.background)
+        top, left = (len(votes) - len(part)) // 2, (votes.shape[1] - part.shape[1]) // 2
+        votes[top : top + len(part), left : left + part.shape[1]] += part / part.size
+    return np.asarray(votes.argmax(2))
+
+
+def arranging_steps(situation: Situation) -> Iterator[ProgramStep]:
+    for kind, cuts in distinct_kinds(situation, ["blobs", "side_objects", "objects", "colours", "panels"]):
+        pieces = sum(min(cut.count, 30) for cut in cuts)
+        situation.budget.charge(250 * pieces)
+        yield step_calling(superimpose, 8, kind)
+        for look in ("whole", "cell", "speck"):
+            yield step_calling(pack_together, 8, kind, look)
+        for order in ("position", "-size", "size", "-specks"):
+            for look in ("whole", "cell", "bar"):
+                for direction in ("row", "column", "as_found"):
+                    yield step_calling(line_up, 11, kind, order, look, direction)

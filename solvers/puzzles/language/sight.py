@@ -1,0 +1,158 @@
+"""What each cell sees when it looks in the eight directions."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from arcprio import Array
+from solvers.puzzles.language.canvas import COMPASS, NO_COLOUR, Canvas, colour_planes, leading_colour
+from solvers.puzzles.language.pieces import pieces_of
+from solvers.puzzles.language.rule_lists import ItemFeatures
+
+SIGHT_GROUPS = {
+    "straight": slice(0, 4),
+    "diagonally": slice(4, 8),
+    "around": slice(0, 8),
+    "vertically": slice(0, 2),
+    "horizontally": slice(2, 4),
+}
+OPPOSITE_DIRECTIONS = [1, 0, 3, 2, 5, 4, 7, 6]
+
+
+@lru_cache(maxsize=24)
+def sight_lines(height: int, width: int) -> Array:
+    """The index of the cell at each direction, start and distance from 1; past the edge, one past the last."""
+    row, column = np.indices((height, width), np.int16).reshape(2, 1, -1, 1)
+    steps = np.array(list(COMPASS.values()), np.int16).T[..., None, None] * np.arange(
+        1, max(height, width, 3) + 1, dtype=np.int16
+    )
+    rows, columns = row + steps[0], column + steps[1]
+    inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
+    return np.where(inside, rows * width + columns, height * width).astype(np.intp)
+
+
+class Sight:
+    """Arrays here are indexed by direction, then by cell."""
+
+    def __init__(self, canvas: Canvas) -> None:
+        self.lines = sight_lines(*canvas.grid.shape)
+        self.colours = np.append(canvas.grid.ravel(), NO_COLOUR).astype(np.int8)
+        self.seen = self.colours[self.lines]
+        self.to_ink = (self.seen != canvas.background).argmax(2)
+        self.to_change = (self.seen != self.colours[:-1, None]).argmax(2)
+        self.ink, self.change = self.colour_at(self.to_ink), self.colour_at(self.to_change)
+
+    def cell_at(self, distance: Array) -> Array:
+        last = self.lines.shape[2] - 1
+        return np.take_along_axis(self.lines, np.minimum(distance, last)[..., None], 2)[..., 0]
+
+    def colour_at(self, distance: Array) -> Array:
+        return np.asarray(self.colours[self.cell_at(distance)], np.int16)
+
+    def first_marked(self, marked: Array) -> tuple[Array, Array]:
+        """The colour of the first marked cell, looking through all others, and how far it is."""
+        distance = np.append(marked.ravel(), True)[self.lines].argmax(2)
+        return self.colour_at(distance), distance
+
+
+def first_colour_of(layers: Array) -> Array:
+    return np.asarray(layers[((layers != NO_COLOUR).argmax(0), *np.indices(layers.shape[1:], sparse=True))])
+
+
+def closest_colour_of(layers: Array, distances: Array) -> Array:
+    closest = np.where(layers == NO_COLOUR, 99, distances).argmin(0)
+    return np.asarray(layers[closest, np.arange(layers.shape[1])])
+
+
+def add_neighbours(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
+    own, near = canvas.grid.ravel(), sight.seen[..., 0].astype(np.int16)
+    for index, direction in enumerate(COMPASS):
+        for distance in range(3 if index < 4 else 2):
+            features.add(
+                "colour",
+                4 + distance + index // 4 / 2,
+                {f"{direction}_{distance + 1}": sight.seen[index, :, distance]},
+            )
+    for name, group in SIGHT_GROUPS.items():
+        bits = 3 if group.stop - group.start > 2 else 4.5
+        counts = colour_planes(near[group], canvas.background).sum(0)
+        features.add(
+            "number", bits, {f"ink_{name}": counts.sum(1), f"alike_{name}": (near[group] == own).sum(0)}
+        )
+        features.add("set", bits, {f"neighbours_{name}": np.bitwise_or.reduce(1 << near[group], 0)})
+        counts[np.arange(len(own)), own] = 0
+        features.add("colour", bits + 0.5, {f"other_ink_{name}": leading_colour(counts)})
+    features.add("colour", 4, {"colour_around": leading_colour(colour_planes(near).sum(0))})
+
+
+def add_rays(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
+    palettes = np.bitwise_or.reduce(1 << sight.seen.astype(np.int16), 2) & ~(1 << NO_COLOUR)
+    for index, direction in enumerate(COMPASS):
+        features.add("colour", 4.5, {f"ink_seen_{direction}": sight.ink[index]})
+        features.add("set", 5, {f"all_{direction}": palettes[index]})
+        if index < 4:
+            features.add("colour", 5.5, {f"change_{direction}": sight.change[index]})
+            features.add("number", 6, {f"run_{direction}": sight.to_change[index]})
+            features.add("number", 6, {f"gap_{direction}_odd": sight.to_ink[index] % 2 == 1})
+    between = np.where(sight.ink == sight.ink[OPPOSITE_DIRECTIONS], sight.ink, NO_COLOUR)
+    flanking = palettes & palettes[OPPOSITE_DIRECTIONS] & ~(1 << canvas.background)
+    for name, group in SIGHT_GROUPS.items():
+        ink, spans = sight.ink[group], np.bitwise_or.reduce(flanking[group], 0)
+        lowest = np.where(spans > 0, np.log2(np.maximum(spans & -spans, 1)), NO_COLOUR).astype(np.int16)
+        features.add("colour", 4, {f"between_{name}": first_colour_of(between[group])})
+        features.add(
+            "colour",
+            4.5,
+            {f"ink_seen_{name}": closest_colour_of(ink, sight.to_ink[group]), f"flanked_{name}": lowest},
+        )
+        features.add("number", 4, {f"inks_in_view_{name}": (ink != NO_COLOUR).sum(0)})
+        sets = {
+            f"view_{name}": np.bitwise_or.reduce(1 << ink, 0),
+            f"all_{name}": np.bitwise_or.reduce(palettes[group], 0),
+            f"flanks_{name}": spans,
+        }
+        features.add("set", 4, sets)
+    features.add("set", 4.5, {"row_and_column": (palettes[0] | palettes[1]) & (palettes[2] | palettes[3])})
+    runs = sight.to_change[0:4:2] + sight.to_change[1:4:2] + 1
+    middles = sight.to_change[0:4:2] == sight.to_change[1:4:2]
+    features.add(
+        "number",
+        5,
+        {"run_height": runs[0], "run_width": runs[1], "shorter_run": runs.min(0), "longer_run": runs.max(0)},
+    )
+    features.add("number", 5, {"run_middles": middles.sum(0), "run_depth": sight.to_change.min(0)})
+
+
+def add_beams(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
+    """Lines that special cells would send out, whichever way they face."""
+    objects, blobs = pieces_of(canvas, "objects"), pieces_of(canvas, "blobs")
+    lone = np.append(objects.size == 1, False)[objects.labels]
+    specks = canvas.ink & (canvas.grid != np.append(blobs.colour, NO_COLOUR)[blobs.labels])
+    beams = {
+        "dot": sight.first_marked(lone),
+        "rarest": sight.first_marked(canvas.grid == canvas.colour("rarest_ink")),
+    }
+    colour, distance = sight.first_marked(specks)
+    behind, ahead = sight.colour_at(distance + 1), sight.colour_at(np.maximum(distance - 1, 0))
+    backed = (behind != canvas.background) & (behind != NO_COLOUR)
+    fronted = (ahead != canvas.background) & (distance > 0)
+    beams["speck"] = colour, distance
+    beams["outward_speck"] = np.where(backed & ~fronted, colour, NO_COLOUR), distance
+    beams["inward_speck"] = np.where(fronted & ~backed, colour, NO_COLOUR), distance
+    # A tip has its own colour behind it and nowhere else; a corner has it behind, but not beside the line.
+    alike = (sight.seen[..., 0] == sight.colours[:-1]) & canvas.ink.ravel()
+    tips, corners = alike & (alike.sum(0) == 1), alike & (alike[:4].sum(0) <= 2) & (alike[4:].sum(0) == 1)
+    hit = sight.cell_at(sight.to_ink)
+    for name, ends in (("tip", tips), ("corner", corners)):
+        facing = np.take_along_axis(np.pad(ends, ((0, 0), (0, 1))), hit, 1)
+        beams[name] = np.where(facing, sight.ink, NO_COLOUR), sight.to_ink
+    for source, (colour, distance) in beams.items():
+        for name, group in list(SIGHT_GROUPS.items())[: 5 if source in ("dot", "rarest") else 2]:
+            features.add(
+                "colour", 5, {f"{source}_beam_{name}": closest_colour_of(colour[group], distance[group])}
+            )
+
+
+def add_sight_features(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
+    for add in (add_neighbours, add_rays, add_beams):
+        add(features, canvas, sight)
