@@ -22,6 +22,7 @@ class Scorecard:
     actions: int
     level_actions: list[int]
     baselines: list[int] | None
+    won: bool = False
 
 
 class Game(ABC):
@@ -39,8 +40,8 @@ class Game(ABC):
     def step(self, action: Action) -> Observation:
         """Apply one action. The observation has at least one 64x64 uint8 frame."""
 
-    def is_won(self) -> bool | None:
-        """Asked only after a lost reply; None when the game cannot say."""
+    def account(self) -> Scorecard | None:
+        """A server's account of the run so far, if it gives one. Asked only after a lost reply."""
         return None
 
     def close(self) -> Scorecard | None:

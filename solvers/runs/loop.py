@@ -13,6 +13,10 @@ from solvers.runs.score import game_score
 MAX_LOST_IN_A_ROW = 6
 
 
+class AgentFailed(ArcprioError):
+    """The agent raised, or chose an action that may not be sent. The game is as it was."""
+
+
 @dataclass
 class RunResult:
     game_id: str
@@ -62,8 +66,12 @@ class Run:
         self.game, self.agent, self.listeners = game, agent, list(listeners)
         self.result = RunResult(game.game_id, agent_name, seed)
         self.observation: Observation
-        self.lost_in_a_row = 0
         self.may_reset = False  # a reset before any other action on a level restarts the whole game
+        self.recovery: Action | None = None  # to be sent next, while the game's state is unknown
+        self.lost_in_a_row = 0
+        self.unseen_moves = 0  # actions other than resets whose replies were lost since `observation`
+        self.agent_is_astray = False  # `observation` is not the outcome of the agent's last action
+        self.cleared_when_seen = 0
 
     def play(self, max_actions: int | None = None, seconds: float | None = None) -> RunResult:
         deadline = None if seconds is None else time.monotonic() + seconds
@@ -93,37 +101,43 @@ class Run:
         self.observe(Action(RESET), observation, chosen_by_agent=False)
 
     def step(self) -> None:
-        blind = self.lost_in_a_row > 0
-        action = self.probe() if blind else self.decide()
+        chosen_by_agent = self.recovery is None
+        action = self.recovery or self.decide()
         started = time.perf_counter()
         try:
             observation = self.game.step(action)
         except ReplyLost as error:
-            self.count_lost_reply(action, error, chosen_by_agent=not blind)
+            self.note_lost_reply(action, error, chosen_by_agent)
             return
         except GameIsOver:
-            if not blind or action.id == RESET:
+            if action.id == RESET or not self.result.lost_replies:
                 raise
-            self.recover_from_unseen_ending()
+            self.note_unseen_ending()
             return
         finally:
             self.result.game_seconds += time.perf_counter() - started
         self.result.actions += 1
-        if blind:
-            self.lost_in_a_row = 0
-            self.agent.lose_track()
-        self.observe(action, observation, chosen_by_agent=not blind)
+        if not chosen_by_agent:
+            self.recovery, self.lost_in_a_row, self.unseen_moves = None, 0, 0
+            self.agent_is_astray = True
+            self.settle_counts()
+        self.observe(action, observation, chosen_by_agent)
 
     def decide(self) -> Action:
         started = time.perf_counter()
         try:
+            if self.agent_is_astray:
+                self.agent_is_astray = False
+                self.agent.lose_track()
             action = Action(*map(operator.index, self.agent.act(self.observation)))
+        except AgentFailed:
+            raise
         except (Exception, SystemExit) as error:
-            raise ArcprioError(f"agent {self.result.agent} failed: {describe_exception(error)}") from error
+            raise AgentFailed(f"agent {self.result.agent} failed: {describe_exception(error)}") from error
         finally:
             self.result.agent_seconds += time.perf_counter() - started
         if fault := self.fault_in(action):
-            raise ArcprioError(f"agent {self.result.agent} {fault}")
+            raise AgentFailed(f"agent {self.result.agent} {fault}")
         return action
 
     def fault_in(self, action: Action) -> str | None:
@@ -139,36 +153,41 @@ class Run:
             return f"clicked ({action.x}, {action.y}), outside the frame"
         return None
 
-    def probe(self) -> Action:
-        """The API cannot be asked for the state, so an action must bring it. A reset is never safe here."""
-        return Action(min(offered_actions(self.observation), key=lambda action: action != CLICK))
-
-    def count_lost_reply(self, action: Action, error: ReplyLost, chosen_by_agent: bool) -> None:
-        """The action is counted, as it may have been applied; a scorecard settles that at the end."""
+    def note_lost_reply(self, action: Action, error: ReplyLost, chosen_by_agent: bool) -> None:
+        """The action may have been applied, so it is counted until a scorecard says otherwise."""
         self.result.actions += 1
         self.result.lost_replies += 1
         self.lost_in_a_row += 1
+        self.unseen_moves += action.id != RESET
+        self.recovery = probing_action(self.observation, action)
+        self.settle_counts()
         self.emit(Step(action, None, chosen_by_agent, self.result))
-        if self.lost_in_a_row >= MAX_LOST_IN_A_ROW:
+        if self.lost_in_a_row % MAX_LOST_IN_A_ROW == 0 and not self.won:
             raise error
 
-    def recover_from_unseen_ending(self) -> None:
-        """A lost reply held a game over, or perhaps a win, which a reset would throw away."""
-        last = self.observation
-        on_last_level = self.result.levels_completed + 1 >= self.result.level_count
-        if last.state == GameState.NOT_FINISHED and on_last_level and self.game.is_won() is not False:
-            raise ArcprioError("the game ended while a reply was lost, and a reset might undo a win")
-        self.observation = Observation(
-            last.frames, last.available_actions, GameState.GAME_OVER, last.levels_completed
-        )
-        self.lost_in_a_row = 0
-        self.agent.lose_track()
+    def note_unseen_ending(self) -> None:
+        """After a game over the level must be reset; after a win that would restart the whole game."""
+        if self.recovery is None:  # an action that had timed out was applied late
+            self.unseen_moves += 1
+        levels_left = self.result.level_count - self.cleared_when_seen
+        may_be_won = self.unseen_moves >= max(levels_left, 1)
+        # Asked three times because giving up is costly, and this reply can be lost too.
+        if may_be_won and not any(self.settle_counts() for _ in range(3)):
+            raise ArcprioError("the last level ended while a reply was lost; a reset might have undone a win")
+        self.recovery = Action(RESET)
+
+    def settle_counts(self) -> bool:
+        """Takes the server's counts, if it gives them."""
+        scorecard = self.game.account()
+        if scorecard:
+            self.adopt(scorecard)
+        return scorecard is not None
 
     def observe(self, action: Action, observation: Observation, chosen_by_agent: bool) -> None:
-        if observation.levels_completed < self.result.levels_completed:
+        if observation.levels_completed < self.cleared_when_seen:
             raise ArcprioError("the game restarted from its first level; only the first run counts")
-        self.may_reset = action.id != RESET and observation.levels_completed == self.result.levels_completed
-        self.observation = observation
+        self.may_reset = action.id != RESET and observation.levels_completed == self.cleared_when_seen
+        self.observation, self.cleared_when_seen = observation, observation.levels_completed
         self.result.count_levels(observation.levels_completed)
         if observation.state == GameState.WIN:
             self.result.ended = "win"
@@ -190,10 +209,24 @@ class Run:
             self.fail(error)
 
     def adopt(self, scorecard: Scorecard) -> None:
-        """The server knows which lost actions it applied, and may know baselines that it did not list."""
+        """The server knows which unanswered actions it applied, and baselines that it did not list."""
         result = self.result
-        result.actions, result.level_actions = scorecard.actions, scorecard.level_actions
-        result.levels_completed = len(result.level_actions)
+        if result.lost_replies or scorecard.actions == result.actions + 1:  # or one was on its way
+            result.actions, result.level_actions = scorecard.actions, list(scorecard.level_actions)
+            result.levels_completed = len(result.level_actions)
+        if scorecard.won and not self.won:
+            result.ended, result.error = "win", None
         result.baselines = result.baselines or scorecard.baselines
         ours = game_score(result.level_actions, result.baselines)
         result.score = scorecard.score if ours is None else ours
+
+
+def probing_action(last_seen: Observation, lost: Action) -> Action:
+    """The API cannot be asked for the state, so an action must bring it: one that is likely to do little.
+
+    It is never a reset, which could restart the game, and not the lost action if there is another.
+    """
+    offered = offered_actions(last_seen)
+    corners = [Action(CLICK, 0, 0), Action(CLICK, 63, 63)] if CLICK in offered else []
+    candidates = corners + [Action(key) for key in offered if key != CLICK]
+    return next((action for action in candidates if action != lost), lost)

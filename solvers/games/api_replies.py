@@ -1,0 +1,81 @@
+"""A server's frames and scorecards, in the present API's words or in older ones."""
+
+import operator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from arcprio import Array, GameState, Observation
+from solvers.games.api_client import parse_json_object
+from solvers.games.game import GameIsOver, Scorecard
+
+ACTIONS_OF_OLD_SERVERS = (1, 2, 3, 4, 5, 6)  # they do not say what a game offers
+MAX_SERVER_LEVELS = 1000
+
+
+@dataclass(frozen=True)
+class FrameReply:
+    observation: Observation
+    level_count: int
+    guid: str | None
+
+
+def parse_frame_reply(content: bytes) -> FrameReply:
+    reply = parse_json_object(content)
+    state = GameState(reply["state"])
+    if not reply["frame"]:
+        if state in (GameState.GAME_OVER, GameState.WIN):
+            raise GameIsOver("the server refused an action because the game is over")
+        raise ValueError("no frame")
+    offered = reply.get("available_actions") or ACTIONS_OF_OLD_SERVERS
+    levels = operator.index(reply["levels_completed" if "levels_completed" in reply else "score"])
+    if not 0 <= levels <= MAX_SERVER_LEVELS:
+        raise ValueError("not a count of levels")
+    frames = [frame_from_rows(rows) for rows in reply["frame"]]
+    observation = Observation(frames, tuple(map(api_action_number, offered)), state, levels)
+    level_count = operator.index(reply.get("win_levels") or reply.get("win_score") or 0)
+    return FrameReply(observation, level_count, reply.get("guid"))
+
+
+def parse_opening_reply(content: bytes) -> FrameReply:
+    reply = parse_frame_reply(content)
+    if not reply.guid:
+        raise ValueError("no guid")
+    return reply
+
+
+def frame_from_rows(rows: list[list[int]]) -> Array:
+    if list(map(len, rows)) != [64] * 64:
+        raise ValueError("not a 64x64 frame")
+    try:  # four times as fast as np.array
+        return np.frombuffer(bytearray().join(map(bytes, rows)), np.uint8).reshape(64, 64)
+    except ValueError:  # a negative pixel
+        return np.array(rows).astype(np.uint8)
+
+
+def api_action_number(action: int | str) -> int:
+    return 0 if action == "RESET" else int(str(action).removeprefix("ACTION"))
+
+
+def usable_baselines(values: Any) -> list[int] | None:
+    """Servers write -1, or an empty list, where they have none."""
+    is_usable = isinstance(values, list) and all(type(value) is int and value > 0 for value in values)
+    return list(values) if is_usable and values else None
+
+
+def find_run_on_card(card: dict[str, Any], game_id: str, guid: str | None) -> Scorecard | None:
+    """The first run of the game under `guid`; None if the card does not hold it in a form we know."""
+    try:
+        entry = next(entry for entry in card["environments"] if entry["id"] == game_id)
+        run = next(run for run in entry.get("runs", [entry]) if run.get("guid", guid) == guid)
+        levels = operator.index(run["levels_completed"])
+        level_actions = [operator.index(run["level_actions"][level]) for level in range(levels)]
+        listed = run.get("level_baseline_actions")
+        baselines = usable_baselines(listed)
+        score = None if listed and not baselines else float(run["score"])  # without baselines it says 0
+        return Scorecard(
+            score, operator.index(run["actions"]), level_actions, baselines, won=run.get("state") == "WIN"
+        )
+    except (StopIteration, LookupError, TypeError, ValueError, AttributeError):
+        return None

@@ -1,0 +1,154 @@
+"""Games played over HTTP, and the scorecards that they are played on."""
+
+import difflib
+import time
+from contextlib import suppress
+from typing import Any
+from urllib.parse import quote
+
+from arcprio import CLICK, RESET, Action, ArcprioError, Observation
+from solvers.games.api_client import ApiClient, ApiRefusal, backoff_seconds, parse_json_object
+from solvers.games.api_replies import (
+    FrameReply,
+    find_run_on_card,
+    parse_frame_reply,
+    parse_opening_reply,
+    usable_baselines,
+)
+from solvers.games.game import Game, GameIsOver, ReplyLost, Scorecard
+
+
+class OpeningLost(ArcprioError):
+    """In competition mode a game opens once, and the reply that named its session never came."""
+
+
+class ServerCard:
+    """A scorecard on the server, opened by making it."""
+
+    def __init__(self, client: ApiClient, competition_mode: bool = False) -> None:
+        self.client, self.is_readable = client, True
+        body: dict[str, Any] = {"tags": ["agent", "arcprio"]}
+        if competition_mode:  # even `false` would turn it on
+            body["competition_mode"] = True
+        self.card_id = client.call("scorecard/open", body, lambda reply: parse_json_object(reply)["card_id"])
+
+    def read(self) -> dict[str, Any]:
+        """The card so far. Empty if the server keeps it secret, as in competition mode, or fails."""
+        if self.is_readable:
+            try:
+                return dict(self.client.call(f"scorecard/{quote(str(self.card_id))}", repeatable=False))
+            except ApiRefusal as refusal:
+                self.is_readable = refusal.status != 403
+            except ArcprioError:
+                pass
+        return {}
+
+    def close(self, reply_seconds: float | None = None) -> dict[str, Any]:
+        """The final card. Empty if it had expired, or was closed by a request whose reply was lost."""
+        try:
+            body = {"card_id": self.card_id}
+            return dict(self.client.call("scorecard/close", body, reply_seconds=reply_seconds))
+        except ApiRefusal as refusal:
+            if refusal.status != 404:
+                raise
+            return self.read()  # some servers keep closed cards
+
+
+class CardGame(Game):
+    """A game on a scorecard that its caller opens and closes."""
+
+    card: ServerCard
+
+    def __init__(self, client: ApiClient, listing: dict[str, Any]) -> None:
+        self.client, self.game_id = client, listing["game_id"]
+        self.baselines = usable_baselines(listing.get("baseline_actions"))
+        self.guid: str | None = None
+        self.losses_in_a_row = 0
+
+    def start(self) -> Observation:
+        # Safe to repeat: it opens a second, separate run, or in competition mode it is refused.
+        body = {"game_id": self.game_id, "card_id": self.card.card_id}
+        try:
+            reply: FrameReply = self.client.call("cmd/RESET", body, parse_opening_reply)
+        except ApiRefusal as refusal:
+            if refusal.after_lost_reply and refusal.status == 400:
+                raise OpeningLost(
+                    "the reply to its opening was lost, and a game opens only once"
+                ) from refusal
+            raise
+        self.guid, self.level_count = reply.guid, reply.level_count
+        if self.level_count and len(self.baselines or ()) != self.level_count:
+            self.baselines = None
+        return reply.observation
+
+    def step(self, action: Action) -> Observation:
+        body: dict[str, Any] = {"game_id": self.game_id, "guid": self.guid}
+        if action.id == RESET:
+            body["card_id"] = self.card.card_id
+        elif action.id == CLICK:
+            body |= {"x": action.x, "y": action.y}
+        if self.losses_in_a_row > 1:
+            time.sleep(backoff_seconds(self.losses_in_a_row))
+        path = "cmd/RESET" if action.id == RESET else f"cmd/ACTION{action.id}"
+        try:
+            reply: FrameReply = self.client.call(path, body, parse_frame_reply, repeatable=False)
+        except ReplyLost:
+            self.losses_in_a_row += 1
+            raise
+        except ApiRefusal as refusal:
+            raise self.explain_refusal(refusal) from refusal
+        self.losses_in_a_row = 0
+        return reply.observation
+
+    def explain_refusal(self, refusal: ApiRefusal) -> ArcprioError:
+        words = str(refusal).lower()
+        if refusal.status in (404, 410) or "not found" in words or "expired" in words:
+            return ArcprioError(
+                f"{self.client.name}: the scorecard has expired or was closed (servers close idle ones)"
+            )
+        if refusal.status == 400 and "validation_error" not in words:
+            return GameIsOver(str(refusal))
+        return ArcprioError(str(refusal))
+
+    def account(self) -> Scorecard | None:
+        return self.account_on(self.card.read())
+
+    def account_on(self, card: dict[str, Any]) -> Scorecard | None:
+        return find_run_on_card(card, self.game_id, self.guid) if self.guid else None
+
+
+class RemoteGame(CardGame):
+    """A game with a connection, a cookie jar and a scorecard of its own."""
+
+    def __init__(self, name: str, url: str | None = None) -> None:
+        client = ApiClient(url)
+        super().__init__(client, find_listed_game(name, client.list_games(), client.name))
+        self.is_open = False
+
+    def start(self) -> Observation:
+        self.card = ServerCard(self.client)
+        self.is_open = True
+        return super().start()
+
+    def close(self) -> Scorecard | None:
+        try:
+            if not self.is_open:
+                return None
+            self.is_open, account = False, None
+            with suppress(KeyboardInterrupt):
+                account = self.account()  # in case the reply to the close is lost
+            return self.account_on(self.card.close()) or account
+        finally:
+            self.client.close()
+
+
+def find_listed_game(name: str, games: list[dict[str, Any]], server: str) -> dict[str, Any]:
+    """By its full id, or by the part before the version."""
+    short_names = {game["game_id"].lower().partition("-")[0]: game for game in reversed(games)}
+    names = short_names | {game["game_id"].lower(): game for game in games}
+    if name.lower() in names:
+        return names[name.lower()]
+    nearest = difflib.get_close_matches(name.lower().partition("-")[0], short_names, 3, 0.4)
+    offer = ", ".join(short_names[near]["game_id"] for near in nearest)
+    hint = f"nearest: {offer}" if nearest else "`arcprio games` lists them"
+    raise ArcprioError(f"unknown game {name!r} at {server}; {hint}")
