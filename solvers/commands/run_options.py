@@ -1,0 +1,65 @@
+"""Options that the commands about games share."""
+
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from solvers.agents import AGENT_NAMES
+from solvers.runs.job import DEFAULT_MAX_ACTIONS
+
+CommandFunction = TypeVar("CommandFunction", bound=Callable[..., Any])
+
+AGENT_CHOICES_HELP = f"{', '.join(AGENT_NAMES)}, or your own as FILE.py:Class"
+FILE_ARGUMENT = click.Path(dir_okay=False, readable=False, path_type=Path)
+
+
+class PositiveNumber(click.FloatRange):
+    def __init__(self) -> None:
+        super().__init__(0, min_open=True)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return number if math.isfinite(number) else self.fail(f"{value} is not a finite number.", param, ctx)
+
+
+games_dir_option = click.option(
+    "--games-dir",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Use the games in this folder, and never the network.  [default: $ENVIRONMENTS_DIR or "
+    "./environment_files, then the API]",
+)
+game_url_option = click.option("--url", metavar="URL", help="Use this server, and never games on disk.")
+run_json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+
+
+def shared_run_options(command: CommandFunction) -> CommandFunction:
+    """What `play` and `bench` both take."""
+    options = [
+        click.option(
+            "--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Set an agent's parameter."
+        ),
+        click.option(
+            "--max-actions",
+            type=click.IntRange(0),
+            metavar="N",
+            help=f"Stop a run after N actions.  [default: {DEFAULT_MAX_ACTIONS}, unless --minutes is given]",
+        ),
+        click.option("--minutes", type=PositiveNumber(), metavar="M", help="Stop a run after M minutes."),
+        games_dir_option,
+        game_url_option,
+        click.option("--disguise", is_flag=True, help="Permute colours and mirror frames, by the seed."),
+        click.option("--load-weights", type=FILE_ARGUMENT, help="Start a learner from saved weights."),
+        run_json_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def refuse_two_sources(games_dir: Path | None, url: str | None) -> None:
+    if games_dir is not None and url is not None:
+        raise click.UsageError("--games-dir and --url exclude each other.")

@@ -1,0 +1,149 @@
+"""From a game's name to the game: a practice game, else one on disk, else one of the API."""
+
+import difflib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from arcprio import ArcprioError
+from solvers.games.game import Game
+from solvers.games.local import GameFiles, read_game_files
+from solvers.games.practice import PRACTICE_NAMES, PracticeRecipe, find_practice_recipe
+
+DEFAULT_GAMES_FOLDER = Path("environment_files")
+MAX_GAME_FOLDER_DEPTH = 5
+GAME_SETS = {
+    "tuning": "ar25 bp35 cn04 dc22 g50t ka59 lp85 ls20 r11l re86 sb26 sc25 sp80 su15 tr87 tu93 vc33",
+    "held-out": "cd82 ft09 lf52 m0r0 s5i5 sk48 tn36 wa30",
+    "practice": " ".join(PRACTICE_NAMES),
+}
+
+
+@dataclass(frozen=True)
+class RemoteAddress:
+    game_id: str  # as the user wrote it, or as the server lists it
+    url: str | None
+    kind = "remote"
+
+    def open(self) -> Game:
+        from solvers.games.remote import RemoteGame
+
+        return RemoteGame(self.game_id, self.url)
+
+
+# Each can be pickled, and has `game_id`, `kind` and `open()`.
+GameReference = PracticeRecipe | GameFiles | RemoteAddress
+
+
+def short_game_name(game_id: str) -> str:
+    """`vc33` for `vc33-5430563c`."""
+    return game_id if find_practice_recipe(game_id) else game_id.split("-")[0].lower()
+
+
+def names_game(name: str, game_id: str) -> bool:
+    return name.lower() in (game_id.lower(), short_game_name(game_id))
+
+
+def nearest_games_hint(name: str, game_ids: Iterable[str]) -> str:
+    ids = list(game_ids)
+    versions = [game_id for game_id in ids if short_game_name(game_id) == short_game_name(name)]
+    names = sorted({*map(short_game_name, ids), *PRACTICE_NAMES})
+    nearest = versions or difflib.get_close_matches(name.lower(), names, 3, 0.5)
+    return f"did you mean {' or '.join(nearest)}?" if nearest else "`arcprio games` lists them"
+
+
+def find_metadata_files(folder: Path, depth: int = MAX_GAME_FOLDER_DEPTH) -> list[Path]:
+    """Follows links, which Kaggle and people use to gather games; the depth bounds any loop."""
+    try:
+        entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
+        below = [entry for entry in entries if depth and entry.is_dir()]
+    except OSError:
+        return []
+    here = [entry for entry in entries if entry.name == "metadata.json"]
+    return here + [path for entry in below for path in find_metadata_files(entry, depth - 1)]
+
+
+class GameSource:
+    """With `games_dir` the network is never used; with `url`, games on disk never are."""
+
+    def __init__(self, games_dir: str | Path | None = None, url: str | None = None) -> None:
+        if games_dir is not None and url is not None:
+            raise ArcprioError("give either a folder of games or a URL, not both")
+        self.url, self.offline = url, games_dir is not None
+        self.folder: Path | None = None
+        if url is None:
+            self.folder = Path(games_dir or os.environ.get("ENVIRONMENTS_DIR") or DEFAULT_GAMES_FOLDER)
+            self.folder = Path(os.path.expanduser(self.folder))
+        self.faults: dict[Path, str] = {}  # metadata that `local_games` could not read, and why
+
+    @cached_property
+    def local_games(self) -> list[GameFiles]:
+        """Every version of every game on disk, the latest download of each first."""
+        if self.folder is None:
+            return []
+        if self.offline and not os.path.isdir(self.folder):
+            raise ArcprioError(f"{self.folder}: no such folder of games")
+        games = []
+        for path in find_metadata_files(self.folder):
+            try:
+                games.append(read_game_files(path))
+            except ArcprioError as error:
+                self.faults[path] = str(error)
+        return sorted(games, key=lambda game: (short_game_name(game.game_id), -game.downloaded))
+
+    @cached_property
+    def remote_games(self) -> list[RemoteAddress]:
+        from solvers.games.api_client import ApiClient
+
+        return [RemoteAddress(game["game_id"], self.url) for game in ApiClient(self.url).list_games()]
+
+    def find(self, name: str) -> GameReference:
+        if recipe := find_practice_recipe(name):
+            return recipe
+        if name.lower().startswith("practice") and not self.find_local(name):
+            raise ArcprioError(f"unknown game {name!r}: {nearest_games_hint(name, [])}")
+        return self.find_local(name) or self.find_remote(name)
+
+    def find_local(self, name: str) -> GameFiles | None:
+        matches = [game for game in self.local_games if names_game(name, game.game_id)]
+        if matches:
+            return min(matches, key=lambda game: game.game_id != name)
+        for path, fault in self.faults.items():
+            if short_game_name(name) in map(short_game_name, path.parts[-3:-1]):
+                raise ArcprioError(fault)
+        return None
+
+    def find_remote(self, name: str) -> RemoteAddress:
+        on_disk = [game.game_id for game in self.local_games]
+        hint = nearest_games_hint(name, on_disk)
+        if self.offline:
+            unread = f" ({next(iter(self.faults.values()))})" if self.faults else ""
+            raise ArcprioError(f"no game {name!r} in {self.folder}{unread}: {hint}")
+        try:
+            listed = self.remote_games
+        except ArcprioError as error:
+            if self.url is not None:
+                raise
+            raise ArcprioError(f"no game {name!r} in {self.folder} ({hint}), and {error}") from error
+        for game in listed:
+            if names_game(name, game.game_id):
+                return game
+        hint = nearest_games_hint(name, on_disk + [game.game_id for game in listed])
+        raise ArcprioError(f"unknown game {name!r}: {hint}")
+
+    def select(self, names: Iterable[str]) -> list[GameReference]:
+        """Games and named sets of them, each once; with no names, every game of the source."""
+        expanded = [game for name in names for game in GAME_SETS.get(name, name).split()]
+        games = [self.find(name) for name in expanded] or self.every_game()
+        return list({game.game_id: game for game in games}.values())
+
+    def every_game(self) -> list[GameReference]:
+        """The latest version of each game on disk; if there are none, the API's games."""
+        latest: dict[str, GameReference] = {}
+        for game in self.local_games:
+            latest.setdefault(short_game_name(game.game_id), game)
+        if not latest and self.offline:
+            raise ArcprioError(next(iter(self.faults.values()), f"{self.folder}: holds no games"))
+        return list(latest.values()) or [*self.remote_games]

@@ -1,0 +1,72 @@
+"""One run in the terminal: its result, and its frames in colour."""
+
+import numpy as np
+
+from arcprio import PALETTE, Array
+from solvers.reports.text_table import format_table, printable
+from solvers.runs.loop import RunResult
+from solvers.runs.score import level_score
+
+RUN_ENDINGS = {
+    "win": "won",
+    "budget": "out of budget",
+    "interrupted": "interrupted",
+    "error": "stopped by an error",
+}
+# The nearest of xterm's 256 colours, for terminals without true colour.
+XTERM_PALETTE = (231, 252, 246, 241, 236, 16, 169, 212, 203, 33, 117, 220, 208, 88, 76, 134)
+
+
+def format_score(score: float | None) -> str:
+    """Two decimals, or as many more as it takes to tell a small score from none."""
+    if score is None:
+        return "-"
+    return f"{score:.4f}" if 0 < abs(score) < 0.01 else f"{score:.2f}"
+
+
+def level_rows(result: RunResult) -> list[list[object]]:
+    rows: list[list[object]] = []
+    unfinished = result.actions - sum(result.level_actions)
+    for index in range(max(result.level_count, result.levels_completed)):
+        baseline = result.baselines[index] if result.baselines and index < len(result.baselines) else None
+        if index < result.levels_completed:
+            actions = result.level_actions[index]
+            score = format_score(level_score(baseline, actions) if baseline else None)
+            rows.append([index + 1, actions, baseline or "-", score])
+        elif index == result.levels_completed:
+            rows.append([index + 1, unfinished, baseline or "-", "not cleared"])
+        else:
+            rows.append([index + 1, "-", baseline or "-", "-"])
+    return rows
+
+
+def describe_run(result: RunResult) -> str:
+    score = "No score (no baseline for each level)"
+    if result.score is not None:
+        score = f"Score {format_score(result.score)} of 100"
+    return (
+        f"{score}: {result.levels_completed} of {result.level_count} levels in {result.actions:,} actions, "
+        f"{RUN_ENDINGS.get(result.ended, result.ended)}."
+    )
+
+
+def run_title(result: RunResult) -> str:
+    seed = "" if result.seed is None else f", seed {result.seed}"
+    return printable(f"{result.game_id}, {result.agent}{seed}")
+
+
+def format_run(result: RunResult) -> str:
+    table = format_table(["level", "actions", "baseline", "score"], level_rows(result))
+    return f"{run_title(result)}\n\n{table}\n\n{describe_run(result)}"
+
+
+def frame_as_ansi(frame: Array, true_colour: bool) -> list[str]:
+    """Two rows of pixels to a line: the upper half block, over a background."""
+    codes = [f"2;{r};{g};{b}" for r, g, b in PALETTE] if true_colour else [f"5;{n}" for n in XTERM_PALETTE]
+    lines = []
+    for pairs in frame[::2].astype(int) * 16 + frame[1::2]:
+        starts = np.flatnonzero(np.diff(pairs, prepend=-1))
+        runs = zip(pairs[starts].tolist(), np.diff(starts, append=len(pairs)).tolist())
+        text = "".join(f"\x1b[38;{codes[pair >> 4]};48;{codes[pair & 15]}m{'▀' * n}" for pair, n in runs)
+        lines.append(text + "\x1b[0m")
+    return lines

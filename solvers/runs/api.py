@@ -1,0 +1,36 @@
+"""`arcprio.play`: the `play` command as a function."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from solvers.agents import DEFAULT_AGENT, AgentSpec
+from solvers.games.sources import GameSource
+from solvers.runs.job import RunJob, RunLimits
+
+
+def play(
+    game: str,
+    agent: str = DEFAULT_AGENT,
+    seed: int = 0,
+    *,
+    max_actions: int | None = None,
+    minutes: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    games_dir: str | Path | None = None,
+    url: str | None = None,
+    disguise: bool = False,
+    load_weights: str | Path | None = None,
+    save_weights: str | Path | None = None,
+    record: str | Path | None = None,
+) -> dict[str, Any]:
+    """Plays one run and returns what `play --json` prints.
+
+    Raises ArcprioError if the run cannot be set up. A later fault, or Ctrl-C, keeps the result so
+    far: see its `ended` and `error`.
+    """
+    files = [None if path is None else Path(path) for path in (load_weights, save_weights, record)]
+    spec, limits = AgentSpec(agent, settings or {}), RunLimits(max_actions, minutes)
+    job = RunJob(GameSource(games_dir, url).find(game), spec, agent, seed, limits, disguise, *files)
+    return asdict(job.play())
