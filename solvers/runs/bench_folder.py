@@ -1,0 +1,113 @@
+"""A benchmark's folder: its settings, and one file for each finished run."""
+
+import hashlib
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+from arcprio import ArcprioError, __version__
+from solvers.decoding import read_bounded_bytes, read_user_json
+from solvers.files import write_atomically
+from solvers.games.local import GameFiles
+from solvers.runs.job import RunJob
+from solvers.runs.loop import RunResult
+from solvers.runs.supervisor import BenchRun
+from solvers.weights import MAX_LEARNER_WEIGHTS_BYTES
+
+BENCH_FORMAT = "arcprio-bench"
+BENCH_VERSION = 1
+
+
+def run_file_stem(label: str, game_id: str, seed: int) -> str:
+    """Readable, safe on any file system, and unique even where letter case is ignored."""
+    digest = hashlib.sha256(json.dumps([label, game_id]).encode()).hexdigest()[:8]
+    agent, game = (re.sub(r"[^A-Za-z0-9=-]+", "_", name)[-60:] for name in (label, game_id))
+    return f"{agent}.{game}.{seed}.{digest}"
+
+
+def file_fingerprint(path: Path) -> str:
+    return hashlib.sha256(read_bounded_bytes(path, MAX_LEARNER_WEIGHTS_BYTES)).hexdigest()[:16]
+
+
+def game_fingerprint(game: GameFiles) -> str | None:
+    try:
+        return f"{file_fingerprint(game.locate_source()[0])} {game.baselines}"
+    except ArcprioError:
+        return None  # its runs will say what is wrong
+
+
+def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
+    """All that must not change between the runs of one folder. Agents, games and seeds may be added."""
+    first = jobs[0]
+    settings: dict[str, Any] = {
+        "the release of arcprio": __version__,
+        "--max-actions": first.limits.actions,
+        "--minutes": first.limits.minutes,
+        "--disguise": first.disguise,
+        "--load-weights": first.load_weights and file_fingerprint(first.load_weights),
+    }
+    for label, agent in {job.label: job.agent for job in jobs}.items():
+        settings[f"--set for {label}"] = dict(agent.settings)
+        if file := agent.name.rpartition(":")[0]:
+            settings[f"the code of {label}"] = file_fingerprint(Path(file))
+    for game in {job.game.game_id: job.game for job in jobs}.values():
+        if isinstance(game, GameFiles) and (fingerprint := game_fingerprint(game)):
+            settings[f"the code or baselines of {game.game_id}"] = fingerprint
+    return settings
+
+
+def is_sound_result(result: RunResult) -> bool:
+    counts = [result.seed, result.actions, result.levels_completed, result.level_count, *result.level_actions]
+    return all(type(count) is int for count in counts) and (result.score is None or 0 <= result.score <= 100)
+
+
+class BenchFolder:
+    def __init__(self, path: Path, jobs: Sequence[RunJob]) -> None:
+        """Refuses a folder that holds runs made with other settings."""
+        self.path, settings_path = path, path / "bench.json"
+        settings, earlier = bench_settings(jobs), self.read_settings(settings_path)
+        for name, value in settings.items():
+            if earlier.get(name, value) != value:
+                was, now = json.dumps(earlier[name]), json.dumps(value)
+                raise ArcprioError(
+                    f"{path}: holds runs with other settings: {name} was {was} and is now {now}; "
+                    "choose another --out"
+                )
+        document = {"format": BENCH_FORMAT, "version": BENCH_VERSION, "settings": earlier | settings}
+        write_atomically(settings_path, json.dumps(document, indent=1) + "\n")
+
+    def read_settings(self, path: Path) -> dict[str, Any]:
+        has_runs = any(self.path.glob("runs/*.json"))
+        if not path.exists():
+            if has_runs:
+                raise ArcprioError(f"{path}: missing, so the runs beside it have unknown settings")
+            return {}
+        document = read_user_json(path)
+        if not isinstance(document, dict) or document.get("format") != BENCH_FORMAT:
+            raise ArcprioError(f"{path}: was not written by `bench`; choose another --out")
+        if document.get("version") != BENCH_VERSION or not isinstance(document.get("settings"), dict):
+            raise ArcprioError(f"{path}: has a version or a layout that this release cannot read")
+        return dict(document["settings"]) if has_runs else {}
+
+    def run_path(self, job: RunJob) -> Path:
+        return self.path / "runs" / f"{run_file_stem(job.label, job.game.game_id, job.seed)}.json"
+
+    def save(self, job: RunJob, run: BenchRun) -> None:
+        write_atomically(self.run_path(job), json.dumps({"version": BENCH_VERSION, **asdict(run)}) + "\n")
+
+    def load(self, job: RunJob) -> BenchRun | None:
+        """None if the run is missing or its file is damaged: it is then played again."""
+        try:
+            document = read_user_json(self.run_path(job))
+            stored = {
+                item.name: document["result"].get(item.name, item.default) for item in fields(RunResult)
+            }
+            weights = [[float(value) for value in row] for row in document["weights"]]
+            run = BenchRun(RunResult(**stored), weights)
+            is_this_job = (run.result.agent, run.result.seed) == (job.label, job.seed)
+            return run if is_this_job and is_sound_result(run.result) else None
+        except (ArcprioError, AttributeError, KeyError, TypeError, ValueError):
+            return None
