@@ -10,8 +10,8 @@ from urllib.parse import quote
 
 import requests
 import requests.adapters
-import requests.cookies
 import urllib3
+from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 
 from arcprio import ArcprioError, __version__
 from solvers.decoding import MEGABYTE
@@ -51,12 +51,12 @@ class ApiClient:
         self.patience = API_PATIENCE_SECONDS
         self.has_answered = False
         self.rate_limit = rate_limit_for(self.url)
-        self.cookies = requests.cookies.RequestsCookieJar()
+        self.cookies = RequestsCookieJar()
         self.cookie_lock = threading.Lock()
         # A Session would read the proxy settings anew for each request, and is not safe in threads.
         self.adapter = requests.adapters.HTTPAdapter(pool_maxsize=64)
         with requests.Session() as session:
-            self.route = session.merge_environment_settings(self.url, {}, True, None, None)
+            self.route: Any = session.merge_environment_settings(self.url, {}, True, None, None)
 
     def list_games(self) -> list[dict[str, Any]]:
         """Each game's metadata, which holds at least its `game_id`."""
@@ -146,7 +146,7 @@ class ApiClient:
             with response:
                 if "Set-Cookie" in response.headers:
                     with self.cookie_lock:
-                        requests.cookies.extract_cookies_to_jar(self.cookies, request, response.raw)
+                        extract_cookies_to_jar(self.cookies, request, response.raw)  # type: ignore[no-untyped-call]
                 return response, self.read_content(response)
         except (OSError, urllib3.exceptions.HTTPError) as error:
             raise self.explain_failure(path, error, seconds) from error
