@@ -75,7 +75,7 @@ class Bench:
         workers: int,
         scheduler: str | None = None,
         stall_seconds: float | None = None,
-        announce: Callable[[BenchRun], None] = lambda run: None,
+        announce: Callable[[str], None] = lambda note: None,
     ) -> None:
         # Seed by seed, so that a benchmark cut short is still balanced.
         missing = sorted(set(range(len(self.jobs))) - set(self.runs), key=lambda i: (self.jobs[i].seed, i))
@@ -89,14 +89,15 @@ class Bench:
                     for index in islice(waiting, MAX_QUEUED_RUNS - len(running)):
                         running[executor.submit(supervise_run, self.jobs[index], stall_seconds, stop)] = index
                     for future in wait(running, return_when=FIRST_COMPLETED).done:
-                        announce(self.keep(running.pop(future), future))
+                        self.keep(running.pop(future), future)
+                        announce(f"{len(self.runs)} of {len(self.jobs)} in all")
             finally:
                 for future in running:
                     future.cancel()
                 if stop:
                     stop.set()
 
-    def keep(self, index: int, future: Future[BenchRun]) -> BenchRun:
+    def keep(self, index: int, future: Future[BenchRun]) -> None:
         try:
             run = future.result()
         except Exception as error:  # a run's own faults are in its result; this is the machine's
@@ -104,4 +105,3 @@ class Bench:
         if self.folder:
             self.folder.save(self.jobs[index], run)
         self.runs[index] = run
-        return run

@@ -1,0 +1,99 @@
+"""A benchmark's summary as tables, for the terminal and for the HTML report."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from solvers.reports.run_text import format_score
+from solvers.reports.text_table import format_table, printable
+from solvers.runs.loop import RunResult
+from solvers.runs.summary import BENCH_MEASURES, REPORTED_GAME_SETS
+
+MAX_LISTED_FAILURES = 20
+FEWEST_DECISIVE_PAIRS = 6  # with fewer, even a clean sweep has p > 0.05
+
+AgentSummaries = Mapping[str, Mapping[str, Any]]
+BenchTable = tuple[list[str], list[list[str]]]
+
+MEASURE_FORMATS: dict[str, Callable[[float], str]] = {"score": format_score, "levels": "{:.1f}".format}
+
+
+def format_interval(interval: Sequence[float] | None, measure: str) -> str:
+    return " to ".join(map(MEASURE_FORMATS[measure], interval)) if interval else "-"
+
+
+def bench_sections(summary: AgentSummaries) -> dict[str, AgentSummaries]:
+    """All games; then the tuning and held-out games apart, if there are some of each."""
+    sets = {
+        f"{name.capitalize()} games": {a: e["sets"][name] for a, e in summary.items() if name in e["sets"]}
+        for name in REPORTED_GAME_SETS
+    }
+    return {"All games": summary, **(sets if all(sets.values()) else {})}
+
+
+def without_empty_columns(header: list[str], rows: list[list[str]]) -> BenchTable:
+    kept = [index for index in range(len(header)) if any(row[index] != "-" for row in rows)]
+    return [header[index] for index in kept], [[row[index] for index in kept] for row in rows]
+
+
+def means_table(agents: AgentSummaries) -> BenchTable:
+    rows = []
+    for agent, entry in agents.items():
+        score, levels = entry["score"] or {}, entry["levels"]
+        rows.append(
+            [
+                agent,
+                format_score(score.get("mean")),
+                format_interval(score.get("interval"), "score"),
+                format_interval(score.get("interval_over_games"), "score"),
+                format_score(score.get("median")),
+                f"{levels['mean']:.1f} of {entry['level_count']}",
+                format_interval(levels["interval"], "levels"),
+                str(entry["runs"]),
+                str(entry["runs"] - score.get("runs", 0) or "-"),
+                str(entry["failed"] or "-"),
+            ]
+        )
+    header = ["agent", "score", "95% (seeds)", "95% (games)", "median", "levels", "95% (seeds)", "runs"]
+    return without_empty_columns([*header, "no score", "failed"], rows)
+
+
+def comparisons_table(agents: AgentSummaries) -> BenchTable:
+    rows, baseline = [], ""
+    for measure in BENCH_MEASURES:
+        for agent, entry in agents.items():
+            if gap := (entry["versus"] or {}).get(measure):
+                baseline = entry["versus"]["baseline"]
+                rows.append(
+                    [
+                        agent,
+                        measure,
+                        "+" * (gap["mean"] > 0) + MEASURE_FORMATS[measure](gap["mean"]),
+                        format_interval(gap["interval"], measure),
+                        f"{gap['games_better']}, {gap['games_worse']}" if entry["games"] > 1 else "-",
+                        f"{gap['p_adjusted']:.3f}" if gap["p_adjusted"] >= 0.001 else "<0.001",
+                        gap["verdict"] + " (too few runs)" * (gap["runs"] < FEWEST_DECISIVE_PAIRS),
+                    ]
+                )
+    header = [f"against {baseline}", "in", "gap", "95% (seeds)", "games up, down", "p", "verdict"]
+    return without_empty_columns(header, rows)
+
+
+def describe_failures(results: Sequence[RunResult]) -> list[str]:
+    return [printable(f"{r.agent} on {r.game_id}, seed {r.seed}: {r.error}") for r in results if r.error]
+
+
+def format_bench(results: Sequence[RunResult], summary: AgentSummaries) -> str:
+    blocks = []
+    sections = bench_sections(summary)
+    for title, agents in sections.items():
+        if len(sections) > 1:
+            blocks.append(f"{title} ({max(entry['games'] for entry in agents.values())})")
+        blocks += [
+            format_table(*table) for table in (means_table(agents), comparisons_table(agents)) if table[1]
+        ]
+    if failures := describe_failures(results):
+        lines = ["Failed runs, each counted as what it had scored:", *failures[:MAX_LISTED_FAILURES]]
+        if len(failures) > MAX_LISTED_FAILURES:
+            lines.append(f"and {len(failures) - MAX_LISTED_FAILURES} more, which --json and the report list")
+        blocks.append("\n  ".join(lines))
+    return "\n\n".join(blocks)

@@ -1,0 +1,106 @@
+"""The statistics of a benchmark: each agent's means and intervals, and its gap to a baseline."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from arcprio import Array
+from solvers.games.sources import GAME_SETS, short_game_name
+from solvers.runs.loop import RunResult
+from solvers.runs.resampling import (
+    holm_adjusted,
+    interval_over_games,
+    interval_over_seeds,
+    mean_over_games,
+    sign_flip_p,
+)
+
+SIGNIFICANCE_LEVEL = 0.05
+REPORTED_GAME_SETS = ("tuning", "held-out")
+BENCH_MEASURES = {"score": "score", "levels": "levels_completed"}
+
+PairedValues = Mapping[tuple[str, int | None], float]  # by game and seed
+
+
+def measured_values(results: Sequence[RunResult], agent: str, measure: str) -> PairedValues:
+    values = {(r.game_id, r.seed): getattr(r, BENCH_MEASURES[measure]) for r in results if r.agent == agent}
+    return {pair: value for pair, value in values.items() if value is not None}
+
+
+def sample_by_game(values: PairedValues) -> list[Array]:
+    games: dict[str, list[float]] = {}
+    for game, seed in sorted(values, key=lambda pair: (pair[0], pair[1] or 0)):
+        games.setdefault(game, []).append(values[game, seed])
+    return [np.array(seeds, float) for seeds in games.values()]
+
+
+def estimate_measure(values: PairedValues, measure: str) -> dict[str, Any] | None:
+    """A score is averaged over games, as officially; levels are added up, as in "21 of 183"."""
+    sample = sample_by_game(values)
+    if not sample:
+        return None
+    scaled = [seeds * len(sample) for seeds in sample] if measure == "levels" else sample
+    return {
+        "mean": mean_over_games(scaled),
+        "interval": interval_over_seeds(scaled),
+        "interval_over_games": interval_over_games(scaled),
+        "median": float(np.median(sample[0] if len(sample) == 1 else [seeds.mean() for seeds in sample])),
+        "runs": len(values),
+    }
+
+
+def compare_measure(ours: PairedValues, theirs: PairedValues, measure: str) -> dict[str, Any] | None:
+    differences = {pair: value - theirs[pair] for pair, value in ours.items() if pair in theirs}
+    estimate, sample = estimate_measure(differences, measure), sample_by_game(differences)
+    if estimate is None:
+        return None
+    return estimate | {
+        "games_better": sum(bool(seeds.mean() > 1e-12) for seeds in sample),
+        "games_worse": sum(bool(seeds.mean() < -1e-12) for seeds in sample),
+        "p": sign_flip_p(sample),
+    }
+
+
+def pronounce_verdicts(comparisons: Sequence[dict[str, Any]]) -> None:
+    for comparison, p in zip(comparisons, holm_adjusted([comparison["p"] for comparison in comparisons])):
+        direction = "better" if comparison["mean"] > 0 else "worse"
+        comparison.update(p_adjusted=p, verdict=direction if p < SIGNIFICANCE_LEVEL else "within noise")
+
+
+def summarise_agents(results: Sequence[RunResult], baseline: str | None) -> dict[str, dict[str, Any]]:
+    summary: dict[str, dict[str, Any]] = {}
+    for agent in dict.fromkeys(result.agent for result in results):
+        own = [result for result in results if result.agent == agent]
+        level_counts = {result.game_id: result.level_count for result in own if result.level_count}
+        summary[agent] = {
+            "runs": len(own),
+            "failed": sum(result.error is not None for result in own),
+            "games": len({result.game_id for result in own}),
+            "level_count": sum(level_counts.values()),
+            "versus": None if baseline in (None, agent) else {"baseline": baseline},
+        }
+    for measure in BENCH_MEASURES:
+        theirs = measured_values(results, baseline or "", measure)
+        for agent, entry in summary.items():
+            ours = measured_values(results, agent, measure)
+            entry[measure] = estimate_measure(ours, measure)
+            if entry["versus"]:
+                entry["versus"][measure] = compare_measure(ours, theirs, measure)
+        compared = [entry["versus"][measure] for entry in summary.values() if entry["versus"]]
+        pronounce_verdicts([comparison for comparison in compared if comparison])
+    return summary
+
+
+def results_in_set(results: Sequence[RunResult], name: str) -> list[RunResult]:
+    members = GAME_SETS[name].split()
+    return [result for result in results if short_game_name(result.game_id) in members]
+
+
+def summarise_runs(results: Sequence[RunResult], baseline: str | None = None) -> dict[str, dict[str, Any]]:
+    """One entry per agent, with the same again under `sets` for the tuning and the held-out games."""
+    summary = summarise_agents(results, baseline)
+    sets = {name: summarise_agents(results_in_set(results, name), baseline) for name in REPORTED_GAME_SETS}
+    for agent, entry in summary.items():
+        entry["sets"] = {name: agents[agent] for name, agents in sets.items() if agent in agents}
+    return summary
