@@ -30,7 +30,7 @@ def read_user_text(path: Path, limit: int = USER_FILE_LIMIT) -> str:
     Reads UTF-8, UTF-16, UTF-32 and Windows-1252. Any fault is an ArcprioError that names the file.
     """
     text = decode_user_bytes(read_bounded_bytes(path, limit), path)
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def read_user_json(path: Path, limit: int = USER_FILE_LIMIT) -> Any:

@@ -1,5 +1,6 @@
 """Grids of static puzzles: checked once, then kept as short hashable keys or read-only arrays."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -32,10 +33,9 @@ def key_from_rows(rows: Any) -> GridKey | None:
 
 def key_from_bars(text: str) -> GridKey | None:
     """A grid in Kaggle's 2020 notation, such as |32|78|."""
-    rows = text.strip("|").split("|")
-    if not (text.isascii() and text.replace("|", "").isdigit()):
+    if not re.fullmatch(r"\|(?:[0-9]{1,30}\|){1,30}", text):
         return None
-    return key_from_rows([row.encode().translate(DIGITS_AS_COLOURS) for row in rows])
+    return key_from_rows(text[1:-1].encode().translate(DIGITS_AS_COLOURS).split(b"|"))
 
 
 def key_from_grid(grid: Array) -> GridKey:

@@ -30,6 +30,7 @@ class PuzzleSet:
     truths: dict[str, tuple[Array, ...]] = field(default_factory=dict)  # where every test output is known
     skipped: list[str] = field(default_factory=list)  # one line for each malformed file or puzzle
     sources: list[Path] = field(default_factory=list)
+    files: list[Path] = field(default_factory=list)  # every file that was read
 
 
 def load_puzzles(path: Path) -> PuzzleSet:
@@ -113,13 +114,17 @@ def is_puzzle_document(document: Any) -> bool:
 
 
 def add_puzzle_file(found: PuzzleSet, file: Path) -> None:
+    found.files.append(file)
     document = read_user_json(file)
     if is_puzzle_document(document):
         add_puzzle(found, canonical_puzzle_id(file.stem), document, None, str(file))
         return
     if not isinstance(document, dict) or not any(map(is_puzzle_document, document.values())):
         raise ArcprioError(f"{file}: not a puzzle: it has no train and test")
-    solutions = read_kaggle_solutions(file)
+    solutions = {}
+    if partner := kaggle_partner(file, "challenges", "solutions"):
+        found.files.append(partner)
+        solutions = read_kaggle_solutions(partner)
     for name, entry in document.items():
         puzzle_id = canonical_puzzle_id(name)
         try:
@@ -128,9 +133,8 @@ def add_puzzle_file(found: PuzzleSet, file: Path) -> None:
             found.skipped.append(str(error))
 
 
-def read_kaggle_solutions(challenges: Path) -> dict[str, Any]:
-    file = kaggle_partner(challenges, "challenges", "solutions")
-    document = {} if file is None else read_user_json(file)
+def read_kaggle_solutions(file: Path) -> dict[str, Any]:
+    document = read_user_json(file)
     if not isinstance(document, dict):
         raise ArcprioError(f"{file}: expected an object with a list of grids for each puzzle id")
     return {canonical_puzzle_id(name): grids for name, grids in document.items()}

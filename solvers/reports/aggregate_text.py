@@ -1,0 +1,125 @@
+"""An aggregation's tables and sentences, worded once for the terminal and for the HTML page."""
+
+from typing import Any
+
+from solvers.reports.text_table import format_table, printable
+from solvers.results.attempts import count_of, some_names
+
+TextTable = tuple[list[str], list[list[str]]]  # header, rows
+
+SELECTION_BASES = {
+    "cross-validated": "weights cross-validated by puzzle",
+    "agreement": "reliability estimated from agreement",
+    "file": "weights from a file",
+}
+REMARKS_SHOWN = 12
+
+
+def figure_text(value: float | None, form: str = "") -> str:
+    return "-" if value is None else format(value, form)
+
+
+def aggregation_heading(document: dict[str, Any]) -> str:
+    parts = [count_of(len(document["methods"]), "method"), count_of(document["tasks"], "puzzle")]
+    if document["test_inputs"] is not None:
+        parts.append(count_of(document["test_inputs"], "test input"))
+    parts.append(f"{count_of(document['attempts'], 'attempt')} each")
+    sources = document["puzzle_sources"]
+    return ", ".join(parts) + (f"; puzzles from {some_names(sources)}" if sources else "")
+
+
+def method_table(document: dict[str, Any]) -> TextTable:
+    columns = [
+        ("solved", "solved", ""),
+        ("first try", "solved_first_attempt", ""),
+        ("score", "score", ".2f"),
+        ("unique", "unique", ""),
+        ("present", "tasks_present", ""),
+        ("blank", "blank_attempts", ""),
+        ("malformed", "malformed_attempts", ""),
+    ]
+    methods = document["methods"]
+    if any(figures["mean_seconds"] is not None for figures in methods.values()):
+        columns.append(("seconds", "mean_seconds", ".1f"))
+    rows = [
+        [name, *(figure_text(each[key], form) for _, key, form in columns)] for name, each in methods.items()
+    ]
+    return ["method", *(heading for heading, _, _ in columns)], rows
+
+
+def scaling_table(document: dict[str, Any]) -> TextTable:
+    rows = [
+        [point["added"], str(point["methods"]), str(point["best_first"]), f"{point['mean']:.1f}"]
+        for point in document["scaling"]
+    ]
+    return ["adding", "methods", "union, best first", "mean of all sets"], rows
+
+
+def hard_heading(hard: dict[str, Any]) -> str:
+    puzzles = count_of(len(hard["puzzles"]), "puzzle")
+    which = "in the list" if hard["failed_by"] is None else f"that {hard['failed_by']} fails"
+    return f"{puzzles} {which}; some method solves {hard['solved']}"
+
+
+def hard_table(hard: dict[str, Any]) -> TextTable:
+    def cell(name: str, puzzle: dict[str, Any]) -> str:
+        seconds = puzzle["seconds"].get(name)
+        return ("yes" if name in puzzle["solved_by"] else ".") + (
+            "" if seconds is None else f" ({seconds:.1f})"
+        )
+
+    methods = hard["methods"]
+    rows = [[each, *(cell(name, puzzle) for name in methods)] for each, puzzle in hard["puzzles"].items()]
+    rows.append(["solved", *(str(figures["solved"]) for figures in methods.values())])
+    if any(figures["mean_seconds"] is not None for figures in methods.values()):
+        rows.append(
+            ["mean seconds", *(figure_text(figures["mean_seconds"], ".1f") for figures in methods.values())]
+        )
+    return ["puzzle", *methods], rows
+
+
+def aggregation_findings(document: dict[str, Any]) -> list[str]:
+    def share(solved: int) -> str:
+        return f"{solved} of {document['tasks']} ({100 * solved / document['tasks']:.2f}%)"
+
+    union, selected, programs = document["union"], document["selected"], document["programs"]
+    lines = []
+    if selected["solved"] is not None:
+        basis = SELECTION_BASES[selected["weights"]]
+        lines.append(f"Selected: {share(selected['solved'])}, chosen without each puzzle's answer; {basis}")
+    if union["solved"] is not None:
+        lines.append(f"Union: {share(union['solved'])}, a ceiling: picking the right method takes the answer")
+    if union["test_inputs"] is not None:
+        lines.append(f"Union of test inputs: {union['test_inputs']} of {document['test_inputs']}")
+    if union["smallest_set"]:
+        kind = "Smallest set" if union["smallest_set_proven"] else "A small set (not proved smallest)"
+        lines.append(f"{kind} that reaches the union: {', '.join(union['smallest_set'])}")
+    if programs:
+        line = f"Programs: {programs['run']} run, {len(programs['errors'])} with errors, "
+        line += f"{programs['verified']} verified"
+        if judged := programs["verified_with_truth"]:
+            wrong = programs["verified_but_wrong"]
+            line += f"; {wrong} of {judged} verified ({100 * wrong / judged:.1f}%) wrong on the test input"
+        lines.append(line)
+    if not document["complete"]:
+        lines.append(f"Incomplete: {count_of(len(document['problems']), 'problem')} left results out")
+    return lines
+
+
+def aggregation_text(document: dict[str, Any]) -> str:
+    blocks = [printable(aggregation_heading(document)), format_table(*method_table(document))]
+    if len(document["scaling"]) > 1:
+        blocks.append(format_table(*scaling_table(document)))
+    if hard := document["hard"]:
+        blocks.append(f"{printable(hard_heading(hard))}\n{format_table(*hard_table(hard))}")
+    blocks.append("\n".join(map(printable, aggregation_findings(document))))
+    return "\n\n".join(filter(None, blocks))
+
+
+def aggregation_remarks(document: dict[str, Any]) -> list[str]:
+    lines = []
+    for label, remarks in (("Problem", document["problems"]), ("Note", document["notes"])):
+        lines += [printable(f"{label}: {remark}") for remark in remarks[:REMARKS_SHOWN]]
+        if len(remarks) > REMARKS_SHOWN:
+            lines.append(f"{label}: {len(remarks) - REMARKS_SHOWN} more; --json lists them all")
+    return lines

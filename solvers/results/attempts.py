@@ -1,0 +1,83 @@
+"""The one table of attempts that every reader feeds: method -> puzzle -> test input -> attempt."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from solvers.results.grids import GridKey
+
+COUNTED_ATTEMPTS = 2
+ATTEMPT_NUMBER_LIMIT = 1000
+
+
+class StoredAttempt(NamedTuple):
+    grid: GridKey | None = None  # None where the method gave no valid grid
+    malformed: bool = False  # it gave something, but no valid grid
+    verified: bool = False  # from a program that fits the training pairs
+    confidence: float | None = None  # the method's own, from 0 to 1
+
+
+AttemptSlot = tuple[int, int]  # test input and attempt, both counted from 0
+PuzzleAttempts = dict[AttemptSlot, StoredAttempt]
+
+
+@dataclass
+class MethodResults:
+    """All that is stored for one method. Every dictionary is keyed by puzzle id."""
+
+    attempts: dict[str, PuzzleAttempts] = field(default_factory=dict)
+    verdicts: dict[str, float] = field(default_factory=dict)  # the share of test inputs right
+    seconds: dict[str, float] = field(default_factory=dict)
+    programs: dict[str, list[Path]] = field(default_factory=dict)
+
+    def puzzle_ids(self) -> set[str]:
+        return {*self.attempts, *self.verdicts, *self.programs}
+
+    def add_attempt(self, puzzle_id: str, slot: AttemptSlot, attempt: StoredAttempt) -> bool:
+        """False if another grid already fills the slot; that one stays."""
+        slots = self.attempts.setdefault(puzzle_id, {})
+        earlier = slots.setdefault(slot, attempt)
+        if earlier.grid is None or (attempt.verified and earlier.grid == attempt.grid):
+            slots[slot] = attempt
+        return attempt.grid is None or slots[slot].grid == attempt.grid
+
+    def absorb(self, other: "MethodResults") -> list[str]:
+        """Add another part of the same method; returns the puzzles on which the two conflict."""
+        conflicts = []
+        for puzzle_id, slots in other.attempts.items():
+            if self.attempts.setdefault(puzzle_id, slots) is not slots:
+                agreed = [self.add_attempt(puzzle_id, slot, attempt) for slot, attempt in slots.items()]
+                conflicts += [] if all(agreed) else [puzzle_id]
+        for puzzle_id, share in other.verdicts.items():
+            if self.verdicts.setdefault(puzzle_id, share) != share:
+                conflicts.append(puzzle_id)
+        for puzzle_id, files in other.programs.items():
+            self.programs.setdefault(puzzle_id, []).extend(files)
+        self.seconds.update(other.seconds)
+        return conflicts
+
+    def renamed(self, new_ids: dict[str, str]) -> "MethodResults":
+        """Only the puzzles in `new_ids`, under their new ids."""
+        return MethodResults(
+            {new_ids[old]: value for old, value in self.attempts.items() if old in new_ids},
+            {new_ids[old]: value for old, value in self.verdicts.items() if old in new_ids},
+            {new_ids[old]: value for old, value in self.seconds.items() if old in new_ids},
+            {new_ids[old]: value for old, value in self.programs.items() if old in new_ids},
+        )
+
+
+@dataclass
+class Remarks:
+    """Lines for the user. A problem means that something was left out, so the result is incomplete."""
+
+    problems: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def some_names(names: list[str], most: int = 4) -> str:
+    shown = ", ".join(name if len(name) <= 120 else name[:117] + "..." for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "")
+
+
+def count_of(number: int, noun: str) -> str:
+    return f"{number} {noun}" + "s" * (number != 1)

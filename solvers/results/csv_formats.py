@@ -1,0 +1,105 @@
+"""Grids stored as CSV: Kaggle's 2020 submission, and the long form with a row for each attempt."""
+
+import re
+from pathlib import Path
+
+from arcprio import ArcprioError
+from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, MethodResults, Remarks, StoredAttempt
+from solvers.results.grids import key_from_bars
+from solvers.results.sheets import (
+    SheetRow,
+    ambiguous_id_problem,
+    id_from_cell,
+    plain_heading,
+    sheet_heads,
+    sheet_rows,
+)
+from solvers.results.tasks import PUZZLE_PAIR_LIMIT
+
+KAGGLE_2020_COLUMNS = ("outputid", "output")
+LONG_CSV_COLUMNS = ("taskname", "testnumber", "attemptnumber", "testoutputgrid")
+
+
+def read_csv_results(text: str, file: Path, remarks: Remarks) -> MethodResults | None:
+    """None if the text has the header of neither format."""
+    for delimiter, head in sheet_heads(text, file):
+        for header in head:
+            headings = [plain_heading(cell) for cell in header.cells]
+            for wanted in (KAGGLE_2020_COLUMNS, LONG_CSV_COLUMNS):
+                if set(wanted) <= set(headings):
+                    if delimiter == "|":
+                        raise ArcprioError(f"{file}: | separates both columns and grid rows; use commas")
+                    rows = rows_under_header(text, delimiter, file, header, wanted)
+                    return read_grid_rows(rows, file, remarks)
+    return None
+
+
+def rows_under_header(
+    text: str, delimiter: str, file: Path, header: SheetRow, wanted: tuple[str, ...]
+) -> list[SheetRow]:
+    """The wanted columns only. Files that were joined end to end repeat their header."""
+    headings = [plain_heading(cell) for cell in header.cells]
+    if repeated := [name for name in wanted if headings.count(name) > 1]:
+        raise ArcprioError(f"{file}: the column {header.cells[headings.index(repeated[0])]} appears twice")
+    columns = [headings.index(name) for name in wanted]
+    return [
+        SheetRow(row.line, [row.cell(column) for column in columns])
+        for row in sheet_rows(text, delimiter, file)
+        if row.line > header.line and row.cells != header.cells
+    ]
+
+
+def read_grid_rows(rows: list[SheetRow], file: Path, remarks: Remarks) -> MethodResults:
+    if not rows:
+        raise ArcprioError(f"{file}: has a header but no rows")
+    method = MethodResults()
+    is_long = len(rows[0].cells) == len(LONG_CSV_COLUMNS)
+    # A single 0 would put every other row on the wrong test input or attempt.
+    if is_long and (zero := next((row for row in rows if "0" in row.cells[1:3]), None)):
+        raise ArcprioError(f"{file}, line {zero.line}: test_number and attempt_number start at 1, not 0")
+    for row in rows:
+        try:
+            (add_long_row if is_long else add_kaggle_2020_row)(method, row, file)
+        except ArcprioError as error:
+            remarks.problems.append(str(error))
+    if re.search(r"\|[0-9]+$", rows[-1].cells[-1]):
+        remarks.problems.append(f"{file}, line {rows[-1].line}: the file is cut short")
+    return method
+
+
+def add_kaggle_2020_row(method: MethodResults, row: SheetRow, file: Path) -> None:
+    match = re.fullmatch(r"(.+)_([0-9]{1,2})", row.cells[0])
+    if not match:
+        raise ArcprioError(f"{file}, line {row.line}: {row.cells[0]!r:.40} is not <id>_<test index>")
+    for number, text in enumerate(row.cells[1].split()[:ATTEMPT_NUMBER_LIMIT] or [""]):
+        add_bar_attempt(method, match[1], (int(match[2]), number), text, file, row)
+
+
+def add_long_row(method: MethodResults, row: SheetRow, file: Path) -> None:
+    name, test, attempt, text = row.cells
+    where = f"{file}, line {row.line}"
+    slot = (
+        index_from_ordinal(test, PUZZLE_PAIR_LIMIT, f"{where}: test_number"),
+        index_from_ordinal(attempt, ATTEMPT_NUMBER_LIMIT, f"{where}: attempt_number"),
+    )
+    add_bar_attempt(method, name, slot, text, file, row)
+
+
+def index_from_ordinal(cell: str, limit: int, where: str) -> int:
+    match = re.fullmatch(r"'?([0-9]{1,9})(?:[.,]0{1,2})?", cell)
+    if not match or not 1 <= int(match[1]) <= limit:
+        raise ArcprioError(f"{where} {cell!r:.40} is not a whole number from 1 to {limit}")
+    return int(match[1]) - 1
+
+
+def add_bar_attempt(
+    method: MethodResults, name: str, slot: tuple[int, int], text: str, file: Path, row: SheetRow
+) -> None:
+    puzzle_id = id_from_cell(name)
+    if puzzle_id is None:
+        raise ArcprioError(ambiguous_id_problem(file, row, name))
+    if not puzzle_id:
+        raise ArcprioError(f"{file}, line {row.line}: the puzzle id is missing")
+    grid = key_from_bars(text)
+    if not method.add_attempt(puzzle_id, slot, StoredAttempt(grid, malformed=grid is None and bool(text))):
+        raise ArcprioError(f"{file}, line {row.line}: a second grid for an attempt at {puzzle_id:.40}")

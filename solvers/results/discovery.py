@@ -1,0 +1,262 @@
+"""Walks the folders that the user names, recognises each file by its content, and names the methods."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from arcprio import ArcprioError
+from solvers.decoding import MEGABYTE, parse_user_json, read_user_text
+from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
+from solvers.results.csv_formats import read_csv_results
+from solvers.results.json_formats import read_json_results
+from solvers.results.tasks import (
+    HEX_PUZZLE_ID,
+    canonical_puzzle_id,
+    is_puzzle_document,
+    kaggle_partner,
+    visible_entries,
+)
+from solvers.results.verdict_table import read_verdict_table
+
+RESULT_FOLDER_DEPTH = 6
+PROGRAM_SOURCE_LIMIT = MEGABYTE
+RESULT_SUFFIXES = {
+    ".json",
+    ".csv",
+    ".tsv",
+}  # a fault in one of these is a problem; other files are only tried
+STRAY_SUFFIXES = re.compile(r"\.(?:md|rst|html|svg|png|jpg|gif|pdf|log|ipynb|ya?ml|toml|ini|db|sh)")
+PACKED_SUFFIXES = re.compile(r"\.(?:xlsx?|ods|zip|gz|tgz|tar|parquet|pkl|jsonl)")
+# Names that say what a file is and not whose it is.
+GENERIC_RESULT_NAMES = {"submission", "submissions", "sample_submission", "attempts", "attemps", "results"}
+PROGRAM_ENTRY = re.compile(r"^def (?:transform|main|solve(?:_\w+)?)\(\s*[^\s)]", re.MULTILINE)
+
+# How a submission, a CSV table and a weights file that arcprio wrote begin.
+OWN_OUTPUT_START = re.compile(
+    r'\{"[^"]+":\[\{"attempt_1":\[\[|task,.*,union,selected\n|\{\s*"format": "arcprio-weights"'
+)
+
+
+@dataclass
+class FoundResults:
+    methods: dict[str, MethodResults] = field(default_factory=dict)
+    puzzle_sources: list[Path] = field(default_factory=list)  # puzzles that lay among the results
+    result_folders: list[Path] = field(default_factory=list)  # the folders that hold the methods
+
+
+@dataclass
+class ResultSource:
+    """A file or folder that stands for one method."""
+
+    path: Path
+    method: MethodResults
+    is_one_puzzle: bool = False  # a file named after its puzzle, not its method
+
+    @property
+    def name(self) -> str:
+        return self.path.name if self.path.is_dir() else self.path.stem
+
+
+def find_results(paths: Sequence[Path], remarks: Remarks, outputs: Collection[Path] = ()) -> FoundResults:
+    """`outputs` are about to be written: what an earlier run left there is no method, and is skipped."""
+    reader = ResultsReader(remarks, {Path(os.path.realpath(path)) for path in outputs})
+    sources = [
+        source
+        for path in {os.path.realpath(path): path for path in paths}.values()
+        for source in reader.sources_at(path)
+    ]
+    found = reader.found
+    sources = gather_puzzle_files(sources, remarks)
+    found.methods = dict(zip(distinct_method_names(sources), (source.method for source in sources)))
+    for file, name, column in reader.table_columns:
+        merge_results(found.methods.setdefault(name, MethodResults()), column, file, remarks)
+    if not found.methods:
+        raise ArcprioError(why_no_results(paths, reader))
+    if reader.unrecognised:
+        remarks.notes.append(f"Ignored, as in no known format: {some_names(reader.unrecognised)}")
+    return found
+
+
+def why_no_results(paths: Sequence[Path], reader: "ResultsReader") -> str:
+    if problems := reader.remarks.problems:
+        return problems[0] + (f" (and {count_of(len(problems) - 1, 'more problem')})" if problems[1:] else "")
+    line = f"{some_names([str(path) for path in paths])}: no results found"
+    if reader.found.puzzle_sources:
+        return f"{line}, only puzzles; name those with --tasks"
+    if reader.unrecognised:
+        return f"{line}; in no known format: {some_names(reader.unrecognised)}"
+    return f"{line}; expected a file or folder of answers for each method"
+
+
+def merge_results(method: MethodResults, part: MethodResults, file: Path, remarks: Remarks) -> None:
+    if conflicts := method.absorb(part):
+        remarks.problems.append(
+            f"{file}: conflicts with another file of the same method on {some_names(conflicts)}; "
+            "the first is kept. If they are separate methods, name each as a PATH"
+        )
+
+
+def gather_puzzle_files(sources: list[ResultSource], remarks: Remarks) -> list[ResultSource]:
+    """Files named after puzzles make one method, named after their folder."""
+    gathered: dict[Path, ResultSource] = {}
+    for source in sources:
+        path = Path(os.path.abspath(source.path))
+        if source.is_one_puzzle:
+            path = path.parent.parent if path.parent.name.lower() == "submissions" else path.parent
+        whole = gathered.setdefault(path, ResultSource(path, source.method))
+        if whole.method is not source.method:
+            merge_results(whole.method, source.method, source.path, remarks)
+    return list(gathered.values())
+
+
+def distinct_method_names(sources: list[ResultSource]) -> list[str]:
+    """Where names clash, the suffix or the folders above tell the methods apart."""
+    names = [source.name for source in sources]
+    for length in range(1, max((len(source.path.parts) for source in sources), default=0) + 1):
+        counts = Counter(names)
+        longer = [Path(*source.path.parts[-length:]).as_posix() for source in sources]
+        names = [long if counts[name] > 1 else name for name, long in zip(names, longer)]
+    return names
+
+
+class ResultsReader:
+    def __init__(self, remarks: Remarks, outputs: set[Path]) -> None:
+        self.remarks, self.outputs = remarks, outputs
+        self.output_names = {path.name for path in outputs}
+        self.found = FoundResults()
+        self.table_columns: list[tuple[Path, str, MethodResults]] = []
+        self.unrecognised: list[str] = []
+
+    def sources_at(self, path: Path) -> list[ResultSource]:
+        """A path that the user names is one method, or a folder of methods."""
+        if not os.path.exists(path):
+            raise ArcprioError(f"{path}: no such file or folder")
+        whole = Path(os.path.abspath(path))
+        if not path.is_dir():
+            self.found.result_folders.append(whole.parent)
+            return [source] if (source := self.read_file(path)) else []
+        sources = [source for entry in visible_entries(path) if (source := self.read_entry(entry))]
+        parts = [each for each in sources if each.is_one_puzzle or each.name.lower() in GENERIC_RESULT_NAMES]
+        if len(parts) == len(sources) and self.form_one_method(parts, whole):
+            self.found.result_folders.append(whole.parent)
+            return [ResultSource(whole, part.method) for part in parts]
+        self.found.result_folders.append(whole)
+        # Beside methods, a script that merely has a main(argv) is no program for a puzzle.
+        return [
+            source
+            for source in sources
+            if not (source.is_one_puzzle and source.method.programs) or HEX_PUZZLE_ID.fullmatch(source.name)
+        ]
+
+    @staticmethod
+    def form_one_method(parts: list[ResultSource], folder: Path) -> bool:
+        """Two submissions are two methods, and results/submission.json is best named after the file."""
+        if len(parts) == 1 and not parts[0].is_one_puzzle and folder.name.lower() == "results":
+            return False
+        return (
+            bool(parts) and sum(bool(part.method.attempts) and not part.is_one_puzzle for part in parts) <= 1
+        )
+
+    def is_output(self, file: Path) -> bool:
+        return file.name in self.output_names and Path(os.path.realpath(file)) in self.outputs
+
+    def read_entry(self, entry: Path) -> ResultSource | None:
+        if not os.path.isdir(entry):
+            return self.read_file(entry) if self.is_readable_file(entry) else None
+        method = MethodResults()
+        for file in self.files_under(entry, ()):
+            if source := self.read_file(file):
+                merge_results(method, source.method, file, self.remarks)
+        return ResultSource(entry, method) if method.puzzle_ids() else None
+
+    def files_under(self, folder: Path, above: tuple[str, ...]) -> Iterator[Path]:
+        real = os.path.realpath(folder)
+        if real in above or os.path.exists(folder / "pyvenv.cfg"):  # a link that loops; a virtual environment
+            return
+        try:
+            if len(above) >= RESULT_FOLDER_DEPTH:
+                raise ArcprioError(f"{folder}: more than {RESULT_FOLDER_DEPTH} folders deep")
+            entries = visible_entries(folder)
+        except ArcprioError as error:
+            self.remarks.problems.append(str(error))
+            return
+        for entry in entries:
+            if self.is_readable_file(entry):
+                yield entry
+            elif os.path.isdir(entry):
+                yield from self.files_under(entry, (*above, real))
+
+    @staticmethod
+    def is_readable_file(entry: Path) -> bool:
+        """A pipe would block. A broken link is passed on, so that it gets named."""
+        return os.path.isfile(entry) or not os.path.exists(entry)
+
+    def read_file(self, file: Path) -> ResultSource | None:
+        suffix = file.suffix.lower()
+        if PACKED_SUFFIXES.fullmatch(suffix):
+            self.unrecognised.append(str(file))
+        if STRAY_SUFFIXES.fullmatch(suffix) or PACKED_SUFFIXES.fullmatch(suffix):
+            return None
+        columns_before = len(self.table_columns)
+        try:
+            source = self.read_program(file) if suffix == ".py" else self.read_answers(file, suffix)
+        except ArcprioError as error:
+            if suffix in RESULT_SUFFIXES or HEX_PUZZLE_ID.fullmatch(file.stem):
+                self.remarks.problems.append(str(error))
+            elif suffix == ".txt":
+                self.unrecognised.append(str(file))
+            return None
+        if (source or len(self.table_columns) > columns_before) and self.is_output(file):
+            raise ArcprioError(f"{file}: holds results that would be overwritten; write to another file")
+        return source
+
+    @staticmethod
+    def read_program(file: Path) -> ResultSource | None:
+        """<id>.py, or <id>_<anything>.py and <id>/<anything>.py for one of several programs."""
+        named = re.search(r"(?<![0-9a-zA-Z])[0-9a-fA-F]{8}(?![0-9a-zA-Z])", file.stem)
+        if not named and not PROGRAM_ENTRY.search(read_user_text(file, PROGRAM_SOURCE_LIMIT)):
+            return None
+        named = named or HEX_PUZZLE_ID.fullmatch(file.parent.name)
+        puzzle_id = canonical_puzzle_id(named[0] if named else file.stem)
+        return ResultSource(file, MethodResults(programs={puzzle_id: [file]}), is_one_puzzle=True)
+
+    def read_answers(self, file: Path, suffix: str) -> ResultSource | None:
+        text = read_user_text(file)
+        if self.is_output(file) and OWN_OUTPUT_START.match(text):
+            return None
+        looks_like_json = re.match(r'\s*(?:\{\s*["}]|\[\s*[\[\]{n])', text)
+        if not looks_like_json:
+            if method := read_csv_results(text, file, self.remarks):
+                return ResultSource(file, method)
+            if columns := read_verdict_table(text, file, self.remarks):
+                self.table_columns += [
+                    (file, name, each) for name, each in columns.items() if name is not None
+                ]
+                return ResultSource(file, columns[None]) if None in columns else None
+        if looks_like_json or suffix == ".json":
+            return self.read_document(parse_user_json(text, file), file)
+        if suffix in RESULT_SUFFIXES:
+            if not text.strip():
+                raise ArcprioError(f"{file}: the file is empty")
+            self.unrecognised.append(str(file))
+        return None
+
+    def read_document(self, document: object, file: Path) -> ResultSource | None:
+        if method := read_json_results(document, file, self.remarks):
+            return ResultSource(file, method, is_one_puzzle=isinstance(document, list))
+        if is_puzzle_document(document):
+            self.add_puzzle_source(file.parent)
+        elif isinstance(document, dict) and any(map(is_puzzle_document, document.values())):
+            self.add_puzzle_source(file)
+        elif HEX_PUZZLE_ID.fullmatch(file.stem):
+            raise ArcprioError(f"{file}: expected a list with an object of attempts for each test input")
+        elif not kaggle_partner(file, "solutions", "challenges"):
+            self.unrecognised.append(str(file))
+        return None
+
+    def add_puzzle_source(self, source: Path) -> None:
+        if source not in self.found.puzzle_sources:
+            self.found.puzzle_sources.append(source)

@@ -1,0 +1,105 @@
+"""Runs the stored programs in parallel, and turns the verified ones' outputs into attempts."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+
+from arcprio import ArcprioError
+from solvers.decoding import read_user_text
+from solvers.results.attempts import MethodResults, Remarks, StoredAttempt
+from solvers.results.discovery import PROGRAM_SOURCE_LIMIT
+from solvers.results.grids import GridKey, key_from_grid
+from solvers.results.matching import AttemptTable
+from solvers.results.verifier import ProgramVerdict, verify_program
+
+ProgressFactory = Callable[[int, str], AbstractContextManager[Callable[[str], None]]]
+
+
+@dataclass
+class ProgramTally:
+    run: int = 0
+    verified: int = 0
+    verified_with_truth: int = 0
+    verified_but_wrong: int = 0
+    errors: dict[str, str] = field(default_factory=dict)  # file -> its exception or the limit it broke
+
+
+def run_stored_programs(
+    table: AttemptTable,
+    jobs: int,
+    seconds: float,
+    memory_mb: int,
+    progress: ProgressFactory,
+    remarks: Remarks,
+) -> ProgramTally:
+    work = [
+        (name, puzzle_id, file)
+        for name, method in table.methods.items()
+        for puzzle_id, files in sorted(method.programs.items())
+        for file in files
+    ]
+    stop = threading.Event()
+
+    def run(puzzle_id: str, file: Path) -> ProgramVerdict | ArcprioError:
+        try:
+            source = read_user_text(file, PROGRAM_SOURCE_LIMIT)
+        except ArcprioError as error:
+            return error
+        puzzle = table.puzzle_set.puzzles[puzzle_id]
+        return verify_program(
+            source, puzzle, seconds=seconds, memory_mb=memory_mb, import_folder=file.parent, stop=stop
+        )
+
+    tally = ProgramTally()
+    outputs: dict[tuple[str, str], Counter[tuple[int, GridKey]]] = {}
+    pool = ThreadPoolExecutor(jobs)  # the threads only wait; each program is a process of its own
+    try:
+        with progress(len(work), "program") as advance:
+            futures = [pool.submit(run, puzzle_id, file) for _, puzzle_id, file in work]
+            for (name, puzzle_id, file), future in zip(work, futures):
+                if isinstance(verdict := future.result(), ArcprioError):
+                    remarks.problems.append(str(verdict))
+                else:
+                    grids = [None if grid is None else key_from_grid(grid) for grid in verdict.test_outputs]
+                    tally_program(tally, file, verdict, grids, table.truth_keys(puzzle_id))
+                    answers = [(index, grid) for index, grid in enumerate(grids) if grid is not None]
+                    outputs.setdefault((name, puzzle_id), Counter()).update(answers)
+                advance(puzzle_id)
+    finally:
+        stop.set()
+        pool.shutdown(cancel_futures=True)
+    for (name, puzzle_id), counts in outputs.items():
+        add_verified_outputs(table.methods[name], puzzle_id, counts)
+    return tally
+
+
+def tally_program(
+    tally: ProgramTally,
+    file: Path,
+    verdict: ProgramVerdict,
+    grids: list[GridKey | None],
+    truth: list[GridKey],
+) -> None:
+    tally.run += 1
+    tally.verified += verdict.verified
+    if verdict.verified and truth:
+        tally.verified_with_truth += 1
+        tally.verified_but_wrong += grids != truth
+    if verdict.error:
+        tally.errors[str(file)] = verdict.error
+
+
+def add_verified_outputs(method: MethodResults, puzzle_id: str, counts: Counter[tuple[int, GridKey]]) -> None:
+    """The commonest output first. Grids that the method stored keep their places."""
+    slots = method.attempts.setdefault(puzzle_id, {})
+    for (index, grid), _ in counts.most_common():
+        same = (slot for slot, attempt in slots.items() if slot[0] == index and attempt.grid == grid)
+        free = (
+            (index, number) for number in count() if slots.get((index, number), StoredAttempt()).grid is None
+        )
+        slots[next(same, None) or next(free)] = StoredAttempt(grid, verified=True)

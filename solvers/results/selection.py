@@ -1,0 +1,114 @@
+"""Chooses two attempts for every test input. Only `fit_weights` sees labels."""
+
+import json
+
+import numpy as np
+
+from arcprio import Array
+from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults
+from solvers.results.ballots import Ballots, Proposals, TestInputId
+from solvers.results.grids import GridKey, grid_from_key
+from solvers.results.ranking import (
+    DEFAULT_COEFFICIENTS,
+    RankingModel,
+    coefficient_vector,
+    design_matrix,
+    fit_coefficients,
+    reliability_by_agreement,
+)
+from solvers.results.weights import WEIGHT_FOLDS, SelectionWeights, fold_of
+
+Choices = dict[TestInputId, list[GridKey]]  # at most two grids each, the better first
+EMPTY_ANSWER = bytes([2, 0, 0, 0, 0])  # Kaggle's own placeholder
+
+
+class Selector:
+    def __init__(self, ballots: Ballots) -> None:
+        self.ballots = ballots
+        self.agreement = reliability_by_agreement(ballots) if ballots.grids else np.zeros(0)
+        self.input_fold = np.array([fold_of(puzzle_id) for puzzle_id, _ in ballots.test_inputs])
+
+    def fit_weights(
+        self, truths: dict[TestInputId, GridKey], methods: dict[str, MethodResults]
+    ) -> SelectionWeights:
+        """Stored verdicts stand in where the truth is unknown. They give reliabilities only."""
+        ballots = self.ballots
+        wanted = [truths.get(test_input) for test_input in ballots.test_inputs]
+        is_truth = np.array(
+            [grid == wanted[at] for grid, at in zip(ballots.grids, ballots.candidate_input)], bool
+        )
+        outcomes = self.answer_outcomes(is_truth, np.array([grid is not None for grid in wanted]), methods)
+        known = ~np.isnan(outcomes)
+        solvable = np.isin(np.arange(len(wanted)), ballots.candidate_input[is_truth])
+
+        def fit(inputs: Array) -> RankingModel:
+            right, answered = np.nansum(outcomes[inputs], 0).round(3), known[inputs].sum(0).astype(float)
+            records = dict(zip(ballots.methods, zip(right.tolist(), answered.tolist())))
+            rows = (inputs & solvable)[ballots.candidate_input]
+            if not rows.any():
+                return RankingModel(dict(DEFAULT_COEFFICIENTS), records)
+            design = design_matrix(ballots, records, self.agreement)[rows]
+            return RankingModel(
+                fit_coefficients(design, ballots.candidate_input[rows], is_truth[rows]), records
+            )
+
+        fitted_on = {ballots.test_inputs[at][0] for at in np.flatnonzero(known.any(1))}
+        folds = [fit(self.input_fold != fold) for fold in range(WEIGHT_FOLDS)]
+        return SelectionWeights(fitted_on, fit(np.ones(len(wanted), bool)), folds)
+
+    def answer_outcomes(self, is_truth: Array, has_truth: Array, methods: dict[str, MethodResults]) -> Array:
+        """Test inputs x methods: 1 right, 0 wrong, NaN where unanswered or unknown."""
+        ballots = self.ballots
+        outcomes = np.full((len(has_truth), len(methods)), np.nan)
+        vote_input = ballots.candidate_input[ballots.vote_candidate]
+        outcomes[vote_input, ballots.vote_method] = 0
+        hits = is_truth[ballots.vote_candidate]
+        outcomes[vote_input[hits], ballots.vote_method[hits]] = 1
+        for at in np.flatnonzero(~has_truth):
+            puzzle_id = ballots.test_inputs[at][0]
+            outcomes[at] += [method.verdicts.get(puzzle_id, np.nan) for method in methods.values()]
+        return outcomes
+
+    def choose(self, weights: SelectionWeights, *, all_by_fold: bool) -> Choices:
+        """A puzzle that the weights were fitted on gets the model that left its fold out.
+
+        With `all_by_fold` every puzzle does, so it makes no difference whether its own truth was there.
+        """
+        ballots = self.ballots
+        ranked: list[list[GridKey]] = [[] for _ in ballots.test_inputs]
+        if ballots.grids:
+            by_fold = [all_by_fold or puzzle_id in weights.fitted_on for puzzle_id, _ in ballots.test_inputs]
+            model_of = np.where(by_fold, self.input_fold, WEIGHT_FOLDS)[ballots.candidate_input]
+            scores = np.choose(
+                model_of, [self.scores(model) for model in (*weights.without_fold, weights.whole)]
+            )
+            for at in np.argsort(-scores.round(9), kind="stable"):
+                ranked[ballots.candidate_input[at]].append(ballots.grids[at])
+        return dict(zip(ballots.test_inputs, map(best_two, ranked, ballots.proposals)))
+
+    def scores(self, model: RankingModel) -> Array:
+        design = design_matrix(self.ballots, model.records, self.agreement)
+        scores: Array = design @ coefficient_vector(model.coefficients)
+        return scores
+
+
+def best_two(ranked: list[GridKey], proposals: Proposals) -> list[GridKey]:
+    """Placeholders only fill what is left. A lone method's two attempts keep their order."""
+    proposers = {method for voters in proposals.values() for method, _, _ in voters}
+    if len(proposers) == 1 and len(proposals) <= COUNTED_ATTEMPTS:
+        return list(proposals)
+    by_votes = sorted(proposals, key=lambda grid: -len(proposals[grid]))
+    return list(dict.fromkeys([*ranked, *by_votes]))[:COUNTED_ATTEMPTS]
+
+
+def two_grids(grids: list[GridKey]) -> list[GridKey]:
+    """Kaggle wants two grids for every test input, also where the methods have fewer."""
+    return ((grids or [EMPTY_ANSWER]) * 2)[:COUNTED_ATTEMPTS]
+
+
+def submission_text(choices: Choices) -> str:
+    submission: dict[str, list[dict[str, object]]] = {}
+    for (puzzle_id, _), grids in choices.items():
+        first, second = (grid_from_key(grid).tolist() for grid in two_grids(grids))
+        submission.setdefault(puzzle_id, []).append({"attempt_1": first, "attempt_2": second})
+    return json.dumps(submission, separators=(",", ":")) + "\n"
