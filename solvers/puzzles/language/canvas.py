@@ -35,10 +35,12 @@ COMPASS = {
 
 
 class Canvas:
-    """A grid, its background colour, the grid that the last step made it from, and what is known of it."""
+    """A grid, its background, the grid that the last step was given, and the program's input (None at first)."""
 
-    def __init__(self, grid: Array, background: int, before: Array | None = None) -> None:
-        self.grid, self.background = grid, background
+    def __init__(
+        self, grid: Array, background: int, before: Array | None = None, origin: "Canvas | None" = None
+    ) -> None:
+        self.grid, self.background, self.origin = grid, background, origin
         self.before = grid if before is None else before
         self.known: dict[Hashable, Any] = {}
 
@@ -74,6 +76,8 @@ CanvasFact = TypeVar("CanvasFact")
 def once_per_canvas(
     function: Callable[Concatenate[Canvas, CanvasArguments], CanvasFact],
 ) -> Callable[Concatenate[Canvas, CanvasArguments], CanvasFact]:
+    """Remember a function's results on the canvas itself, so that they go when it does."""
+
     @wraps(function)
     def remembered(
         canvas: Canvas, /, *args: CanvasArguments.args, **kw: CanvasArguments.kwargs

@@ -16,7 +16,11 @@ from solvers.puzzles.language.canvas import (
     leading_colour,
     once_per_canvas,
     stretch_grid,
+    tile_grid,
 )
+from solvers.puzzles.language.geometry import CANVAS_MEASURES, crop_to_ink
+from solvers.puzzles.language.periods import repeating_inks
+from solvers.puzzles.language.selection import PieceChoice, crop_to
 from solvers.puzzles.language.panels import ruled_panels
 from solvers.puzzles.language.piece_features import piece_features
 from solvers.puzzles.language.pieces import in_square_of, pieces_of, ruled_lines
@@ -30,7 +34,6 @@ def add_colour_roles(features: ItemFeatures, canvas: Canvas) -> None:
     features.add("colour", 0.5, {"colour": grid})
     features.add("colour", 2, {"background": np.full_like(grid, canvas.background)})
     features.add("colour", 3, {role: np.full_like(grid, canvas.colour(role)) for role in INK_ROLES})
-    features.add("colour", 2, {"earlier_colour": stretch_grid(canvas.before, grid.shape)})
     spots = {"top_left": (0, 0), "top_right": (0, -1), "bottom_left": (-1, 0), "bottom_right": (-1, -1)}
     spots["middle"] = len(grid) // 2, grid.shape[1] // 2
     features.add(
@@ -55,13 +58,6 @@ def add_positions(features: ItemFeatures, canvas: Canvas) -> None:
     )
     axes = {"row": row, "column": column, "rows_below": up, "columns_after": back, "diagonal": row + column}
     features.add("name", 5, {f"{name}_mod_{n}": axis % n for name, axis in axes.items() for n in (2, 3)})
-    old_height, old_width = canvas.before.shape
-    features.add("name", 4, {"tile_row": row // old_height, "tile_column": column // old_width})
-    within = {
-        "row_in_block": row % max(height // old_height, 1),
-        "column_in_block": column % max(width // old_width, 1),
-    }
-    features.add("name", 4, within)
 
 
 def add_lines(features: ItemFeatures, canvas: Canvas) -> None:
@@ -99,6 +95,21 @@ def add_images(features: ItemFeatures, canvas: Canvas) -> None:
         4,
         {"in_figure_box": figure, "in_2x2": in_square_of(grid, 2), "in_3x3": in_square_of(grid, 3)},
     )
+
+
+def in_largest_rectangle(canvas: Canvas) -> Array:
+    """The largest rectangle of background that is at least 2x2."""
+    height, width = canvas.grid.shape
+    inked = np.concatenate([np.zeros((1, width), int), canvas.ink.cumsum(0)])
+    tops, bottoms = np.triu_indices(height + 1, 2)
+    columns = np.arange(width)
+    runs = columns - np.maximum.accumulate(np.where(inked[tops] == inked[bottoms], -1, columns), axis=1)
+    areas = runs * (runs > 1) * (bottoms - tops)[:, None]
+    inside = np.zeros((height, width), bool)
+    if areas.any():
+        band, right = divmod(int(areas.argmax()), width)
+        inside[tops[band] : bottoms[band], right + 1 - runs[band, right] : right + 1] = True
+    return inside
 
 
 @lru_cache(maxsize=16)
@@ -139,6 +150,8 @@ def add_nearest(features: ItemFeatures, canvas: Canvas) -> None:
     if objects.count:
         owner = objects.labels.ravel()[nearest]
         traits = piece_features(canvas, "objects").values
+        length = np.maximum(objects.height, objects.width)[owner]
+        features.add("number", 6, {"within_length": far <= length, "within_half_length": 2 * far <= length})
         features.add(
             "number",
             6,
@@ -201,6 +214,75 @@ def add_piece_features(features: ItemFeatures, canvas: Canvas, kind: str, bits: 
     )
 
 
+def twin_patterns(canvas: Canvas) -> Array:
+    """Each blob painted like the most colourful other blob of its shape, turned to suit."""
+    blobs, image = pieces_of(canvas, "blobs"), np.full_like(canvas.grid, NO_COLOUR)
+    if not 1 < blobs.count <= 30:
+        return image
+    shapes = blobs.fingerprints["turned_shape"]
+    merit = (shapes == shapes[:, None]) * (blobs.traits["colours"] > 1) * blobs.traits["colours"]
+    np.fill_diagonal(merit, 0)
+    for blob in np.flatnonzero(merit.any(1)):
+        own, model = blobs.cut_out(blob, NO_COLOUR), blobs.cut_out(int(merit[blob].argmax()), NO_COLOUR)
+        fits = [
+            turn(model)
+            for turn in GRID_TURNS.values()
+            if np.array_equal(turn(model) == NO_COLOUR, own == NO_COLOUR)
+        ]
+        if fits:
+            image[blobs.box(blob)] = max(fits, key=lambda pattern: (pattern == own).sum())
+    return image
+
+
+def add_history(features: ItemFeatures, canvas: Canvas) -> None:
+    """What earlier steps may have cut away or painted over."""
+    origin, shape = canvas.origin, canvas.grid.shape
+    if origin is None:
+        return
+    features.add("colour", 2, {"earlier_colour": stretch_grid(canvas.before, shape)})
+    features.add("colour", 4, {f"input_{role}": np.full(shape, origin.colour(role)) for role in INK_ROLES})
+    features.add("colour", 3, {"input_stretched": stretch_grid(origin.grid, shape)})
+    if origin.grid.shape == shape:
+        return
+    features.add("colour", 3, {"earlier_tiled": tile_grid(canvas.before, shape)})
+    for name, part in parts_of_input(origin).items():
+        features.add(
+            "colour",
+            6,
+            {f"{name}_stretched": stretch_grid(part, shape), f"{name}_tiled": tile_grid(part, shape)},
+        )
+    row, column = np.indices(shape)
+    for name in ("inks", "ink_cells", "objects"):
+        amount = CANVAS_MEASURES[name](origin)
+        features.add(
+            "number",
+            6,
+            {
+                f"input_{name}": np.full(shape, amount),
+                f"among_first_{name}": row * shape[1] + column < amount,
+            },
+        )
+    old_height, old_width = canvas.before.shape
+    features.add("name", 4, {"tile_row": row // old_height, "tile_column": column // old_width})
+    features.add("name", 4, {"row_in_block": row % max(shape[0] // old_height, 1)})
+    features.add("name", 4, {"column_in_block": column % max(shape[1] // old_width, 1)})
+
+
+@once_per_canvas
+def parts_of_input(origin: Canvas) -> dict[str, Array]:
+    rare = origin.ink & (origin.grid != origin.colour("commonest_ink"))
+    rarer = rare & (origin.grid != origin.colour("second_ink"))
+    parts = {
+        "figure": crop_to_ink(origin),
+        "lesser_inks": origin.grid[rare.any(1)][:, rare.any(0)],
+        "least_inks": origin.grid[rarer.any(1)][:, rarer.any(0)],
+        "richest_blob": crop_to(origin, PieceChoice("blobs", "most", "colours")),
+        "largest_blob": crop_to(origin, PieceChoice("blobs", "most", "size")),
+        "smallest_blob": crop_to(origin, PieceChoice("blobs", "least", "size")),
+    }
+    return {name: part for name, part in parts.items() if part is not None and part.size}
+
+
 def add_lattice(features: ItemFeatures, canvas: Canvas) -> None:
     """What stands at the same place in the other panels."""
     panels = ruled_panels(canvas)
@@ -234,8 +316,19 @@ def add_lattice(features: ItemFeatures, canvas: Canvas) -> None:
 @once_per_canvas
 def cell_features(canvas: Canvas) -> ItemFeatures:
     features = ItemFeatures()
-    for add in (add_colour_roles, add_positions, add_lines, add_images, add_nearest, add_lattice):
+    for add in (
+        add_colour_roles,
+        add_positions,
+        add_lines,
+        add_images,
+        add_nearest,
+        add_lattice,
+        add_history,
+    ):
         add(features, canvas)
+    features.add("colour", 4, {"twin_pattern": twin_patterns(canvas)})
+    features.add("colour", 5, repeating_inks(canvas))
+    features.add("number", 5, {"in_largest_rectangle": in_largest_rectangle(canvas)})
     add_sight_features(features, canvas, Sight(canvas))
     for kind, bits in (("regions", 1), ("blobs", 1.2), ("objects", 1.4), ("colours", 2.5)):
         add_piece_features(features, canvas, kind, bits)

@@ -83,6 +83,7 @@ CANVAS_MEASURES: dict[str, Callable[[Canvas], int]] = {
     "colours": lambda canvas: int((canvas.counts > 0).sum()),
     "ink_cells": lambda canvas: int(canvas.ink.sum()),
     "empty_cells": lambda canvas: int((~canvas.ink).sum()),
+    "commonest_ink_cells": lambda canvas: int(canvas.counts[canvas.inks[:1]].sum()),
     "objects": lambda canvas: pieces_of(canvas, "objects").count,
     "blobs": lambda canvas: pieces_of(canvas, "blobs").count,
 }
@@ -113,14 +114,16 @@ def side_rules(pairs: list[tuple[Canvas, Array]], axis: int) -> Iterator[SideRul
     side = first.grid.shape[axis]
 
     def candidates() -> Iterator[SideRule]:
-        yield SideRule(Fraction(wanted, side), (own,))
+        if Fraction(wanted, side).denominator <= 3 or wanted * 2 <= side and side % wanted == 0:
+            yield SideRule(Fraction(wanted, side), (own,))
         yield SideRule(Fraction(wanted))
         for factor in (Fraction(1), Fraction(2), Fraction(3), Fraction(1, 2)):
             yield SideRule(factor, (own,), wanted - int(side * factor))
         for name, measure in CANVAS_MEASURES.items():
             if value := measure(first):
                 yield SideRule(Fraction(1), (own, name))
-                yield SideRule(Fraction(wanted, value), (name,))
+                if wanted % value == 0:
+                    yield SideRule(Fraction(wanted, value), (name,))
 
     for rule in candidates():
         if all(rule.length(canvas) == target.shape[axis] for canvas, target in pairs):

@@ -189,7 +189,7 @@ def learn_motions(situation: Situation, kind: str, cuts: list[Pieces]) -> Progra
     table = ConditionTable(
         [piece_features(canvas, kind) for canvas in situation.canvases], len(situation.targets)
     )
-    rules = RuleLearner(table, applies, right, bits, situation.budget).learn(moved, 0.5)
+    rules, _ = RuleLearner(table, applies, applies, right, bits, situation.budget).learn(moved, 0.5)
     if not rules:
         return None
     names = [action if isinstance(action, str) else f"move by {action}" for action in actions]

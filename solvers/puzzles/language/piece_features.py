@@ -45,13 +45,27 @@ def related_colours(pieces: Pieces) -> dict[str, Array]:
     }
 
 
-def size_ranks(pieces: Pieces, peers: Array) -> tuple[Array, Array]:
-    """How many distinct sizes are above and below each piece's, among the pieces with the same `peers` value."""
-    keys = peers.astype(np.int64) * 1000 + pieces.size
+def distinct_ranks(values: Array, peers: Array) -> tuple[Array, Array]:
+    """How many distinct values are above and below each piece's, among the pieces with the same `peers` value."""
+    keys = peers.astype(np.int64) * 1000 + values
     levels = np.unique(keys)
     place = levels.searchsorted(keys)
-    base = keys - pieces.size
+    base = keys - values
     return levels.searchsorted(base + 1000) - 1 - place, place - levels.searchsorted(base)
+
+
+def piece_places(pieces: Pieces) -> dict[str, Array]:
+    """Where each piece stands among the others of its sort (ink, or background), on each axis."""
+    places, inked = {}, pieces.colour != pieces.background
+    for axis, starts in (("down", pieces.top), ("across", pieces.left)):
+        before, after = distinct_ranks(starts, inked)[::-1]
+        places |= {
+            f"order_{axis}": before,
+            f"reverse_order_{axis}": after,
+            f"side_{axis}": np.sign(before - after),
+        }
+        places |= {f"order_{axis}_odd": before % 2 == 1, f"reverse_order_{axis}_odd": after % 2 == 1}
+    return places
 
 
 @once_per_canvas
@@ -59,15 +73,15 @@ def piece_features(canvas: Canvas, kind: str) -> ItemFeatures:
     pieces, features = pieces_of(canvas, kind), ItemFeatures()
     roles = {role: np.full(pieces.count, canvas.colour(role)) for role in ("background", *INK_ROLES)}
     features.add("colour", 1, {"colour": pieces.colour, **roles})
-    above, below = size_ranks(pieces, pieces.colour == canvas.background)
+    above, below = distinct_ranks(pieces.size, pieces.colour == canvas.background)
     features.add("number", 2, {"largest": above == 0, "smallest": below == 0})
     features.add(
         "number", 3, {"larger_sizes": above, "smaller_sizes": below, "size_odd": pieces.size % 2 == 1}
     )
-    above, below = size_ranks(pieces, pieces.colour)
+    above, below = distinct_ranks(pieces.size, pieces.colour)
     features.add("number", 3, {"largest_of_colour": above == 0, "smallest_of_colour": below == 0})
     for rank, (name, values) in enumerate(pieces.traits.items()):
-        if name not in ("top", "left"):
+        if name not in ("top", "left", "touching", "density", "diagonal_symmetry"):
             features.add("number", 2 + 0.12 * rank, {name: values})
         if name in ("area", "specks", "contents", "ink", "height", "width", "same_shape", "top", "left"):
             features.add(
@@ -76,6 +90,10 @@ def piece_features(canvas: Canvas, kind: str) -> ItemFeatures:
                 {f"most_{name}": values == values.max(), f"least_{name}": values == values.min()},
             )
     features.add("number", 3, {"square": pieces.traits["solid"] & (pieces.height == pieces.width)})
+    features.add("number", 4, piece_places(pieces))
+    if canvas.origin and canvas.before.shape == canvas.grid.shape:
+        repainted = (canvas.before != canvas.grid)[pieces.rows, pieces.columns]
+        features.add("number", 1.5, {"repainted": np.bincount(pieces.owner, repainted) > 0})
     features.add("number", 4, {"thickness": np.minimum(pieces.height, pieces.width)})
     features.add("name", 3, {name: pieces.fingerprints[name] % 9973 for name in ("shape", "turned_shape")})
     contacts = pieces.contacts * (np.arange(10) != canvas.background)

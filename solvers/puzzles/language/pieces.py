@@ -142,6 +142,7 @@ class Pieces:
             "pattern": total(down, across, colours),
             "mirrored": total(down, back, colours),
             "upturned": total(up, across, colours),
+            "transposed": total(across, down, colours),
         }
 
     @cached_property
@@ -184,6 +185,9 @@ class Pieces:
             "width": self.width,
             "tallness": np.sign(self.height - self.width),
             "same_turned_shape": times_repeated(prints["turned_shape"]),
+            "diagonal_symmetry": prints["pattern"] == prints["transposed"],
+            "touching": (self.contacts > 0).sum(1),
+            "density": 10 * self.size // area,
             "top": self.top,
             "left": self.left,
         }
@@ -230,6 +234,13 @@ def cluster_groups(canvas: Canvas) -> Array:
     return np.where(canvas.ink, connect_cells(grown - 1, True), -1)
 
 
+def square_groups(canvas: Canvas) -> Array:
+    """A long grid cut into squares, if that leaves nothing over."""
+    short, long = sorted(canvas.grid.shape)
+    groups = np.indices(canvas.grid.shape)[int(np.argmax(canvas.grid.shape))] // short
+    return np.asarray(groups if long % short == 0 else np.full_like(groups, -1))
+
+
 def ink_keys(canvas: Canvas) -> Array:
     return np.where(canvas.ink, canvas.grid, -1)
 
@@ -243,6 +254,7 @@ PIECE_KINDS: dict[str, Callable[[Canvas], Array]] = {
     "side_blobs": lambda canvas: connect_cells(canvas.ink - 1, False),
     "side_objects": lambda canvas: connect_cells(ink_keys(canvas), False),
     "clusters": cluster_groups,
+    "squares": square_groups,
     "slabs": lambda canvas: connect_cells(
         np.where(in_square_of(canvas.grid, 2), ink_keys(canvas), -1), False
     ),

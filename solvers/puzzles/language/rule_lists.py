@@ -10,6 +10,7 @@ from arcprio import Array
 from solvers.puzzles.budget import WorkBudget
 
 MOST_RULES = 10
+MOST_LIST_BITS = 90
 MOST_CONDITIONS = 3
 ACTIONS_TRIED = 5  # by each of two rankings
 BEAM_PER_ACTION = 3
@@ -88,21 +89,28 @@ def feature_tests(
     else:
         levels = np.unique(own)[: 14 if kind == "number" else 30]
         bits = float(np.log2(len(levels)))
-        yield "==", levels.tolist(), own == levels[:, None], bits
+        yield "==", levels.tolist(), own == levels[:, None], bits + 0.3
         if kind == "number" and len(levels) > 3:
             yield ">=", levels[2:].tolist(), own >= levels[2:, None], bits
+        if kind == "number" and levels[0] == 0:
+            yield ">=", [1], own[None] >= 1, bits / 2
 
 
 class ConditionTable:
     """Every distinct test, and its outcome on the items of all grids; the training grids come first."""
 
-    def __init__(self, grids: Sequence[ItemFeatures], training: int) -> None:
+    def __init__(self, grids: Sequence[ItemFeatures], training: int, subjects: Array | None = None) -> None:
+        """Items with the same number in `subjects` are one thing, seen in several facings."""
         kinds = {
             name: kind for name, kind in grids[0].kinds.items() if all(name in grid.kinds for grid in grids)
         }
         self.values = {name: np.concatenate([grid.values[name] for grid in grids]) for name in kinds}
         sizes = [len(grid.values["colour"]) for grid in grids]
         self.starts, self.training, self.known = np.cumsum([0, *sizes[:-1]]), training, sum(sizes[:training])
+        subjects = np.arange(sum(sizes)) if subjects is None else subjects
+        facings = np.argsort(subjects, kind="stable").reshape(subjects.max() + 1, -1)
+        self.facings, self.next_facing = facings.shape[1], np.empty_like(subjects)
+        self.next_facing[facings] = np.roll(facings, 1, axis=1)
         palette = np.union1d(self.values["colour"], [10]).astype(np.int16)
         tests: list[tuple[str, str, int | str]] = []
         blocks, costs = [], []
@@ -120,6 +128,16 @@ class ConditionTable:
         kept = self.cheapest_distinct(truth[:, : self.known], cost)
         self.tests, self.truth, self.bits = [tests[index] for index in kept], truth[kept], cost[kept]
         self.matrix = np.ascontiguousarray(self.truth[:, : self.known].T).astype(np.float32)
+        faces = {name: self.depends_on_facing(values) for name, values in self.values.items()}
+        self.faces = np.array([faces[test[0]] for test in self.tests])
+
+    def depends_on_facing(self, values: Array) -> bool:
+        return self.facings > 1 and np.count_nonzero(values != values[self.next_facing]) > 0.02 * len(values)
+
+    def in_any_facing(self, items: Array) -> Array:
+        for _ in range(self.facings - 1):
+            items = items | items[self.next_facing]
+        return items
 
     @staticmethod
     def cheapest_distinct(truth: Array, cost: Array) -> list[int]:
@@ -148,20 +166,51 @@ class RuleDraft(NamedTuple):
 class RuleLearner:
     """Sequential covering: each rule puts right as much as it can for its length, and spoils nothing.
 
-    `applies[action, item]` covers all grids and `right[action, item]` the training grids.
+    `effects` and `applies` are indexed by action and item; `right` covers only the training items.
     """
 
     def __init__(
-        self, table: ConditionTable, applies: Array, right: Array, bits: Array, budget: WorkBudget
+        self,
+        table: ConditionTable,
+        effects: Array,
+        applies: Array,
+        right: Array,
+        bits: Array,
+        budget: WorkBudget,
     ) -> None:
-        self.table, self.applies, self.right, self.action_bits, self.budget = (
-            table,
-            applies,
-            right,
-            bits,
-            budget,
-        )
+        self.table, self.applies, self.right, self.action_bits = table, applies, right, bits
         self.wrong = applies[:, : table.known] & ~right
+        self.budget = budget
+        self.action_faces = np.array([table.depends_on_facing(effect) for effect in effects])
+        self.literal_faces = np.tile(table.faces, 2)
+        self.literal_bits = np.concatenate([table.bits, table.bits + 0.3]).astype(np.float32)
+        self.allowed_actions, self.allowed_literals = (
+            np.ones(len(bits), bool),
+            np.ones(2 * len(table.bits), bool),
+        )
+
+    def rival_lists(self, wanted: Array) -> Iterator[list[LearnedRule]]:
+        """Several explanations: by long rules, by short ones, and, if one is near, doing without parts of it."""
+        best: list[LearnedRule] = []
+        best_bits = np.inf
+        for thrift in (0.5, 1.2):
+            rules, share_left = self.learn(wanted, thrift)
+            yield rules
+            if (bits := sum(rule.bits for rule in rules) + 100 * share_left**0.5) < best_bits:
+                best, best_bits = rules, bits
+            if share_left > 0.3:
+                break
+        if best_bits > 80:
+            return
+        features = np.array([test[0] for test in self.table.tests] * 2)
+        for rule in sorted(best, key=lambda rule: -rule.bits)[:2]:
+            for condition in rule.conditions:
+                self.allowed_literals = features != condition.feature
+                yield self.learn(wanted, 0.7)[0]
+            self.allowed_literals[:] = True
+            self.allowed_actions[rule.action] = False
+            yield self.learn(wanted, 0.7)[0]
+            self.allowed_actions[:] = True
 
     def reach(self, draft: RuleDraft) -> Array:
         reach = self.applies[draft.action]
@@ -169,76 +218,88 @@ class RuleLearner:
             reach = reach & self.table.outcome(literal)
         return np.asarray(reach)
 
-    def learn(self, wanted: Array, thrift: float) -> list[LearnedRule]:
-        """Rules for the `wanted` items; they may leave some unexplained. More `thrift` favours shorter rules."""
+    def learn(self, wanted: Array, thrift: float) -> tuple[list[LearnedRule], float]:
+        """Rules for the `wanted` items, and the share they leave. More `thrift` favours shorter rules."""
         rules: list[LearnedRule] = []
-        free = np.ones(self.applies.shape[1], bool)
-        known = self.table.known
-        while len(rules) < MOST_RULES and (todo := wanted & free[:known]).any() and not self.budget.exhausted:
-            best, best_score, best_gain = None, 0.0, 0
-            for draft in self.sound_drafts(todo, free[:known], thrift):
-                fixes = self.reach(draft) & free
-                fixes[:known] &= todo
-                grids = np.logical_or.reduceat(fixes, self.table.starts)
-                lonely = grids[: self.table.training].sum() == 1 < self.table.training
-                bits = (
-                    draft.bits
-                    + 6 * lonely
-                    + 3 * (1 - grids.mean())
-                    + 3 * (not grids[self.table.training :].any())
-                )
-                gain = int(fixes[:known].sum())
-                if gain / bits**thrift > best_score:
-                    best, best_score, best_gain = draft._replace(bits=float(bits)), gain / bits**thrift, gain
-            if best is None or best_gain * 2 * (MOST_RULES - len(rules)) < todo.sum():
+        free, todo = np.ones(self.applies.shape[1], bool), wanted
+        while todo.any() and sum(rule.bits for rule in rules) < MOST_LIST_BITS and not self.budget.exhausted:
+            drafts = self.sound_drafts(todo, free[: len(todo)], thrift)
+            self.budget.charge(len(drafts) * (40 + len(free) / 100))
+            judged = [self.judge(draft, todo, free) for draft in drafts]
+            if not judged:
                 break
+            best, gain = max(judged, key=lambda entry: entry[1] / entry[0].bits ** thrift)
             rules.append(LearnedRule(tuple(map(self.table.condition, best.literals)), best.action, best.bits))
-            free &= ~self.reach(best)
-            if best_gain * (MOST_RULES - len(rules) + 1) < todo.sum():
+            free &= ~self.table.in_any_facing(self.reach(best))
+            todo = wanted & free[: len(todo)]
+            if gain * (MOST_RULES - len(rules)) < todo.sum():
                 break  # at this rate the list will not be finished
-        return rules
+        return rules, todo.sum() / max(wanted.sum(), 1)
+
+    def judge(self, draft: RuleDraft, todo: Array, free: Array) -> tuple[RuleDraft, int]:
+        """The items put right; and extra bits for a rule that few grids call for, as it may be an accident."""
+        table = self.table
+        fixes = table.in_any_facing(self.reach(draft)) & free
+        fixes[: table.known] &= todo
+        grids = np.logical_or.reduceat(fixes, table.starts)
+        lonely = grids[: table.training].sum() == 1 < table.training
+        bits = draft.bits + 6 * lonely + 3 * (1 - grids.mean()) + 3 * (not grids[table.training :].any())
+        return draft._replace(bits=float(bits)), int(fixes[: table.known].sum())
 
     def promising_actions(self, todo: Array, free: Array) -> list[int]:
-        gains, harms = (self.right & todo).sum(1), (self.wrong & free).sum(1)
-        thrift = 1 - 0.01 * self.action_bits
-        rankings = [gains * thrift, gains * thrift * np.sqrt(gains / (gains + harms + 1e-9))]
-        best = [np.argsort(-scores, kind="stable")[:ACTIONS_TRIED].tolist() for scores in rankings]
-        return [action for action in dict.fromkeys(best[0] + best[1]) if gains[action]]
+        gains, harms = np.count_nonzero(self.right & todo, 1), np.count_nonzero(self.wrong & free, 1)
+        self.budget.charge(100 + self.right.size / 1000)
+        promise = gains * (1 - 0.01 * self.action_bits) * self.allowed_actions
+        rankings = [promise, promise * np.sqrt(gains / (gains + harms + 1e-9))]
+        if self.action_faces.any():
+            rankings.append(rankings[1] * self.action_faces)
+        best = [
+            action
+            for scores in rankings
+            for action in np.argsort(-scores, kind="stable")[:ACTIONS_TRIED].tolist()
+        ]
+        return [action for action in dict.fromkeys(best) if promise[action]]
 
     def sound_drafts(self, todo: Array, free: Array, thrift: float) -> list[RuleDraft]:
         """A beam search over conjunctions, scoring all tests for the whole beam in one matrix product."""
-        table = self.table
         beam = [RuleDraft(a, (), RULE_BITS + self.action_bits[a]) for a in self.promising_actions(todo, free)]
         sound = [draft for draft in beam if not (self.wrong[draft.action] & free).any()]
         beam = [draft for draft in beam if draft not in sound]
-        literal_bits = np.concatenate([table.bits, table.bits + 0.3]).astype(np.float32)
         best = 0.0
         for depth in range(MOST_CONDITIONS):
             if not beam:
                 break
             gains, harms, gain, harm = self.count_outcomes(beam, todo, free)
-            bits = np.array([draft.bits for draft in beam], np.float32)[:, None] + literal_bits
-            promise = gains / bits**thrift
+            bits = np.array([draft.bits for draft in beam], np.float32)[:, None] + self.literal_bits
+            promise = gains / bits**thrift * self.allowed_literals
+            if (
+                self.literal_faces.any()
+            ):  # a rule that depends on the facing meets most of its cells only once
+                faces = [
+                    self.action_faces[d.action] or self.literal_faces[list(d.literals)].any() for d in beam
+                ]
+                promise *= 1 + np.float32(1.5) * (np.array(faces)[:, None] | self.literal_faces)
             scores = promise * (harms == 0)
-            for row, literal in enumerate(scores.argmax(1).tolist()):
-                if scores[row, literal] > 0.6 * best:
-                    sound.append(self.extended(beam[row], literal, bits[row, literal]))
             best = max(best, float(scores.max()))
+            sound += self.best_extensions(beam, scores, bits, 0.3 * best)
             # FOIL's information gain, for drafts that could still beat the best sound one.
             information = np.log((gains + 1e-3) / (gains + harms + 1)) - np.log(gain / (gain + harm + 1))
-            merit = promise * information * ((harms > 0) & (promise > best))
-            wider = []
-            for _ in range(1 if depth else BEAM_PER_ACTION):
-                for row, literal in enumerate(merit.argmax(1).tolist()):
-                    if merit[row, literal] > 0:
-                        wider.append(self.extended(beam[row], literal, bits[row, literal]))
-                    merit[row, literal] = 0
-            beam = wider
+            merit = promise * information * ((harms > 0) & (promise > 0.8 * best))
+            picks = 1 if depth else BEAM_PER_ACTION
+            beam = [draft for _ in range(picks) for draft in self.best_extensions(beam, merit, bits, 0)]
         return sound
 
     @staticmethod
-    def extended(draft: RuleDraft, literal: int, bits: float) -> RuleDraft:
-        return RuleDraft(draft.action, (*draft.literals, literal), float(bits))
+    def best_extensions(beam: list[RuleDraft], scores: Array, bits: Array, floor: float) -> list[RuleDraft]:
+        """Each draft with its best literal added. That score is cleared, so a second call gives the next best."""
+        drafts = []
+        for row, literal in enumerate(scores.argmax(1).tolist()):
+            if scores[row, literal] > floor:
+                drafts.append(
+                    RuleDraft(beam[row].action, (*beam[row].literals, literal), float(bits[row, literal]))
+                )
+            scores[row, literal] = 0
+        return drafts
 
     def count_outcomes(
         self, beam: list[RuleDraft], todo: Array, free: Array

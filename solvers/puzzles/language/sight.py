@@ -6,6 +6,7 @@ import numpy as np
 
 from arcprio import Array
 from solvers.puzzles.language.canvas import COMPASS, NO_COLOUR, Canvas, colour_planes, leading_colour
+from solvers.puzzles.language.piece_features import piece_features
 from solvers.puzzles.language.pieces import pieces_of
 from solvers.puzzles.language.rule_lists import ItemFeatures
 
@@ -153,6 +154,56 @@ def add_beams(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
             )
 
 
+def add_view_upwards(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
+    """Detail that is worth its cost in one direction only; rules that face any way reach the other three."""
+    objects = pieces_of(canvas, "objects")
+    if not objects.count:
+        return
+    traits, hits = piece_features(canvas, "objects").values, sight.cell_at(sight.to_ink)
+    owners = np.append(objects.labels.ravel(), -1)[hits]
+    for index, name in ((0, "up"), (1, "down"), (4, "up_left")):
+        found = owners[index] >= 0
+        features.add(
+            "number",
+            5,
+            {f"seen_{name}_{t}": traits[t][owners[index]] & found for t in ("largest", "smallest", "solid")},
+        )
+        features.add(
+            "number",
+            5,
+            {
+                f"seen_{name}_{t}": np.where(found, traits[t][owners[index]], -2)
+                for t in ("size", "tallness", "width")
+            },
+        )
+        features.add("number", 5, {f"gap_{name}": np.where(found, sight.to_ink[index], -2)})
+    gap, last = sight.to_ink, sight.lines.shape[2] - 1
+    depth = np.take_along_axis(np.pad(sight.to_change, ((0, 0), (0, 1))), hits, 1) + 1
+    beyond = (sight.seen != canvas.background) & (np.arange(last + 1) >= (gap + depth)[..., None])
+    views = {
+        "mirrored_at_edge": sight.colour_at(2 * gap),
+        "mirrored_in_line": sight.colour_at(2 * gap + depth),
+        "behind": sight.colour_at(gap + depth),
+        "second_seen": sight.colour_at(np.where(beyond.any(2), beyond.argmax(2), last)),
+    }
+    for name, view in views.items():
+        features.add("colour", 5, {f"{name}_up": view[0], f"{name}_up_left": view[4]})
+    for side in (2, 3):
+        beside = np.append(sight.seen[side, :, 0], NO_COLOUR)[hits[0]]
+        features.add("colour", 5.5, {f"{list(COMPASS)[side]}_of_seen_up": beside})
+    features.add(
+        "number", 5, {"nearer_up_than_down": np.sign(gap[1] - gap[0]), "within_depth_up": gap[0] < depth[0]}
+    )
+    column = np.arange(canvas.grid.size) % canvas.grid.shape[1]
+    under_middle = (objects.left + objects.right)[owners[0]] == 2 * column
+    under_end = (objects.left[owners[0]] == column) | (objects.right[owners[0]] == column)
+    features.add(
+        "number",
+        5,
+        {"under_middle": under_middle & (owners[0] >= 0), "under_end": under_end & (owners[0] >= 0)},
+    )
+
+
 def add_sight_features(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
-    for add in (add_neighbours, add_rays, add_beams):
+    for add in (add_neighbours, add_rays, add_beams, add_view_upwards):
         add(features, canvas, sight)

@@ -58,26 +58,37 @@ def learn_stamps(situation: Situation, cuts: list[Pieces], key: str) -> dict[int
     """For each sort of piece seen twice or more, the changes that always surround it in the outputs."""
     views: dict[int, list[tuple[Array, Array, int]]] = {}
     side = 2 * STAMP_REACH + 1
-    for pieces, (canvas, target) in zip(cuts, situation.pairs):
+    for pair, (pieces, (canvas, target)) in enumerate(zip(cuts, situation.pairs)):
+        numbers = 1 + 1000 * pair + np.arange(target.size).reshape(target.shape)
         after, changed = (
             np.pad(target, STAMP_REACH, constant_values=NO_COLOUR),
-            np.pad(target != canvas.grid, STAMP_REACH),
+            np.pad(numbers * (target != canvas.grid), STAMP_REACH),
         )
         for value, colour, (row, column) in zip(
             stamp_keys(pieces, key), pieces.colour, piece_middles(pieces)
         ):
             window = np.s_[row : row + side, column : column + side]
             views.setdefault(value, []).append((after[window], changed[window], colour))
-    stamps = {}
+    stamps, marks = {}, []
     for value, seen in views.items():
         after, changed, colours = map(np.array, zip(*seen))
         hidden, lowest = after == NO_COLOUR, after.min(0)
         stamp = np.where(((after == colours[:, None, None]) | hidden).all(0), OWN_COLOUR, NO_COLOUR)
         stamp = np.where(((after == lowest) | hidden).all(0), lowest, stamp)
-        stamp[changed.sum(0) < np.maximum(2, 0.5 * (~hidden).sum(0))] = NO_COLOUR
-        if (stamp != NO_COLOUR).any():
-            stamps[value] = stamp
-    return stamps
+        stamp[(changed > 0).sum(0) < np.maximum(2, 0.5 * (~hidden).sum(0))] = NO_COLOUR
+        stamps[value] = stamp
+        for row, column in np.argwhere(stamp != NO_COLOUR).tolist():
+            cells = set(changed[:, row, column].tolist()) - {0}
+            marks.append(
+                (-len(cells), abs(row - STAMP_REACH) + abs(column - STAMP_REACH), value, row, column, cells)
+            )
+    explained: set[int] = set()
+    for _, _, value, row, column, cells in sorted(marks, key=lambda mark: mark[:2]):
+        if len(cells - explained) < 2:  # other marks already account for these changes
+            stamps[value][row, column] = NO_COLOUR
+        else:
+            explained |= cells
+    return {value: stamp for value, stamp in stamps.items() if (stamp != NO_COLOUR).any()}
 
 
 def describe_stamp(stamp: Array) -> str:
@@ -91,7 +102,7 @@ def describe_stamp(stamp: Array) -> str:
 
 def stamping_step(kind: str, key: str, stamps: dict[int, Array]) -> ProgramStep:
     lines = "".join(f"\n    if {key} == {value}: {describe_stamp(stamp)}" for value, stamp in stamps.items())
-    bits = 6 + sum(4 + np.sqrt((stamp != NO_COLOUR).sum()) for stamp in stamps.values())
+    bits = 6 + sum(4 + (stamp != NO_COLOUR).sum() ** 0.8 for stamp in stamps.values())
     return ProgramStep(
         f"centred on each of the {kind}, draw:{lines}",
         float(bits),
