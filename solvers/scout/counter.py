@@ -1,0 +1,132 @@
+"""The learned counter mask: finds the bar that drains whatever the action, and reads the budget from it."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from arcprio import Action, Array, segment
+from solvers.scout.scene import HIDDEN, SIDE
+
+MAX_BAR_THICKNESS = 4
+MAX_TICK_LENGTH = 8
+MAX_BARS = 6
+
+
+@dataclass(frozen=True)
+class Band:
+    """Rows (or columns) `start` to `stop`, in which `full` pixels turn `spent`."""
+
+    vertical: bool
+    start: int
+    stop: int
+    full: int
+    spent: int
+
+    def of(self, frame: Array) -> Array:
+        return (frame.T if self.vertical else frame)[self.start : self.stop]
+
+    @property
+    def hugs_edge(self) -> bool:
+        return self.start == 0 or self.stop == SIDE
+
+
+@dataclass
+class Ticks:
+    places: list[int] = field(default_factory=list)
+    actions: set[Action] = field(default_factory=set)
+
+    def add(self, place: int, action: Action) -> None:
+        self.places = [*self.places[-3:], place]
+        self.actions.add(action)
+
+    def are_steady(self) -> bool:
+        steps = np.diff(self.places)
+        one_way = abs(steps.sum()) == abs(steps).sum()
+        short = bool(((abs(steps) > 0) & (abs(steps) <= MAX_TICK_LENGTH)).all())
+        return len(steps) >= 3 and len(self.actions) >= 2 and one_way and short
+
+
+class CounterMask:
+    def __init__(self) -> None:
+        self.bands: list[Band] = []
+        self.mask = np.zeros((SIDE, SIDE), bool)
+
+    def begin_level(self, frame: Array) -> None:
+        self.first_frame = frame
+        self.suspects: dict[Band, Ticks] = {}
+        self.drained = self.actions = 0
+        self.mask = np.zeros((SIDE, SIDE), bool)
+        self.bands = [band for band in self.bands if (band.of(frame) == band.full).all(0).sum() >= 4]
+        for band in self.bands:
+            self.cover(band)
+
+    def cover(self, band: Band) -> None:
+        """Masks the band from the first full pixel to the last."""
+        along = (band.of(self.first_frame) == band.full).all(0).nonzero()[0]
+        if len(along):
+            band.of(self.mask)[:, along[0] : along[-1] + 1] = True
+
+    def apply(self, frame: Array) -> Array:
+        return np.where(self.mask, np.uint8(HIDDEN), frame)
+
+    def observe(self, before: Array, action: Action, after: Array) -> bool:
+        """True if the mask has grown."""
+        if self.bands:
+            self.drained += max(0, self.fill(before) - self.fill(after))
+            self.actions += 1
+        changed = (before != after) & ~self.mask
+        watching = len(self.bands) < MAX_BARS and (not self.drained or self.actions < 12)
+        if not watching or not changed.any():
+            return False
+        found = [band for band, place in ticks_in(before, after, changed) if self.is_bar(band, place, action)]
+        for band in found:
+            self.bands.append(band)
+            self.cover(band)
+        return bool(found)
+
+    def is_bar(self, band: Band, place: int, action: Action) -> bool:
+        """One tick at the end of a long strip on the frame's edge is proof; elsewhere it takes four."""
+        strip = (band.of(self.first_frame) == band.full).all(0).nonzero()[0]
+        if band in self.bands or not len(strip):
+            return False
+        at_end = min(place - strip[0], strip[-1] - place) < MAX_TICK_LENGTH
+        near_edge = band.stop <= 3 or band.start >= SIDE - 3
+        if at_end and len(strip) >= 16 and (band.hugs_edge or near_edge):
+            return True
+        ticks = self.suspects.setdefault(band, Ticks())
+        ticks.add(place, action)
+        return ticks.are_steady()
+
+    def fill(self, frame: Array) -> int:
+        band = self.bands[0]
+        return int(np.count_nonzero((band.of(frame)[0] == band.full) & band.of(self.mask)[0]))
+
+    def actions_left(self, frame: Array) -> float:
+        if self.drained < 3:
+            return math.inf
+        return self.fill(frame) * self.actions / self.drained
+
+
+def ticks_in(before: Array, after: Array, changed: Array) -> list[tuple[Band, int]]:
+    """Small solid patches that changed from one colour to another, apart from any other change."""
+    patches = segment(changed.view(np.uint8))
+    solid = (patches.colour == 1) & (patches.area == patches.height * patches.width)
+    ticks = []
+    for index in (solid & (patches.area <= MAX_BAR_THICKNESS * MAX_TICK_LENGTH)).nonzero()[0][:12]:
+        y, x = int(patches.top[index]), int(patches.left[index])
+        height, width = int(patches.height[index]), int(patches.width[index])
+        was, now = before[y : y + height, x : x + width], after[y : y + height, x : x + width]
+        full, spent = int(was[0, 0]), int(now[0, 0])
+        moved_here = (before[changed] == spent).any() and (after[changed] == full).any()
+        if (
+            (was != full).any()
+            or (now != spent).any()
+            or (moved_here and 2 < min(y, x) <= max(y, x) < SIDE - 3)
+        ):
+            continue
+        if height <= MAX_BAR_THICKNESS and width <= MAX_TICK_LENGTH:
+            ticks.append((Band(False, y, y + height, full, spent), x))
+        if width <= MAX_BAR_THICKNESS and height <= MAX_TICK_LENGTH:
+            ticks.append((Band(True, x, x + width, full, spent), y))
+    return ticks

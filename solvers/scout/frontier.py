@@ -1,0 +1,123 @@
+"""The cost-aware frontier: the untried action that promises most for the walk it takes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from arcprio import CLICK, RESET, UNDO, Action, Array, Node
+from solvers.scout.memory import ClassMemory
+from solvers.scout.plans import OVERHEAD, Plan
+from solvers.scout.scene import HIDDEN, SIDE, Scene
+
+MAX_CLICKS = 160
+MAX_SITES_WEIGHED = 60
+RESET_COST = 6
+KEY_PRIORS = {UNDO: 0.002}
+
+
+class Site(Node):
+    """A state of the game with its possible actions: the keys, then a click per object."""
+
+    __slots__ = ("keys", "pixels", "prior", "promise", "slots")
+
+    def __init__(self, keys: list[int], pixels: Array, slots: Array, prior: Array) -> None:
+        self.keys, self.pixels, self.slots, self.prior = keys, pixels, slots, prior
+        self.promise = 1.0
+        super().__init__(np.zeros(len(prior)))
+
+    def action(self, choice: int) -> Action:
+        if choice < len(self.keys):
+            return Action(self.keys[choice])
+        y, x = divmod(int(self.pixels[choice - len(self.keys)]), SIDE)
+        return Action(CLICK, x, y)
+
+    def choice_of(self, action: Action, scene: Scene) -> int | None:
+        if action.id != CLICK:
+            return self.keys.index(action.id)
+        labels = scene.segments.labels
+        same = (labels.ravel()[self.pixels] == labels[action.y, action.x]).nonzero()[0]
+        return len(self.keys) + int(same[0]) if len(same) else None
+
+
+def new_site(
+    scene: Scene,
+    offered: list[int],
+    memory: ClassMemory,
+    prior: Callable[[Scene], Array],
+    rng: np.random.Generator,
+) -> Site:
+    keys = [key for key in offered if key != CLICK]
+    grains: list[list[object]] = [
+        [-key for key in keys],
+        [-10 - key for key in keys],
+        [(key,) for key in keys],
+    ]
+    priors, pixels = np.array([KEY_PRIORS.get(key, 0.6) for key in keys]), np.zeros(0, np.int16)
+    if CLICK in offered:
+        s = scene.segments
+        odds = prior(scene) * rng.uniform(0.9, 1, len(s)) * (s.colour != HIDDEN)
+        chosen = (-odds).argsort(kind="stable")[: min(MAX_CLICKS, np.count_nonzero(odds))]
+        looks = scene.looks[chosen]
+        grains[0] += s.colour[chosen].tolist()
+        grains[1] += looks.tolist()
+        grains[2] += zip(looks.tolist(), (s.top * SIDE + s.left)[chosen].tolist())
+        priors, pixels = np.append(priors, odds[chosen]), click_pixels(scene, rng)[chosen].astype(np.int16)
+    slots = np.array([memory.slots_for(names) for names in grains], np.int32)
+    return Site(keys, pixels, slots, priors.astype(np.float32))
+
+
+def click_pixels(scene: Scene, rng: np.random.Generator) -> Array:
+    """The centre of a small segment, if it is its own; any pixel of the others."""
+    s = scene.segments
+    labels = s.labels.ravel()
+    order = (np.arange(SIDE * SIDE) * 2531 + rng.integers(SIDE * SIDE)) % (SIDE * SIDE)
+    pixels = np.empty(len(s), int)
+    pixels[labels[order]] = order
+    centres = (s.top + s.height // 2) * SIDE + s.left + s.width // 2
+    return np.where((labels[centres] == np.arange(len(s))) & (s.area <= 100), centres, pixels)
+
+
+def best_trial(
+    here: Site,
+    start: Site | None,
+    gains_at: Callable[[Site], Array],
+    to_beat: float,
+    actions_left: float,
+    weigh_cost: bool,
+) -> tuple[Plan, list[Site]] | None:
+    """Searches outwards, counting a reset to `start` as one more edge.
+
+    Returns a plan that ends on an untried action, and the site before each of its actions.
+    """
+    came_from: dict[Node, tuple[Site, int] | None] = {here: None}
+    layer: list[tuple[Site, float]] = [(here, actions_left)]
+    best: tuple[Site, int, float] | None = None
+    depth, weighed = 1, 0
+    while (layer or depth <= RESET_COST) and (depth == 1 or to_beat * (depth + OVERHEAD) < 4):
+        following = []
+        for site, left in layer:
+            if site.best_group == 0:
+                weighed += 1
+                gains = gains_at(site) * (site.waiting == 0)
+                choice = int(gains.argmax())
+                gain = float(gains[choice]) * site.promise
+                if gain / (depth + OVERHEAD) > to_beat:
+                    best, to_beat = (site, choice, gain), gain / (depth + OVERHEAD)
+            for choice, outcome in site.edges.items() if left > 1 else ():
+                if outcome not in came_from and isinstance(outcome, Site):
+                    came_from[outcome] = site, choice
+                    following.append((outcome, left - 1))
+        if start and start not in came_from and depth == RESET_COST:
+            came_from[start] = here, -1
+            following.append((start, np.inf))
+        layer, depth = following, depth + 1
+        if weighed >= (MAX_SITES_WEIGHED if weigh_cost else 1):
+            break
+    if best is None:
+        return None
+    site, choice, gain = best
+    steps = [(site, choice)]
+    while step := came_from[steps[-1][0]]:
+        steps.append(step)
+    actions = [site.action(choice) if choice >= 0 else Action(RESET) for site, choice in reversed(steps)]
+    return Plan(actions, gain, "trying"), [site for site, _ in reversed(steps)]

@@ -1,0 +1,168 @@
+"""Which objects an action moved, and by how much."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from arcprio import Array, segment
+from solvers.scout.scene import HIDDEN, SIDE, Piece, Scene, Transition, Vector, piece_of
+
+MAX_MOVERS = 48
+MATCH_SHARE = 0.7
+
+
+def colours_at(frame: Array, ys: Array, xs: Array) -> Array:
+    """Pixels outside the frame read as hidden."""
+    inside = (ys >= 0) & (ys < SIDE) & (xs >= 0) & (xs < SIDE)
+    return np.where(inside, frame[ys % SIDE, xs % SIDE], HIDDEN)
+
+
+@dataclass(frozen=True, eq=False)
+class Sprite:
+    """Pixels that move as one."""
+
+    ys: Array
+    xs: Array
+    colours: Array
+
+    def shifted(self, dy: int, dx: int) -> "Sprite":
+        moved = replace(self, ys=self.ys + dy, xs=self.xs + dx)
+        moved.__dict__.update(palette=self.palette, outline=self.outline.moved(dy, dx))
+        return moved
+
+    def keep(self, chosen: Array) -> "Sprite":
+        return Sprite(self.ys[chosen], self.xs[chosen], self.colours[chosen])
+
+    def joined(self, other: "Sprite") -> "Sprite":
+        ys, xs = np.append(self.ys, other.ys), np.append(self.xs, other.xs)
+        first = np.unique(ys * 4 * SIDE + xs, return_index=True)[1]
+        return Sprite(ys[first], xs[first], np.append(self.colours, other.colours)[first])
+
+    @cached_property
+    def palette(self) -> Array:
+        return np.bincount(self.colours, minlength=HIDDEN + 1) > 0
+
+    @cached_property
+    def outline(self) -> Piece:
+        """The whole sprite, in its main colour."""
+        return piece_of(int(np.bincount(self.colours).argmax()), self.ys, self.xs)
+
+    @cached_property
+    def visible(self) -> tuple[Array, Array]:
+        inside = (self.ys >= 0) & (self.ys < SIDE) & (self.xs >= 0) & (self.xs < SIDE)
+        return self.ys[inside], self.xs[inside]
+
+    def match(self, frame: Array, shift: Vector = (0, 0)) -> float:
+        """The share of pixels that show any of the sprite's colours: a sprite may turn as it moves."""
+        seen = colours_at(frame, self.ys + shift[0], self.xs + shift[1])
+        return float(np.count_nonzero(self.palette[seen]) / max(1, np.count_nonzero(seen != HIDDEN)))
+
+    def is_drawn_in(self, frame: Array) -> bool:
+        return bool((colours_at(frame, self.ys, self.xs) == self.colours).all())
+
+    @cached_property
+    def parts(self) -> list["Sprite"]:
+        """Its patches of one colour, largest first."""
+        canvas = np.full((self.outline.height, self.outline.width), HIDDEN, np.uint8)
+        within = self.ys - self.outline.top, self.xs - self.outline.left
+        canvas[within] = self.colours
+        labels = segment(canvas).labels[within]
+        sizes = np.bincount(labels)
+        return [self.keep(labels == label) for label in (-sizes).argsort(kind="stable") if sizes[label]]
+
+
+def sprite_of(scene: Scene, members: list[int]) -> Sprite:
+    """The given segments, with the specks that they enclose."""
+    s = scene.segments
+    bottom, right = s.top + s.height, s.left + s.width
+    chosen = (s.top >= s.top[members].min()) & (bottom <= bottom[members].max())
+    chosen &= (s.left >= s.left[members].min()) & (right <= right[members].max()) & (s.area <= 4)
+    if 2 * s.area[members].sum() < np.ptp([*s.top[members], *bottom[members]]) * np.ptp(
+        [*s.left[members], *right[members]]
+    ):
+        chosen[:] = False
+    chosen[members] = True
+    ys, xs = chosen[s.labels].nonzero()
+    return Sprite(ys, xs, scene.frame[ys, xs])
+
+
+def find_moves(transition: Transition, hint: Vector | None = None) -> dict[Vector, list[int]]:
+    """The segments of the earlier scene that moved, by displacement."""
+    before, after = transition.before, transition.after
+    backdrop = before.colour_areas.argmax()
+    sources, sinks = transition.touched(before), transition.touched(after)
+    sources = sources[before.is_object[sources] & (before.segments.colour[sources] != backdrop)]
+    if len(sources) > MAX_MOVERS or len(sinks) > 2 * MAX_MOVERS:
+        return {}
+    arrivals = [after.pieces[index] for index in sinks if after.is_object[index]]
+    options = {index: shifts_of(transition, index, arrivals, hint) for index in sources.tolist()}
+    votes: Counter[Vector] = Counter()
+    for index, shifts in options.items():
+        votes.update(dict.fromkeys(shifts, int(before.segments.area[index])))
+    moves: dict[Vector, list[int]] = {}
+    for index, shifts in options.items():
+        if shifts:
+            best = max(
+                shifts, key=lambda shift: (shift == hint, votes[shift], -abs(shift[0]) - abs(shift[1]))
+            )
+            moves.setdefault(best, []).append(index)
+    return {shift: members for shift, members in moves.items() if not is_floor(before, shift, moves)}
+
+
+def shifts_of(transition: Transition, index: int, sinks: list[Piece], hint: Vector | None) -> list[Vector]:
+    piece = transition.before.pieces[index]
+    alike = [sink for sink in sinks if sink.colour == piece.colour]
+    exact = [(sink.top - piece.top, sink.left - piece.left) for sink in alike if sink.shape == piece.shape]
+    if exact or not alike:
+        return exact
+    # Turned, or partly hidden: line up either corner of the boxes, and compare pixels.
+    guesses = {hint} if hint else set()
+    for sink in alike[:4]:
+        if (
+            abs(sink.height - piece.height) + abs(sink.width - piece.width)
+            <= (piece.height + piece.width) // 4
+        ):
+            dy, dx = sink.top - piece.top, sink.left - piece.left
+            guesses |= {(dy, dx), (dy + sink.height - piece.height, dx + sink.width - piece.width)}
+    ys, xs = transition.before.pixels(index)
+    frame = transition.after.frame
+    needed = max(MATCH_SHARE * len(ys), np.count_nonzero(frame[ys, xs] == piece.colour) + 1)
+    return [
+        (dy, dx)
+        for dy, dx in sorted(guesses)
+        if np.count_nonzero(colours_at(frame, ys + dy, xs + dx) == piece.colour) >= needed
+    ]
+
+
+def is_floor(scene: Scene, shift: Vector, moves: dict[Vector, list[int]]) -> bool:
+    """A floor tile seems to swap places with whatever steps on it. The commoner colour is the floor."""
+    opposite = moves.get((-shift[0], -shift[1]))
+    if not opposite:
+        return False
+    ours, theirs = (max(members, key=scene.segments.area.__getitem__) for members in (moves[shift], opposite))
+    a, b = scene.pieces[ours], scene.pieces[theirs]
+    swapped = abs(a.centre[0] + shift[0] - b.centre[0]) + abs(a.centre[1] + shift[1] - b.centre[1]) <= 2
+    return swapped and bool(scene.colour_areas[a.colour] > scene.colour_areas[b.colour])
+
+
+def touching_groups(scene: Scene, members: list[int]) -> list[list[int]]:
+    """Splits segments into groups whose boxes touch, largest first."""
+    groups: list[list[int]] = []
+    for index in members:
+        near = [
+            g for g in groups if any(box_gap(scene.pieces[index], scene.pieces[other]) <= 0 for other in g)
+        ]
+        groups = [g for g in groups if g not in near] + [[index, *(other for g in near for other in g)]]
+    return sorted(groups, key=lambda group: -scene.segments.area[group].sum())
+
+
+def box_gap(a: Piece, b: Piece) -> int:
+    """Pixels between two boxes: 0 when they touch, less when they overlap."""
+    return max(
+        a.top - b.top - b.height,
+        b.top - a.top - a.height,
+        a.left - b.left - b.width,
+        b.left - a.left - a.width,
+    )

@@ -1,0 +1,33 @@
+"""Priors across games: how likely a click on an object is to do something, before any is tried."""
+
+import numpy as np
+
+from arcprio import Array, count_equals, sigmoid
+from solvers.scout.prior_weights import CLICK_PRIOR_WEIGHTS
+from solvers.scout.scene import SIDE, Scene
+
+
+def click_features(scene: Scene) -> Array:
+    """One row per segment, unchanged by permuting colours or mirroring the frame."""
+    s = scene.segments
+    size, twins = np.log(s.area), np.log(count_equals(scene.looks))
+    long, short = np.maximum(s.height, s.width), np.minimum(s.height, s.width)
+    edge = np.minimum(np.minimum(s.top, SIDE - s.top - s.height), np.minimum(s.left, SIDE - s.left - s.width))
+    columns = [
+        np.ones(len(s)),
+        size / 4,
+        (size / 4) ** 2,
+        np.log(long / short),
+        s.area / (s.height * s.width),
+        twins / 2,
+        twins == 0,
+        np.log(count_equals(scene.shapes)) / 2 - twins / 2,
+        np.log(scene.colour_areas[s.colour]) / 4,
+        edge == 0,
+        short == 1,
+    ]
+    return np.array(columns).T
+
+
+def click_prior(scene: Scene) -> Array:
+    return sigmoid(click_features(scene) @ CLICK_PRIOR_WEIGHTS)

@@ -1,0 +1,305 @@
+"""The effect model for direction keys: walks the body to places where something might happen."""
+
+import heapq
+import math
+import zlib
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from arcprio import Action, Array
+from solvers.scout.body import OPPOSITE_KEYS, STILL, BodyTracker
+from solvers.scout.goals import STRONG_APPEAL, Goals, Relation
+from solvers.scout.motion import Sprite
+from solvers.scout.placements import Lattice, Prospect, find_prospects
+from solvers.scout.plans import OVERHEAD, EffectModel, Plan
+from solvers.scout.scene import Control, Scene, Transition, Vector
+from solvers.scout.terrain import Passage, Terrain, colour_bits, swept_colours
+
+NO_OFFSET = np.zeros((1, 2), int)
+STEP_COSTS = np.array([1.0, 2.5, 2.0, math.inf])  # by Passage
+
+
+@dataclass
+class Survey:
+    """One body on one ground, from the place where the body first stood there."""
+
+    body: Sprite
+    lattice: Lattice
+    prospects: list[Prospect]
+    colours: dict[int, Array]  # for each key, the colours that it runs into from each place
+
+    def index(self, place: Vector) -> int:
+        return self.lattice.index((place[0] - self.body.outline.top, place[1] - self.body.outline.left))
+
+
+@dataclass
+class Routes:
+    costs: Array
+    last_steps: list[tuple[int, int] | None]  # the place and key that lead to each place
+    bumps: dict[int, tuple[float, int, int]]  # the same, with a cost, for places believed out of bounds
+    untested: set[int]
+
+
+class Walking(EffectModel):
+    def __init__(self, goals: Goals) -> None:
+        self.goals = goals
+        self.tracker, self.terrain = BodyTracker(), Terrain()
+        self.idle_presses: Counter[int] = Counter()
+        self.trust = 1.0
+
+    def begin_level(self, scene: Scene) -> None:
+        self.tracker.begin_level(scene)
+        self.idle_presses = Counter({key: min(count, 4) for key, count in self.idle_presses.items()})
+        self.visits: defaultdict[int, Counter[Vector]] = defaultdict(Counter)  # grounds per body and place
+        self.visits_here: defaultdict[tuple[int, int], Counter[Vector]] = defaultdict(Counter)
+        self.quirks: defaultdict[int, dict[tuple[Vector, int], dict[int, Vector | None]]] = defaultdict(dict)
+        self.surveys: dict[tuple[Any, ...], Survey] = {}
+        self.trust = max(self.trust, 0.7)
+        self.pressed_in_vain: set[tuple[int, int]] = set()
+
+    def restart(self, scene: Scene) -> None:
+        self.tracker.restart(scene)
+
+    @property
+    def context(self) -> int:
+        return zlib.crc32(self.tracker.ground.tobytes())
+
+    def visit(self, body: Sprite, place: Vector) -> None:
+        here = self.visits_here[identity_of(body), self.context]
+        self.visits[identity_of(body)][place] += place not in here
+        here[place] += 1
+
+    def surroundings(self, body: Sprite, place: Vector, step: Vector) -> int:
+        """A hash of the ground within a step of where the body would land."""
+        reach, box = max(map(abs, step)), body.outline
+        y, x = place[0] + step[0], place[1] + step[1]
+        rows, columns = (
+            slice(max(y - reach, 0), y + box.height + reach),
+            slice(max(x - reach, 0), x + box.width + reach),
+        )
+        return zlib.crc32(self.tracker.ground[rows, columns].tobytes())
+
+    def observe(self, transition: Transition) -> bool:
+        tracker, key = self.tracker, transition.action.id
+        if key not in OPPOSITE_KEYS:
+            tracker.observe_other(transition)
+            return False
+        known_body, known_step = tracker.body, tracker.vectors.get(key)
+        moves = {} if transition.died else tracker.prepare_step(transition)
+        body, ground, context = tracker.body, tracker.ground, self.context
+        if body and transition.died:
+            self.learn_step(body, key, None)
+            return False
+        stride = tracker.follow_step(transition, moves)
+        moved = stride.shift not in (None, STILL)
+        self.idle_presses[key] = 0 if moved else self.idle_presses[key] + (not body or not known_step)
+        if not moved:
+            self.pressed_in_vain.add((zlib.crc32(transition.before.frame.tobytes()), key))
+        if not body or key not in tracker.vectors:
+            return False
+        ground, tracker.ground = tracker.ground, ground
+        expected = self.learn_step(body, key, STILL if stride.pushed else stride.shift or STILL)
+        tracker.ground = ground
+        if tracker.body:
+            self.visit(tracker.body, place_of(tracker.body))
+        return (
+            expected and body is known_body and known_step == tracker.vectors[key] and context == self.context
+        )
+
+    def learn_step(self, body: Sprite, key: int, shift: Vector | None) -> bool:
+        """`shift` is None for a death. True if the outcome was a plain step, as foreseen."""
+        step, place = self.tracker.vectors.get(key), place_of(body)
+        if step is None:
+            return False
+        self.visit(body, (place[0] + step[0], place[1] + step[1]))
+        colours = int(swept_colours(colour_bits(self.tracker.ground), body, step, NO_OFFSET)[0])
+        outcomes = {Passage.FREE: step, Passage.UNTESTED: step, Passage.BLOCKED: STILL, Passage.LETHAL: None}
+        foreseen = self.terrain.predict(colours)
+        quirks = self.quirks[identity_of(body)].get((place, key), {})
+        around = self.surroundings(body, place, step)
+        expected = quirks.pop(around, outcomes[foreseen])
+        if foreseen == Passage.FREE:
+            self.trust += 0.1 * ((shift == expected) - self.trust)
+        if shift in (step, STILL, None):
+            self.terrain.learn(
+                colours, {step: Passage.FREE, STILL: Passage.BLOCKED, None: Passage.LETHAL}[shift]
+            )
+        if outcomes[self.terrain.predict(colours)] != shift:
+            self.quirks[identity_of(body)][place, key] = quirks | {around: shift}
+        return shift == expected and shift != STILL
+
+    def survey(self, body: Sprite) -> Survey:
+        tracker = self.tracker
+        gains = tuple((echo.sprite.outline.shape, echo.gain) for echo in tracker.echoes)
+        name = identity_of(body), self.context, gains, *tracker.vectors.items()
+        if name not in self.surveys or self.surveys[name].index(place_of(body)) < 0:
+            lattice = Lattice(body.outline, tracker.vectors.values())
+            marks, slack = Scene(tracker.ground).marks, min(1.0, max(lattice.pitch) / 2)
+            prospects = find_prospects(body, lattice.offsets, marks, slack)
+            for echo in tracker.echoes:
+                prospects += find_prospects(echo.sprite, lattice.offsets * echo.gain, marks, slack)
+            bits = colour_bits(tracker.ground)
+            colours = {
+                key: swept_colours(bits, body, step, lattice.offsets) for key, step in tracker.vectors.items()
+            }
+            if len(self.surveys) > 64:
+                self.surveys.clear()
+            self.surveys[name] = Survey(body, lattice, prospects, colours)
+        return self.surveys[name]
+
+    def routes(self, survey: Survey, start: int, keys: list[int]) -> Routes:
+        """Dijkstra's algorithm; a step into an untested colour costs extra."""
+        vectors, body = self.tracker.vectors, survey.body
+        passages = {key: self.terrain.predict_all(survey.colours[key]).tolist() for key in keys}
+        ends = {key: survey.lattice.neighbours(vectors[key]).tolist() for key in keys}
+        for (place, key), quirks in self.quirks[identity_of(body)].items():
+            if key in keys and (index := survey.index(place)) >= 0:
+                around = self.surroundings(body, place, vectors[key])
+                if around not in quirks:
+                    continue
+                shift = quirks[around]
+                passages[key][index] = {None: Passage.LETHAL, STILL: Passage.BLOCKED}.get(shift, Passage.FREE)
+                if shift and shift != STILL:
+                    ends[key][index] = survey.index((place[0] + shift[0], place[1] + shift[1]))
+        costs = [math.inf] * len(survey.lattice)
+        found = Routes(np.zeros(0), [None] * len(costs), {}, set())
+        costs[start], queue = 0.0, [(0.0, start)]
+        step_costs = STEP_COSTS.tolist()
+        while queue:
+            cost, index = heapq.heappop(queue)
+            for key in keys if cost == costs[index] else ():
+                end, passage = ends[key][index], passages[key][index]
+                total = cost + step_costs[passage]
+                if end < 0 or total >= costs[end]:
+                    continue
+                if passage == 2:
+                    found.bumps.setdefault(end, (total, index, key))
+                    continue
+                if passage:
+                    found.untested.add(end)
+                costs[end], found.last_steps[end] = total, (index, key)
+                heapq.heappush(queue, (total, end))
+        found.costs = np.array(costs)
+        found.bumps = {end: bump for end, bump in found.bumps.items() if costs[end] == math.inf}
+        return found
+
+    def counts(self, survey: Survey, visits: Counter[Vector]) -> Array:
+        counts = np.zeros(len(survey.lattice) + 1)
+        for place, count in visits.items():
+            counts[survey.index(place)] = count
+        return counts[:-1]
+
+    def propose(self, scene: Scene, offered: list[int]) -> Plan | None:
+        tracker = self.tracker
+        body, keys = tracker.body, [key for key in offered if key in tracker.vectors]
+        frame = zlib.crc32(scene.frame.tobytes())
+        unknown = [key for key in offered if key in OPPOSITE_KEYS and not (body and key in keys)]
+        unknown = [key for key in unknown if (frame, key) not in self.pressed_in_vain]
+        trial = None
+        if unknown:
+            key = min(unknown, key=self.idle_presses.__getitem__)
+            trial = Plan(
+                [Action(key)], 30 * self.trust / 2.5 ** min(self.idle_presses[key], 20), "finding controls"
+            )
+        walk = self.best_walk(body, keys) if body and keys else None
+        return max(filter(None, [trial, walk]), key=lambda plan: plan.worth, default=None)
+
+    def best_walk(self, body: Sprite, keys: list[int]) -> Plan | None:
+        survey = self.survey(body)
+        start = survey.index(place_of(body))
+        if start < 0:
+            return None
+        routes = self.routes(survey, start, keys)
+        costs = routes.costs.copy()
+        for end, bump in routes.bumps.items():
+            costs[end] = bump[0]
+        gains, reasons = self.gains(survey, routes, start)
+        worth = gains / (costs + OVERHEAD)
+        worth[start] = 0
+        best = int(worth.argmax())
+        if worth[best] <= 0:
+            return None
+        steps = [routes.bumps[best][1:]] if best in routes.bumps else []
+        while step := routes.last_steps[steps[-1][0] if steps else best]:
+            steps.append(step)
+        centres = survey.lattice.offsets[[best, *(index for index, _ in steps)]] + survey.body.outline.centre
+        path = [(int(x), int(y)) for y, x in centres[::-1]]
+        goal = reasons[best]
+        purpose = "searching" if goal is None else self.goals.purpose(goal)
+        actions = [Action(key) for _, key in reversed(steps)]
+        return Plan(actions, float(gains[best]) * self.trust**2, purpose, str(goal or ""), path)
+
+    def gains(self, survey: Survey, routes: Routes, start: int) -> tuple[Array, list[Relation | None]]:
+        """What reaching each place promises, and the relation that promises most there."""
+        name = identity_of(survey.body)
+        ever = self.counts(survey, self.visits[name])
+        here = self.counts(survey, self.visits_here[name, self.context])
+        here[start] = max(here[start], 1)
+        reachable = np.isfinite(routes.costs)
+        gains = 0.06 * reachable * (here == 0) / (1 + ever) ** 2
+        gains[list(routes.untested)] += 0.15 * (here[list(routes.untested)] == 0)
+        most, reasons = np.zeros(len(gains)), np.full(len(gains), -1)
+        for number, prospect in enumerate(survey.prospects):
+            places, cases = prospect.places, prospect.cases
+            appeal = self.goals.appeal(prospect.relation) * prospect.share**4
+            appeal /= prospect.rivals ** (0.3 if self.goals.is_proven(prospect.relation) else 1)
+            tries, tries_here = np.zeros((2, len(appeal)))
+            np.maximum.at(tries, cases, ever[places])
+            np.maximum.at(tries_here, cases, here[places])
+            gain = (appeal * (tries_here == 0) / (1 + tries) ** 1.5)[cases]
+            if appeal.max() >= STRONG_APPEAL:
+                best = places[appeal[cases] == appeal.max()]
+                if not reachable[best].any():
+                    if (nearest := closest_approach(survey, best, reachable, ever)) is not None:
+                        places, gain = np.append(places, nearest), np.append(gain, 0.3 * appeal.max())
+                elif start not in best:
+                    gain += reachable[places] * (0.1 * appeal / (1 + tries_here + tries) ** 2)[cases]
+            gains[places] += gain
+            better = gain > most[places]
+            most[places[better]], reasons[places[better]] = gain[better], number
+        return gains, [
+            survey.prospects[number].relation if number >= 0 else None for number in reasons.tolist()
+        ]
+
+    def explain_win(self, transition: Transition) -> None:
+        body, step = self.tracker.body, self.tracker.vectors.get(transition.action.id)
+        if not body or not self.tracker.vectors:
+            return
+        if step:
+            self.terrain.learn(
+                int(swept_colours(colour_bits(self.tracker.ground), body, step, NO_OFFSET)[0]), Passage.FREE
+            )
+        survey = self.survey(body)
+        end = survey.index(place_of(body.shifted(*(step or STILL))))
+        self.goals.record_win(
+            prospect.relation
+            for prospect in survey.prospects
+            if prospect.rivals <= 4 and end in prospect.places[prospect.share[prospect.cases] == 1]
+        )
+
+    def foresees(self, control: Control) -> bool:
+        return control[0] in self.tracker.vectors and self.trust > 0.6 and self.tracker.body is not None
+
+    def objects(self) -> list[list[Any]]:
+        return [
+            [*sprite.outline.box, "echo" if n else "body"] for n, sprite in enumerate(self.tracker.sprites)
+        ]
+
+
+def closest_approach(survey: Survey, targets: Array, reachable: Array, ever: Array) -> int | None:
+    """The place nearest to a goal that is out of reach, if the body has never been so near."""
+    offsets = survey.lattice.offsets
+    distance = np.where(reachable, abs(offsets[:, None] - offsets[targets[:8]]).sum(2).min(1), math.inf)
+    nearest = int(distance.argmin())
+    return nearest if distance[nearest] < distance[ever > 0].min(initial=math.inf) else None
+
+
+def identity_of(body: Sprite) -> int:
+    return body.outline.shape * 32 + body.outline.colour
+
+
+def place_of(body: Sprite) -> Vector:
+    return body.outline.top, body.outline.left
