@@ -32,8 +32,8 @@ class DisguisedGame(Game):
         frames = [self.colours.take(frame[:: self.y_step, :: self.x_step]) for frame in observation.frames]
         return replace(observation, frames=frames)
 
-    def is_won(self) -> bool | None:
-        return self.game.is_won()
+    def account(self) -> Scorecard | None:
+        return self.game.account()
 
     def close(self) -> Scorecard | None:
         return self.game.close()

@@ -161,7 +161,7 @@ class PracticeSliders(PracticeLevel):
         self.board = np.zeros((3 * tracks + 2, self.length + 6), int)
         self.start, self.marks = (tuple(row) for row in rng.integers(self.length, size=(2, tracks)).tolist())
         self.origins = [(3 * track + 2) * self.board.shape[1] + 3 for track in range(tracks)]
-        self.buttons = {}
+        self.buttons: dict[int, tuple[int, int]] = {}
         for track, origin in enumerate(self.origins):
             self.board.flat[origin : origin + self.length] = PracticeTile.WALL
             self.board.flat[origin + self.marks[track] - self.board.shape[1]] = PracticeTile.GOAL

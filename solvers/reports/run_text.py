@@ -7,6 +7,7 @@ from solvers.reports.text_table import format_table, printable
 from solvers.runs.loop import RunResult
 from solvers.runs.score import level_score
 
+LEVEL_COLUMNS = ("level", "actions", "baseline", "score")
 RUN_ENDINGS = {
     "win": "won",
     "budget": "out of budget",
@@ -56,7 +57,7 @@ def run_title(result: RunResult) -> str:
 
 
 def format_run(result: RunResult) -> str:
-    table = format_table(["level", "actions", "baseline", "score"], level_rows(result))
+    table = format_table(LEVEL_COLUMNS, level_rows(result))
     return f"{run_title(result)}\n\n{table}\n\n{describe_run(result)}"
 
 

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from solvers.agents import AgentSpec
 from solvers.games.disguise import DisguisedGame
 from solvers.games.sources import GameReference
 from solvers.runs.loop import Run, RunResult, Step
+from solvers.runs.recorder import RunRecorder
 from solvers.weights import learner_weights, load_learner_weights, save_learner_weights
 
 DEFAULT_MAX_ACTIONS = 4000
@@ -62,6 +63,8 @@ class RunJob:
             stack.enter_context(seeded_global_generators(self.seed))
             agent = self.build_agent()
             listeners = list(listen(agent))
+            if self.record:
+                listeners.insert(0, stack.enter_context(closing(RunRecorder(self.record, agent))))
             game = self.game.open()
             if self.disguise:
                 game = DisguisedGame(game, self.seed)
