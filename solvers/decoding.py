@@ -13,13 +13,12 @@ MEGABYTE = 1 << 20
 USER_FILE_LIMIT = 64 * MEGABYTE
 JSON_DEPTH_LIMIT = 100
 
-# UTF-32 comes first because its little-endian mark begins with that of UTF-16.
-BYTE_ORDER_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 BRACES_AS_BRACKETS = bytes.maketrans(b"{}", b"[]")
 ALL_BUT_BRACKETS = bytes(byte for byte in range(256) if byte not in b"[]{}")
 
@@ -38,11 +37,11 @@ def read_user_json(path: Path, limit: int = USER_FILE_LIMIT) -> Any:
     return parse_user_json(decode_user_bytes(read_bounded_bytes(path, limit), path), path)
 
 
-def parse_user_json(text: str, source: object) -> Any:
+def parse_user_json(text: str, source: object, decoder: json.JSONDecoder | None = None) -> Any:
     """Parse JSON that came from `source` (a path, or "file, line 3"), which error messages name."""
     too_deep = f"{source}: nested more than {JSON_DEPTH_LIMIT} levels deep"
     try:
-        document = USER_JSON_DECODER.decode(text)
+        document = (decoder or USER_JSON_DECODER).decode(text)
     except RecursionError:
         raise ArcprioError(too_deep) from None
     except json.JSONDecodeError as error:
@@ -69,7 +68,7 @@ def read_bounded_bytes(path: Path, limit: int) -> bytes:
 
 
 def decode_user_bytes(data: bytes, source: object) -> str:
-    encoding = next((name for mark, name in BYTE_ORDER_MARKS if data.startswith(mark)), None)
+    encoding = BYTE_ORDER_MARKS.get(data[:4]) or BYTE_ORDER_MARKS.get(data[:2])
     if encoding is None and data[:2].count(0) == 1:
         encoding = "utf-16-le" if data[0] else "utf-16-be"
     for candidate in [encoding] if encoding else ["utf-8", "cp1252"]:

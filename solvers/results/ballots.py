@@ -2,12 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from arcprio import Array
 from solvers.results.attempts import MethodResults, StoredAttempt
-from solvers.results.evidence import EVIDENCE_NAMES, weigh_evidence
+from solvers.results.evidence import EVIDENCE_NAMES, EvidenceCase, weigh_evidence
 from solvers.results.grids import GridKey, grid_from_key
 from solvers.results.tasks import Puzzle
 
@@ -16,7 +17,8 @@ LATER_ATTEMPT_STRENGTH = 0.6  # a method's first attempt has strength 1
 STOCK_ANSWER_PUZZLES = 5  # a grid offered for this many puzzles is some method's default
 
 TestInputId = tuple[str, int]
-Proposals = dict[GridKey, list[tuple[int, int, StoredAttempt]]]  # grid -> (method, attempt number, attempt)
+Voter = tuple[int, int, StoredAttempt]  # method, attempt number, attempt
+Proposals = dict[GridKey, list[Voter]]
 
 
 @dataclass
@@ -38,34 +40,25 @@ def collect_ballots(
     methods: dict[str, MethodResults], input_counts: dict[str, int], puzzles: dict[str, Puzzle], attempts: int
 ) -> Ballots:
     proposals = collect_proposals(methods, input_counts, attempts)
-    offered = Counter(
-        grid for grid, _ in {(grid, name) for (name, _), each in proposals.items() for grid in each}
-    )
-    stock = {grid for grid, count in offered.items() if count >= STOCK_ANSWER_PUZZLES}
-    grids: list[GridKey] = []
-    candidate_input, features = [], []
+    offers = [
+        (at, grid, voters) for at, each in enumerate(proposals.values()) for grid, voters in each.items()
+    ]
+    evidence, placeholders = judge_offers(proposals, puzzles)
+    stated = np.array([stated_features(voters) for _, _, voters in offers], float).reshape(-1, 2)
+    serious = ~placeholders | (stated[:, 0] > 0)  # a verified program's output is no placeholder
+    offers = list(compress(offers, serious))
     strengths: dict[tuple[int, int], float] = {}
-    for place, ((puzzle_id, index), offers) in enumerate(proposals.items()):
-        evidence, placeholders = judge_offers(puzzles.get(puzzle_id), index, list(offers), stock)
-        for (grid, voters), row, placeholder in zip(offers.items(), evidence.tolist(), placeholders):
-            verified = any(attempt.verified for _, _, attempt in voters)
-            if placeholder and not verified:
-                continue
-            for method, number, _ in voters:
-                vote = len(grids), method
-                strengths[vote] = max(strengths.get(vote, 0), LATER_ATTEMPT_STRENGTH if number else 1)
-            confidences = [attempt.confidence for _, _, attempt in voters if attempt.confidence is not None]
-            features.append([verified, max(confidences, default=0.5) - 0.5, *row])
-            candidate_input.append(place)
-            grids.append(grid)
+    for candidate, (_, _, voters) in enumerate(offers):
+        for method, number, _ in voters:  # a method's earliest attempt comes first
+            strengths.setdefault((candidate, method), LATER_ATTEMPT_STRENGTH if number else 1)
     vote_candidate, vote_method = np.array(list(strengths), int).reshape(-1, 2).T
     return Ballots(
         list(methods),
         list(proposals),
         list(proposals.values()),
-        grids,
-        np.array(candidate_input, int),
-        np.array(features, float).reshape(-1, len(CANDIDATE_FEATURES)),
+        [grid for _, grid, _ in offers],
+        np.array([at for at, _, _ in offers], int),
+        np.hstack([stated, evidence])[serious],
         vote_candidate,
         vote_method,
         np.array(list(strengths.values()), float),
@@ -86,13 +79,32 @@ def collect_proposals(
     return proposals
 
 
-def judge_offers(
-    puzzle: Puzzle | None, index: int, grids: list[GridKey], stock: set[GridKey]
-) -> tuple[Array, list[bool]]:
-    """The evidence on each grid, and whether it is a placeholder."""
-    if puzzle is None or not grids:
-        return np.zeros((len(grids), len(EVIDENCE_NAMES))), [
-            grid in stock or not any(grid[1:]) for grid in grids
-        ]
-    candidates = [grid_from_key(grid) for grid in grids]
-    return weigh_evidence(puzzle, puzzle.test_inputs[index], candidates, [grid in stock for grid in grids])
+def stated_features(voters: list[Voter]) -> tuple[bool, float]:
+    """What the methods say of a grid: is it verified, and how confident is the most confident?"""
+    verified, confidence = False, None
+    for _, _, attempt in voters:
+        verified |= attempt.verified
+        if attempt.confidence is not None:
+            confidence = max(confidence or 0, attempt.confidence)
+    return verified, 0 if confidence is None else confidence - 0.5
+
+
+def judge_offers(proposals: dict[TestInputId, Proposals], puzzles: dict[str, Puzzle]) -> tuple[Array, Array]:
+    """The evidence on each proposed grid, and whether it is a placeholder."""
+    grids = [grid for offers in proposals.values() for grid in offers]
+    puzzles_with = Counter(
+        grid for grid, _ in {(grid, at[0]) for at, each in proposals.items() for grid in each}
+    )
+    is_stock = np.array([puzzles_with[grid] >= STOCK_ANSWER_PUZZLES for grid in grids], bool)
+    if not puzzles:
+        all_black = np.array([not any(grid[1:]) for grid in grids], bool)
+        return np.zeros((len(grids), len(EVIDENCE_NAMES))), is_stock | all_black
+    cases = [
+        EvidenceCase(
+            puzzles[name].train, [(puzzles[name].test_inputs[index], grid_from_key(grid)) for grid in offers]
+        )
+        for (name, index), offers in proposals.items()
+    ]
+    evidence, says_nothing = weigh_evidence(cases)
+    misfits = evidence[:, [EVIDENCE_NAMES.index("wrong_size"), EVIDENCE_NAMES.index("wrong_colours")]].any(1)
+    return evidence, says_nothing | (is_stock & misfits)

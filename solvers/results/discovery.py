@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.decoding import MEGABYTE, parse_user_json, read_user_text
+from solvers.decoding import MEGABYTE, read_user_text
 from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
 from solvers.results.csv_formats import read_csv_results
+from solvers.results.grid_json import parse_grid_json
 from solvers.results.json_formats import read_json_results
 from solvers.results.tasks import (
     HEX_PUZZLE_ID,
@@ -237,7 +238,7 @@ class ResultsReader:
                 ]
                 return ResultSource(file, columns[None]) if None in columns else None
         if looks_like_json or suffix == ".json":
-            return self.read_document(parse_user_json(text, file), file)
+            return self.read_document(parse_grid_json(text, file), file)
         if suffix in RESULT_SUFFIXES:
             if not text.strip():
                 raise ArcprioError(f"{file}: the file is empty")

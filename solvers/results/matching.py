@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.decoding import read_user_json
 from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
 from solvers.results.discovery import FoundResults
+from solvers.results.grid_json import read_grid_json
 from solvers.results.grids import GridKey, key_from_grid
 from solvers.results.tasks import (
     HEX_PUZZLE_ID,
@@ -171,7 +171,7 @@ def ids_in_source(source: Path) -> list[str]:
     files = visible_json_files(source) if source.is_dir() else [source]
     for file in files[:3]:
         with suppress(ArcprioError):
-            document = read_user_json(file)
+            document = read_grid_json(file)
             if is_puzzle_document(document):
                 return [canonical_puzzle_id(each.name) for each in files]
             if isinstance(document, dict) and any(map(is_puzzle_document, document.values())):

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError, Array
-from solvers.decoding import read_user_json
+from solvers.results.grid_json import read_grid_json
 from solvers.results.grids import grid_from_rows
 
 PUZZLE_SEARCH_DEPTH = 2
@@ -115,7 +115,7 @@ def is_puzzle_document(document: Any) -> bool:
 
 def add_puzzle_file(found: PuzzleSet, file: Path) -> None:
     found.files.append(file)
-    document = read_user_json(file)
+    document = read_grid_json(file)
     if is_puzzle_document(document):
         add_puzzle(found, canonical_puzzle_id(file.stem), document, None, str(file))
         return
@@ -134,7 +134,7 @@ def add_puzzle_file(found: PuzzleSet, file: Path) -> None:
 
 
 def read_kaggle_solutions(file: Path) -> dict[str, Any]:
-    document = read_user_json(file)
+    document = read_grid_json(file)
     if not isinstance(document, dict):
         raise ArcprioError(f"{file}: expected an object with a list of grids for each puzzle id")
     return {canonical_puzzle_id(name): grids for name, grids in document.items()}
