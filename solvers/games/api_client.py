@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -49,6 +50,7 @@ class ApiClient:
         self.name = without_password(self.url)
         self.key = key or configured_api_key()  # None until the anonymous key has been asked for
         self.patience = API_PATIENCE_SECONDS
+        self.deadline = math.inf  # by time.monotonic; no waiting goes beyond it
         self.has_answered = False
         self.rate_limit = rate_limit_for(self.url)
         self.cookies = RequestsCookieJar()
@@ -95,7 +97,8 @@ class ApiClient:
             except (ReplyLost, ServerUnreachable) as error:
                 was_lost |= isinstance(error, ReplyLost)
                 least_retries, patience = (2, self.patience) if self.has_answered else (1, 1.0)
-                is_spent = attempt >= least_retries and time.monotonic() - started > patience
+                give_up = min(started + patience, self.deadline)
+                is_spent = attempt >= least_retries and time.monotonic() > give_up
                 if is_spent or (was_lost and not repeatable):
                     raise
                 time.sleep(backoff_seconds(attempt))
@@ -116,7 +119,7 @@ class ApiClient:
         self, path: str, body: dict[str, Any] | None, parse: Callable[[bytes], Any], seconds: float | None
     ) -> Any:
         """One request, sent again only after a 429, which promises that nothing was done."""
-        give_up = time.monotonic() + max(API_THROTTLED_SECONDS, self.patience)
+        give_up = min(time.monotonic() + max(API_THROTTLED_SECONDS, self.patience), self.deadline)
         for attempt in itertools.count():
             self.rate_limit.wait_for_turn()
             response, content = self.exchange(path, body, seconds)

@@ -2,7 +2,8 @@
 
 import difflib
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -64,12 +65,22 @@ class CardGame(Game):
         self.baselines = usable_baselines(listing.get("baseline_actions"))
         self.guid: str | None = None
         self.losses_in_a_row = 0
+        self.sent_at: float | None = None  # when the request that is now unanswered was made
+
+    @contextmanager
+    def awaiting_server(self) -> Iterator[None]:
+        self.sent_at = time.monotonic()
+        try:
+            yield
+        finally:
+            self.sent_at = None
 
     def start(self) -> Observation:
         # Safe to repeat: it opens a second, separate run, or in competition mode it is refused.
         body = {"game_id": self.game_id, "card_id": self.card.card_id}
         try:
-            reply: FrameReply = self.client.call("cmd/RESET", body, parse_opening_reply)
+            with self.awaiting_server():
+                reply: FrameReply = self.client.call("cmd/RESET", body, parse_opening_reply)
         except ApiRefusal as refusal:
             if refusal.after_lost_reply and refusal.status == 400:
                 raise OpeningLost(
@@ -87,11 +98,12 @@ class CardGame(Game):
             body["card_id"] = self.card.card_id
         elif action.id == CLICK:
             body |= {"x": action.x, "y": action.y}
-        if self.losses_in_a_row > 1:
-            time.sleep(backoff_seconds(self.losses_in_a_row))
         path = "cmd/RESET" if action.id == RESET else f"cmd/ACTION{action.id}"
         try:
-            reply: FrameReply = self.client.call(path, body, parse_frame_reply, repeatable=False)
+            with self.awaiting_server():
+                if self.losses_in_a_row > 1:
+                    time.sleep(backoff_seconds(self.losses_in_a_row))
+                reply: FrameReply = self.client.call(path, body, parse_frame_reply, repeatable=False)
         except ReplyLost:
             self.losses_in_a_row += 1
             raise

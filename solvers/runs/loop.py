@@ -31,7 +31,7 @@ class RunResult:
     baselines: list[int] | None = None
     level_count: int = 0
     lost_replies: int = 0
-    ended: str = "budget"  # or "win", "interrupted", "error"
+    ended: str = "budget"  # or "win", "interrupted", "error"; in `compete` also "lost", "unplayed"
     error: str | None = None
 
     def count_levels(self, levels_completed: int) -> None:
@@ -40,6 +40,17 @@ class RunResult:
             self.level_actions.append(self.actions - sum(self.level_actions))
             self.levels_completed = len(self.level_actions)
             self.score = game_score(self.level_actions, self.baselines)
+
+    def adopt(self, scorecard: Scorecard) -> None:
+        """The server knows which unanswered actions it applied, and baselines that it did not list."""
+        if self.lost_replies or scorecard.actions == self.actions + 1:  # or one was on its way
+            self.actions, self.level_actions = scorecard.actions, list(scorecard.level_actions)
+            self.levels_completed = len(self.level_actions)
+        if scorecard.won:
+            self.ended, self.error = "win", None
+        self.baselines = self.baselines or scorecard.baselines
+        ours = game_score(self.level_actions, self.baselines)
+        self.score = scorecard.score if ours is None else ours
 
 
 @dataclass(frozen=True)
@@ -180,7 +191,7 @@ class Run:
         """Takes the server's counts, if it gives them."""
         scorecard = self.game.account()
         if scorecard:
-            self.adopt(scorecard)
+            self.result.adopt(scorecard)
         return scorecard is not None
 
     def observe(self, action: Action, observation: Observation, chosen_by_agent: bool) -> None:
@@ -204,21 +215,9 @@ class Run:
     def close(self) -> None:
         try:
             if scorecard := self.game.close():
-                self.adopt(scorecard)
+                self.result.adopt(scorecard)
         except ArcprioError as error:
             self.fail(error)
-
-    def adopt(self, scorecard: Scorecard) -> None:
-        """The server knows which unanswered actions it applied, and baselines that it did not list."""
-        result = self.result
-        if result.lost_replies or scorecard.actions == result.actions + 1:  # or one was on its way
-            result.actions, result.level_actions = scorecard.actions, list(scorecard.level_actions)
-            result.levels_completed = len(result.level_actions)
-        if scorecard.won and not self.won:
-            result.ended, result.error = "win", None
-        result.baselines = result.baselines or scorecard.baselines
-        ours = game_score(result.level_actions, result.baselines)
-        result.score = scorecard.score if ours is None else ours
 
 
 def probing_action(last_seen: Observation, lost: Action) -> Action:

@@ -1,0 +1,130 @@
+"""`games`: lists games, and downloads them for local play."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arcprio import ArcprioError
+from solvers.commands.progress import progress_bar
+from solvers.commands.run_options import run_json_option
+from solvers.games.api_client import ApiClient, ApiRefusal, ServerUnreachable
+from solvers.games.api_replies import usable_baselines
+from solvers.games.download import download_game
+from solvers.games.practice import PRACTICE_LEVEL_COUNT, PRACTICE_NAMES
+from solvers.games.remote import find_listed_game
+from solvers.games.sources import GameSource, names_game
+from solvers.reports.text_table import format_table, printable
+
+GameEntry = dict[str, Any]
+
+
+def game_entry(game_id: str, kind: str, baselines: list[int] | None, tags: Any) -> GameEntry:
+    tags = [str(tag) for tag in tags] if isinstance(tags, list | tuple) else []
+    levels = len(baselines) if baselines else None
+    return {"game_id": game_id, "source": kind, "levels": levels, "baselines": baselines, "tags": tags}
+
+
+def practice_entries() -> list[GameEntry]:
+    entries = [game_entry(name, "practice", None, [name.partition("-")[2]]) for name in PRACTICE_NAMES]
+    return [entry | {"levels": PRACTICE_LEVEL_COUNT} for entry in entries]
+
+
+def local_entries(source: GameSource) -> list[GameEntry]:
+    entries = [game_entry(game.game_id, "local", game.baselines, game.tags) for game in source.local_games]
+    for fault in source.faults.values():
+        click.echo(printable(f"Left out: {fault}"), err=True)
+    return entries
+
+
+def remote_entries(url: str | None) -> list[GameEntry]:
+    listings = sorted(ApiClient(url).list_games(), key=lambda game: game["game_id"])
+    return [
+        game_entry(
+            game["game_id"], "remote", usable_baselines(game.get("baseline_actions")), game.get("tags")
+        )
+        for game in listings
+    ]
+
+
+def list_game_entries(games_dir: Path | None, url: str | None) -> list[GameEntry]:
+    """As names resolve: the API is asked only when there are no games on disk."""
+    if url is not None:
+        return remote_entries(url)
+    source = GameSource(games_dir)
+    entries = local_entries(source)
+    if not entries and not source.offline:
+        try:
+            entries = remote_entries(None)
+        except ArcprioError as error:
+            click.echo(printable(f"No games in {source.folder}, and {error}"), err=True)
+    return entries if source.offline else practice_entries() + entries
+
+
+def download_games(names: tuple[str, ...], games_dir: Path | None, url: str | None) -> tuple[Path, list[str]]:
+    """Fetches the games that are not on disk yet. Returns their folder, and a line for each failure."""
+    client, folder = ApiClient(url), GameSource(games_dir).folder or Path()
+    listings = client.list_games()
+    chosen = [find_listed_game(name, listings, client.name) for name in names] or listings
+    on_disk = {game.game_id for game in GameSource(folder).local_games} if folder.is_dir() else set()
+    wanted, failures = sorted({game["game_id"] for game in chosen} - on_disk), []
+    with progress_bar(len(wanted), "game") as advance:
+        for game_id in wanted:
+            try:
+                download_game(client, game_id, folder)
+            except ArcprioError as error:
+                failures.append(f"{game_id[:80]}: {error}")
+                if isinstance(error, ServerUnreachable) or (
+                    isinstance(error, ApiRefusal) and error.status == 429
+                ):
+                    break
+            advance(printable(game_id))
+    return folder, failures
+
+
+def format_game_entries(entries: list[GameEntry]) -> str:
+    rows = [
+        [
+            entry["game_id"],
+            entry["source"],
+            entry["levels"] or "-",
+            sum(entry["baselines"] or ()) or "-",
+            ", ".join(entry["tags"]) or "-",
+        ]
+        for entry in entries
+    ]
+    return format_table(["game", "source", "levels", "baseline", "tags"], rows) if rows else "No games."
+
+
+@click.command("games")
+@click.argument("names", nargs=-1, metavar="[GAME]...")
+@click.option(
+    "--games-dir",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="List this folder alone, or download into it.  [default: $ENVIRONMENTS_DIR or ./environment_files]",
+)
+@click.option("--url", metavar="URL", help="List this server alone, or download from it.")
+@click.option("--download", is_flag=True, help="Save the server's games, or those named, for local play.")
+@run_json_option
+def games_command(
+    names: tuple[str, ...], games_dir: Path | None, url: str | None, download: bool, as_json: bool
+) -> None:
+    """List the practice games and those on disk; with none on disk, those of the API."""
+    failures: list[str] = []
+    if download:
+        folder, failures = download_games(names, games_dir, url)
+        entries = local_entries(GameSource(folder)) if folder.is_dir() else []
+    elif games_dir is not None and url is not None:
+        raise click.UsageError("--games-dir and --url go together only with --download.")
+    else:
+        entries = list_game_entries(games_dir, url)
+        for name in names:
+            find_listed_game(name, entries, "this source")
+    entries = [e for e in entries if not names or any(names_game(name, e["game_id"]) for name in names)]
+    if entries or not failures:
+        click.echo(json.dumps({"games": entries}) if as_json else format_game_entries(entries))
+    if failures:
+        others = f" (and {len(failures) - 1} more failed)" if failures[1:] else ""
+        raise ArcprioError(f"cannot download {failures[0]}{others}")

@@ -1,0 +1,31 @@
+"""How much memory a process holds, and how much there is to share. Only Linux can say."""
+
+import mmap
+import re
+from pathlib import Path
+
+ASSUMED_FREE_MEMORY = 8 << 30
+MEMORY_CEILINGS = (  # a file, a pattern for the number in it, and that number's unit
+    ("/proc/meminfo", r"MemAvailable:\s+(\d+)", 1024),
+    ("/proc/self/limits", r"Max address space\s+(\d+)", 1),
+    ("/sys/fs/cgroup/memory.max", r"(\d+)", 1),
+    ("/sys/fs/cgroup/memory/memory.limit_in_bytes", r"(\d+)", 1),
+)
+
+
+def number_in_system_file(path: str, pattern: str) -> int:
+    try:
+        found = re.search(pattern, Path(path).read_text())
+    except OSError:
+        return 0
+    return int(found[1]) if found else 0
+
+
+def free_memory_bytes() -> int:
+    """The least of what the machine, the container and `ulimit -v` allow."""
+    ceilings = [number_in_system_file(path, pattern) * unit for path, pattern, unit in MEMORY_CEILINGS]
+    return min(filter(None, ceilings), default=ASSUMED_FREE_MEMORY)
+
+
+def resident_bytes(pid: int | None) -> int:
+    return number_in_system_file(f"/proc/{pid}/statm", r"\d+ (\d+)") * mmap.PAGESIZE

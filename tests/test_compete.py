@@ -1,0 +1,268 @@
+"""`compete` against the official toolkit's server in competition mode."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections import Counter
+from types import SimpleNamespace
+
+import pytest
+from servers import (
+    BAD_GATEWAY,
+    TINY_BASELINES,
+    drop_after,
+    proxy_server,
+    random_faults,
+    toolkit_server,
+    write_tiny_game,
+)
+from support import ARCPRIO, assert_one_line_error, run_cli
+
+from solvers.agents import AgentSpec
+from solvers.games import api_client, remote
+from solvers.games.api_client import ApiClient
+from solvers.kaggle import contest
+from solvers.kaggle.contest import Contest, ContestRules
+from solvers.kaggle.entrant import Entrant
+from solvers.runs.api import play
+from solvers.runs.score import game_score
+
+GAME_IDS = ["tina-01", "tinb-01", "tinc-01"]
+FAULTY_AGENTS = """
+import os, time
+from arcprio import Action
+
+class Idle:
+    def act(self, observation):
+        return Action(1 if observation.state == "NOT_FINISHED" else 0)
+
+class Faulty:
+    def __init__(self, fault="none", once=""):
+        self.fault, self.once, self.calls = fault, once, 0
+
+    def act(self, observation):
+        self.calls += 1
+        print("chatter " * 100_000)
+        os.write(2, b"chatter")
+        if self.calls == 3 and not os.path.exists(self.once):
+            open(self.once, "w").close()
+            if self.fault == "raise":
+                1 / 0
+            if self.fault == "exit":
+                os._exit(3)
+            if self.fault == "invalid":
+                return Action(5)
+            hoard = []
+            while True:
+                if self.fault == "swell" and len(hoard) < 30:
+                    hoard.append(b"x" * 10_000_000)
+                time.sleep(0.001)
+        return Action(1)
+"""
+
+
+@pytest.fixture
+def games_dir(tmp_path):
+    for game_id in GAME_IDS:
+        write_tiny_game(tmp_path / "games", game_id)
+    return tmp_path / "games"
+
+
+@pytest.fixture
+def agents_file(tmp_path):
+    (tmp_path / "mine.py").write_text(FAULTY_AGENTS)
+    return tmp_path / "mine.py"
+
+
+@pytest.fixture
+def quick_retries(monkeypatch):
+    for module in (api_client, remote):
+        monkeypatch.setattr(module, "backoff_seconds", lambda attempt: 0.002)
+
+
+def compete(url, agent="fomaml", **rules):
+    return Contest(ApiClient(url), ContestRules(AgentSpec(agent), **{"minutes": 5, "jobs": 2} | rules)).play()
+
+
+def runs_on_card(server):
+    """Exactly one card, closed, with exactly one run of each game."""
+    (card,) = server.closed
+    assert not server.open and all(len(game.runs) == 1 for game in card.environments)
+    return {game.id: game.runs[0] for game in card.environments}
+
+
+def test_each_game_is_played_as_play_would_and_scored_as_the_server_does(games_dir, monkeypatch):
+    monkeypatch.setattr(contest, "TURNS_TO_A_SHARE", 10_000)  # many turns, which must change nothing
+    with toolkit_server(games_dir, competition_mode=True) as server:
+        outcome = compete(server.url, seed=3, max_actions=70)
+    alone = play("tina", "fomaml", 3, max_actions=70, games_dir=games_dir)
+    assert alone["levels_completed"] and sorted(result.game_id for result in outcome.results) == GAME_IDS
+    for result in outcome.results:
+        assert (result.level_actions, result.actions) == (alone["level_actions"], alone["actions"])
+        assert runs_on_card(server)[result.game_id].actions == result.actions
+    assert outcome.score == pytest.approx(game_score(alone["level_actions"], TINY_BASELINES))
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("raise", "ZeroDivisionError"),
+        ("exit", "died"),
+        ("invalid", "does not offer"),
+        ("hang", "no answer"),
+        pytest.param(
+            "swell", "memory", marks=pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+        ),
+    ],
+)
+def test_a_failing_agent_is_replaced_in_its_own_game_alone(games_dir, agents_file, tmp_path, fault, words):
+    agent = ["--agent", f"{agents_file}:Faulty", "--set", f"fault={fault}", "--set", f"once={tmp_path}/once"]
+    limits = [
+        "--max-actions",
+        12,
+        "--jobs",
+        1,
+        "--memory-mb",
+        200,
+        "--decision-seconds",
+        2 if fault == "hang" else 60,
+    ]
+    with toolkit_server(games_dir, competition_mode=True) as server:
+        process = run_cli("compete", "--url", server.url, *agent, *limits, "--json")
+    assert (process.returncode, process.stderr) == (0, "")
+    document = json.loads(process.stdout)
+    (fallback,) = [run["fallback"] for run in document["runs"] if run["fallback"]]
+    assert words in fallback and "at action 3" in fallback
+    assert [(run["actions"], run["error"]) for run in document["runs"]] == [(12, None)] * 3
+    assert [run.actions for run in runs_on_card(server).values()] == [12] * 3
+    assert document["summary"][f"{agents_file}:Faulty"]["games"] == 3
+
+
+def test_the_deadline_ends_the_run_and_every_game_has_had_a_turn(games_dir, agents_file):
+    with toolkit_server(games_dir, competition_mode=True) as server:
+        outcome = compete(server.url, f"{agents_file}:Idle", minutes=0.1, jobs=1)
+    assert outcome.is_closed and not outcome.interrupted
+    for result in outcome.results:
+        assert result.ended == "budget" and result.actions == runs_on_card(server)[result.game_id].actions > 0
+
+
+def test_spare_time_goes_to_the_game_that_is_clearing_levels():
+    def entrant(levels, barren_seconds, turns=1):
+        agent = SimpleNamespace(spec=AgentSpec(), seed=0)
+        entrant = Entrant(SimpleNamespace(game_id="x"), agent, None)
+        entrant.run.result.levels_completed = levels
+        entrant.barren_seconds, entrant.turns = barren_seconds, turns
+        return entrant
+
+    in_order = [entrant(0, 0, turns=0), entrant(1, 0), entrant(3, 30), entrant(0, 10), entrant(1, 100)]
+    assert sorted(reversed(in_order), key=lambda entrant: entrant.rank) == in_order
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_waiting_games_give_up_their_agents_when_memory_is_short(games_dir, monkeypatch):
+    monkeypatch.setattr(contest, "TURNS_TO_A_SHARE", 10**6)
+    monkeypatch.setattr(contest, "SHORTEST_TURN_SECONDS", 0.001)
+    with toolkit_server(games_dir, competition_mode=True) as server:
+        run = Contest(ApiClient(server.url), ContestRules(AgentSpec("fomaml"), 5, max_actions=5, jobs=1))
+        run.memory = run.limits.memory_bytes  # room for the agent at play, and no other
+        outcome = run.play()
+    assert any(entrant.agent.seed > 1 for entrant in run.entrants)
+    assert [(result.actions, result.error) for result in outcome.results] == [(5, None)] * 3
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+def test_a_signal_closes_the_card_even_while_a_reply_is_awaited(games_dir, number):
+    stalled, release, actions = threading.Event(), threading.Event(), []
+
+    def rule(request):
+        actions.extend([request] * request.is_action)
+        if request.is_action and len(actions) == 10:
+            stalled.set()
+            return release.wait(60) and None
+        return request.forward()
+
+    with toolkit_server(games_dir, True) as server, proxy_server(server.url, rule) as proxy:
+        command = [*ARCPRIO, "compete", "--url", proxy.url, "--agent", "random", "--jobs", "1", "--json"]
+        # A test runner in the background inherits, and would pass on, an ignored SIGINT.
+        earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        signal.signal(signal.SIGINT, earlier)
+        try:
+            assert stalled.wait(60)
+            process.send_signal(number)
+            document = json.loads(process.communicate(timeout=50)[0])
+        finally:
+            release.set()
+            process.kill()
+    assert process.returncode == 130 and document["scorecard"]["closed"]
+    assert {run["game_id"]: run["actions"] for run in document["runs"]} == {
+        game: run.actions for game, run in runs_on_card(server).items()
+    }
+
+
+def test_faults_cost_only_the_game_whose_opening_was_lost(games_dir, quick_retries):
+    faults, openings = random_faults(0.1, seed=1, stall_seconds=0.6), Counter()
+
+    def rule(request):
+        if request.is_action:
+            return faults(request)
+        game = request.json.get("game_id")
+        openings[game] += 1
+        first = {"tina-01": drop_after, "tinb-01": lambda _: BAD_GATEWAY}
+        return first[game](request) if game in first and openings[game] == 1 else request.forward()
+
+    with toolkit_server(games_dir, True) as server, proxy_server(server.url, rule) as proxy:
+        outcome = compete(proxy.url, max_actions=40)
+    results, runs = {result.game_id: result for result in outcome.results}, runs_on_card(server)
+    assert [results[game].ended for game in GAME_IDS] == ["lost", "budget", "budget"]
+    assert sum(result.lost_replies for result in outcome.results)
+    for game, result in results.items():
+        assert (result.actions, result.score) == (runs[game].actions, pytest.approx(runs[game].score))
+
+
+def test_a_game_that_the_server_cannot_play_spoils_no_other(games_dir, quick_retries, monkeypatch):
+    monkeypatch.setattr("solvers.kaggle.entrant.MAX_REST_SECONDS", 0.05)
+    (games_dir / "tina/01/tina.py").write_text("raise RuntimeError")
+
+    def rule(request):
+        return (
+            BAD_GATEWAY if request.is_action and request.json["game_id"] == "tinb-01" else request.forward()
+        )
+
+    with toolkit_server(games_dir, True) as server, proxy_server(server.url, rule) as proxy:
+        outcome = compete(proxy.url, max_actions=20)
+    results = sorted(outcome.results, key=lambda result: result.game_id)
+    assert [(r.ended, r.actions) for r in results] == [("error", 0), ("error", 0), ("budget", 20)]
+    assert "HTTP 502" in results[1].error and outcome.is_closed
+
+
+def test_a_server_that_starts_late_is_waited_for(games_dir):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    outcomes = []
+    thread = threading.Thread(
+        target=lambda: outcomes.append(compete(f"http://127.0.0.1:{port}", max_actions=1, wait_seconds=60))
+    )
+    thread.start()
+    time.sleep(2)
+    with toolkit_server(games_dir, True, port) as server:
+        thread.join()
+    assert outcomes[0].is_closed and len(runs_on_card(server)) == 3
+
+
+def test_a_misspelt_agent_does_not_use_up_the_scorecard(games_dir):
+    with toolkit_server(games_dir, competition_mode=True) as server:
+        assert_one_line_error(run_cli("compete", "--url", server.url, "--agent", "fomam"), "fomaml")
+        process = run_cli("compete", "--url", server.url, "--agent", "random", "--max-actions", 2)
+        assert "0 levels in 3 games" in process.stdout and "is closed" in process.stdout
+        assert_one_line_error(run_cli("compete", "--url", server.url, "--agent", "random"), "409")
+
+
+def test_an_unreachable_server_gives_one_line():
+    assert_one_line_error(run_cli("compete", "--agent", "random", "--wait-seconds", 1), "cannot reach")
