@@ -17,5 +17,9 @@ class WorkBudget:
         self.spent += units
 
     @property
+    def out_of_time(self) -> bool:
+        return time.monotonic() >= self.deadline
+
+    @property
     def exhausted(self) -> bool:
-        return self.spent >= self.units or time.monotonic() >= self.deadline
+        return self.spent >= self.units or self.out_of_time

@@ -13,7 +13,15 @@ import numpy as np
 
 from arcprio import Array
 from solvers.puzzles.budget import WorkBudget
-from solvers.puzzles.language.canvas import Canvas, ProgramStep, Situation, StepSource, choose_backgrounds
+from solvers.puzzles.candidates import CandidateAnswer, puzzle_inputs
+from solvers.puzzles.language.canvas import (
+    GRID_TURNS,
+    Canvas,
+    ProgramStep,
+    Situation,
+    StepSource,
+    choose_backgrounds,
+)
 from solvers.puzzles.language.geometry import resizing_steps, trimming_steps, turning_steps
 from solvers.puzzles.language.motion import moving_steps
 from solvers.puzzles.language.panels import panel_steps
@@ -21,9 +29,12 @@ from solvers.puzzles.language.recolouring import cell_rule_steps, colour_map_ste
 from solvers.puzzles.language.selection import arranging_steps, cropping_steps, filtering_steps
 from solvers.puzzles.language.stamps import stamping_steps
 from solvers.puzzles.language.symmetry import symmetry_steps
+from solvers.results.tasks import Puzzle
 
 MOST_STEPS = 5
-MOST_PROGRAM_BITS = 100  # longer programs memorise the training pairs
+HABIT_BITS = 12
+EVEN_ODDS_BITS = 32  # programs this long are right on half of the test inputs, on the training set
+MOST_PROGRAM_BITS = 85  # longer programs memorise the training pairs
 MOST_STORED_CELLS = 60_000_000  # bounds the memory of a long search
 
 
@@ -64,14 +75,6 @@ class GridProgram:
     def __str__(self) -> str:
         return "\n".join(step.text for step in self.steps) or "keep the grid as it is"
 
-    def run(self, grid: Array, background: int) -> Array | None:
-        canvas = origin = Canvas(grid, background)
-        for step in self.steps:
-            if (result := step.run(canvas)) is None:
-                return None
-            canvas = Canvas(result, background, canvas.grid, origin)
-        return canvas.grid
-
 
 @dataclass(frozen=True, eq=False)
 class SearchState:
@@ -83,9 +86,11 @@ class SearchState:
 
 
 class ProgramSearch:
-    def __init__(self, inputs: Sequence[Array], targets: Sequence[Array], budget: WorkBudget) -> None:
-        """`inputs` are the training inputs followed by the test inputs; `targets` are the training outputs."""
-        self.targets, self.budget = targets, budget
+    def __init__(self, puzzle: Puzzle, budget: WorkBudget) -> None:
+        inputs = puzzle_inputs(puzzle)
+        self.puzzle, self.budget = puzzle, budget
+        self.targets = [after.astype(np.int16) for _, after in puzzle.train]
+        self.best_bits = math.inf
         self.backgrounds = choose_backgrounds(inputs)
         self.start = SearchState(GridProgram(), inputs, inputs)
         self.start_error = self.share_wrong(inputs) if self.fit_of(inputs) == "fitting" else None
@@ -122,8 +127,7 @@ class ProgramSearch:
 
     def satisfied(self) -> bool:
         """The shorter the best program, the less work goes into looking for a rival."""
-        best = min((state.program.bits for state in self.found.values()), default=np.inf)
-        return self.budget.spent > self.budget.units * (best / 80) ** 2
+        return self.budget.spent > self.budget.units * (self.best_bits / 60) ** 2
 
     def children(self, state: SearchState, source: StepSource) -> Iterator[SearchState]:
         situation = self.situation_of(state)
@@ -145,7 +149,9 @@ class ProgramSearch:
             b"".join(bytes(grid.shape) + grid.tobytes() for grid in state.grids), digest_size=12
         ).digest()
         bits, fit = state.program.bits, self.fit_of(state.grids)
-        if bits > MOST_PROGRAM_BITS or (parent and not self.worthwhile(state, parent)):
+        if bits > min(MOST_PROGRAM_BITS, self.best_bits + 20) or (
+            parent and not self.worthwhile(state, parent)
+        ):
             return
         known = self.shortest.get(digest)
         if known is not None and (known <= bits or digest not in self.found):
@@ -154,6 +160,10 @@ class ProgramSearch:
         error = self.share_wrong(state.grids) if fit == "fitting" else None
         if error == 0:
             self.found[digest] = state
+            tests = zip(self.puzzle.test_inputs, state.grids[len(self.targets) :])
+            self.best_bits = min(
+                self.best_bits, bits + max(surprise_bits(self.puzzle, *test) for test in tests)
+            )
         elif len(state.program.steps) < MOST_STEPS and self.stored_cells < MOST_STORED_CELLS:
             self.stored_cells += sum(grid.size + 500 for grid in state.grids)
             priority = bits * 0.4 + self.distance(state, error) if state.program.steps else -20
@@ -195,3 +205,41 @@ class ProgramSearch:
         if len(ratios) == 1 or len(margins) == 1:
             return 8
         return 14 if all(grid.size >= target.size for grid, target in pairs) else 20
+
+
+def surprise_bits(puzzle: Puzzle, before: Array, after: Array) -> float:
+    """Extra bits for a test output that breaks a habit which all the training pairs share."""
+
+    def habits(before: Array, after: Array) -> Array:
+        old, new = (np.bincount(grid.ravel(), minlength=10) for grid in (before, after))
+        same_shape = before.shape == after.shape
+        return np.array(
+            [
+                not (same_shape and (before == after).all()),
+                same_shape,
+                (new > 0).sum() > 1,
+                (old == new).all(),
+                not new[old == 0].any(),
+                new[old > 0].all(),
+                *(np.array_equal(turn(after), after) for turn in list(GRID_TURNS.values())[1:5]),
+                *((old > 0) <= (new == 0)),
+            ]
+        )
+
+    shared = np.all([habits(*pair) for pair in puzzle.train], axis=0)
+    shared[-10:] &= np.all([np.bincount(grid.ravel(), minlength=10) > 0 for grid, _ in puzzle.train], axis=0)
+    return HABIT_BITS * float(min((shared & ~habits(before, after)).sum(), 2))
+
+
+def search_answers(puzzle: Puzzle, budget: WorkBudget) -> list[CandidateAnswer]:
+    """Each program's weight halves for every few bits of its length."""
+    pairs, answers = len(puzzle.train), []
+    for state in ProgramSearch(puzzle, budget).run():
+        for test, grid in enumerate(state.grids[pairs:]):
+            bits = state.program.bits + surprise_bits(puzzle, puzzle.test_inputs[test], grid)
+            confidence = round(1 / (1 + (bits / EVEN_ODDS_BITS) ** 4), 3)
+            weight, text = 0.5 ** (bits / 3), str(state.program)
+            answers.append(
+                CandidateAnswer(test, grid, weight, text, state.grids[:pairs], confidence=confidence)
+            )
+    return sorted(answers, key=lambda answer: -answer.weight)

@@ -19,12 +19,12 @@ from solvers.puzzles.language.canvas import (
     tile_grid,
 )
 from solvers.puzzles.language.geometry import CANVAS_MEASURES, crop_to_ink
-from solvers.puzzles.language.periods import repeating_inks
-from solvers.puzzles.language.selection import PieceChoice, crop_to
 from solvers.puzzles.language.panels import ruled_panels
+from solvers.puzzles.language.periods import repeating_inks
 from solvers.puzzles.language.piece_features import piece_features
 from solvers.puzzles.language.pieces import in_square_of, pieces_of, ruled_lines
 from solvers.puzzles.language.rule_lists import ItemFeatures
+from solvers.puzzles.language.selection import PieceChoice, crop_to
 from solvers.puzzles.language.sight import Sight, add_sight_features, first_colour_of
 from solvers.puzzles.language.symmetry import best_images
 

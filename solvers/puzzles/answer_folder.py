@@ -1,0 +1,84 @@
+"""A method's folder of answers: one file per puzzle, in a form that `aggregate` reads."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from arcprio import ArcprioError
+from solvers.decoding import read_user_json
+from solvers.files import write_atomically
+from solvers.puzzles.candidates import CandidateAnswer
+from solvers.puzzles.pipeline import ATTEMPTS_PER_TEST
+from solvers.results.tasks import Puzzle
+
+ANSWER_FORMAT_VERSION = 1
+AnswerDocument = list[dict[str, dict[str, Any]]]
+
+
+def puzzle_fingerprint(puzzle: Puzzle) -> str:
+    grids = [[grid.tolist() for grid in group] for group in (*puzzle.train, puzzle.test_inputs)]
+    return hashlib.sha256(json.dumps(grids).encode()).hexdigest()[:16]
+
+
+def answer_document(
+    puzzle: Puzzle, answers: Sequence[CandidateAnswer], facts: dict[str, Any]
+) -> AnswerDocument:
+    """`facts` about the whole puzzle are repeated in every attempt."""
+    shared = {"version": ANSWER_FORMAT_VERSION, "puzzle": puzzle_fingerprint(puzzle), **facts}
+    document = []
+    for test in range(len(puzzle.test_inputs)):
+        ranked = [answer for answer in answers if answer.test_index == test]
+        entry: dict[str, dict[str, Any]] = {}
+        for rank in range(ATTEMPTS_PER_TEST):
+            grid, metadata = None, {"pair_index": test, **shared}
+            if rank < len(ranked):
+                answer = ranked[rank]
+                known = {
+                    "verified": answer.verified,
+                    "confidence": answer.confidence,
+                    "program": answer.program,
+                }
+                grid = answer.grid.tolist()
+                metadata |= {key: value for key, value in known.items() if value is not None}
+            entry[f"attempt_{rank + 1}"] = {"answer": grid, "metadata": metadata}
+        document.append(entry)
+    return document
+
+
+class AnswerFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def claim(self, settings: dict[str, Any]) -> None:
+        """Refuse a folder whose answers were made in some other way: resuming there would mix or lose them."""
+        record = self.path / ".settings.json"
+        settings = json.loads(json.dumps({"version": ANSWER_FORMAT_VERSION, **settings}))
+        if any(not file.name.startswith(".") for file in self.path.glob("*.json")):
+            stored = read_user_json(record) if record.exists() else None
+            advice = "choose another --out or --name"
+            if not isinstance(stored, dict):
+                raise ArcprioError(f"{self.path}: holds files that solve did not write; {advice}")
+            if changed := [key for key in {**settings, **stored} if stored.get(key) != settings.get(key)]:
+                raise ArcprioError(
+                    f"{self.path}: holds answers made with other {', '.join(changed)}; {advice}"
+                )
+        write_atomically(record, json.dumps(settings))
+
+    def write(self, puzzle: Puzzle, document: AnswerDocument) -> None:
+        write_atomically(self.path / f"{puzzle.id}.json", json.dumps(document, separators=(",", ":")))
+
+    def finished(self, puzzle: Puzzle) -> AnswerDocument | None:
+        """The stored answers, unless they are missing, damaged, or for a puzzle that has since been edited."""
+        try:
+            document: AnswerDocument = read_user_json(self.path / f"{puzzle.id}.json")
+            attempts = [
+                entry[f"attempt_{rank + 1}"] for entry in document for rank in range(ATTEMPTS_PER_TEST)
+            ]
+            whole = len(document) == len(puzzle.test_inputs) and all("answer" in each for each in attempts)
+            whole &= all(isinstance(attempt["metadata"]["seconds"], float | int) for attempt in attempts)
+            same = {attempt["metadata"]["puzzle"] for attempt in attempts} == {puzzle_fingerprint(puzzle)}
+        except (ArcprioError, KeyError, TypeError):
+            return None
+        return document if whole and same else None

@@ -1,0 +1,1 @@
+"""Methods that consult a language model through an OpenAI-compatible endpoint."""
