@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
@@ -30,6 +31,8 @@ from solvers.kaggle.contest import Contest, ContestRules
 from solvers.kaggle.entrant import Entrant
 from solvers.runs.api import play
 from solvers.runs.score import game_score
+
+pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 
 GAME_IDS = ["tina-01", "tinb-01", "tinc-01"]
 FAULTY_AGENTS = """
@@ -159,7 +162,7 @@ def test_spare_time_goes_to_the_game_that_is_clearing_levels():
         return entrant
 
     in_order = [entrant(0, 0, turns=0), entrant(1, 0), entrant(3, 30), entrant(0, 10), entrant(1, 100)]
-    assert sorted(reversed(in_order), key=lambda entrant: entrant.rank) == in_order
+    assert all(earlier.rank < later.rank for earlier, later in pairwise(in_order))
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")

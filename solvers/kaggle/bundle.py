@@ -2,13 +2,14 @@
 
 import ast
 import builtins
+import dis
 import graphlib
 import inspect
-import symtable
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 from arcprio import ArcprioError, __version__
 
@@ -34,36 +35,25 @@ class SourceModule:
         except SyntaxError as error:
             raise ArcprioError(f"{name}, line {error.lineno}: {error.msg}") from error
         self.imports = [node for node in self.tree.body if isinstance(node, ImportStatement)]
-
-    def own_imports(self) -> Iterator[ImportStatement]:
-        """Of our modules, at any depth."""
-        return (
-            node for node in ast.walk(self.tree) if isinstance(node, ImportStatement) and is_own_import(node)
-        )
+        self.blocks = list(statement_blocks(self.tree))
+        statements = (node for block in self.blocks for node in block)
+        self.own_imports = [n for n in statements if isinstance(n, ImportStatement) and is_own_import(n)]
 
     def bound_names(self) -> dict[str, str]:
         """Each module-level name that stays in the one file, with where its value comes from."""
-        symbols = symtable.symtable(self.text, self.name, "exec").get_symbols()
-        bound = {symbol.get_name(): self.name for symbol in symbols if symbol.is_assigned()}
-        for node in self.imports:
-            if not is_own_import(node):
-                bound = dict(imported_names(node)) | bound
-        for name in self.comprehension_variables():
-            bound.pop(name, None)
-        return {name: origin for name, origin in bound.items() if name.isidentifier()}
-
-    def comprehension_variables(self) -> set[str]:
-        """Python 3.12 lists these among a module's symbols, though they are never bound there."""
-        code = compile(self.tree, self.name, "exec", dont_inherit=True)
-        return {*code.co_varnames, *code.co_cellvars} - set(code.co_names)
+        instructions = dis.get_instructions(compile(self.tree, self.name, "exec", dont_inherit=True))
+        bound = {i.argval: self.name for i in instructions if i.opname in ("STORE_NAME", "STORE_GLOBAL")}
+        bound |= {name: origin for node in self.imports for name, origin in imported_names(node)}
+        ours = {name for node in self.own_imports for name, _ in imported_names(node)}
+        return {name: origin for name, origin in bound.items() if name not in ours}
 
     def body(self) -> str:
         """The text without its imports, and with its docstring as a comment."""
         edits: dict[ast.stmt, str] = dict.fromkeys(self.imports, "")
-        own = set(self.own_imports()) - set(self.imports)
-        for block in statement_blocks(self.tree):
+        own = set(self.own_imports) - set(self.imports)
+        for block in self.blocks:
             edits |= {node: "" for node in block if node in own}
-            if block and own.issuperset(block):
+            if own.issuperset(block):
                 edits[block[0]] = " " * block[0].col_offset + "pass"
         if docstring := ast.get_docstring(self.tree):
             edits[self.tree.body[0]] = "\n".join(f"# {line}".rstrip() for line in docstring.split("\n"))
@@ -88,11 +78,13 @@ def imported_names(node: ImportStatement) -> Iterator[tuple[str, str]]:
             yield (alias.asname, alias.name) if alias.asname else (package, package)
 
 
-def statement_blocks(tree: ast.AST) -> Iterator[list[ast.stmt]]:
-    for node in ast.walk(tree):
-        for part in ("body", "orelse", "finalbody"):
-            if isinstance(block := getattr(node, part, None), list):
-                yield block
+def statement_blocks(node: ast.AST) -> Iterator[list[Any]]:
+    """The lists of statements at any depth, and those of `except` and `case` clauses."""
+    for part in ("body", "orelse", "finalbody", "handlers", "cases"):
+        if block := getattr(node, part, None):
+            yield block
+            for child in block:
+                yield from statement_blocks(child)
 
 
 def replace_statements(text: str, edits: dict[ast.stmt, str]) -> str:
@@ -127,7 +119,7 @@ def find_bundle_faults(modules: list[SourceModule]) -> list[str]:
             origins[name].setdefault(origin, module.name)
             if name in vars(builtins) and not name.startswith("_"):
                 faults.append(f"{module.name} hides the built-in `{name}`")
-        for node in module.own_imports():
+        for node in module.own_imports:
             is_plain = isinstance(node, ast.ImportFrom) and not node.level
             if not is_plain or any(
                 name != origin.rpartition(".")[2] or origin in module_names

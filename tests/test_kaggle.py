@@ -1,0 +1,191 @@
+"""The generated file and notebook, used as on Kaggle: away from this project, and without tqdm."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from rehearsal import notebook_log, recomputed_score, start_notebook
+from servers import toolkit_server, write_tiny_game
+from support import ROOT, assert_one_line_error, require, run_cli
+
+from solvers.agents import DEFAULT_AGENT
+from solvers.kaggle import notebook
+
+MY_AGENT = """# -*- coding: latin-1 -*-
+'''Caf\xe9 \\\\ \"\"\" quotes.'''
+from arcprio import Learner
+from solvers.agents import AgentSpec
+
+main = Network = None  # names that the tool has too
+
+
+class Small(Learner):
+    def score(self, f):
+        return -f[:, 1] * len("\xe9")
+
+    def learn(self, f, reward):
+        print("noise " * 10_000)
+"""
+RUN_KEYS = ("game_id", "agent", "score", "actions", "level_actions", "error")
+
+
+def among_strangers(folder):
+    """Somebody else's solvers.py, and no tqdm."""
+    (folder / "solvers.py").write_text("raise SystemExit('imported the wrong solvers.py')")
+    (folder / "tqdm.py").write_text("raise ImportError('no tqdm here')")
+    return folder
+
+
+def python_in(folder, *arguments):
+    command = [sys.executable, *map(str, arguments)]
+    environment = {**os.environ, "PYTHONPATH": ""}
+    process = subprocess.run(
+        command, cwd=folder, env=environment, capture_output=True, text=True, check=False
+    )
+    assert process.returncode == 0, process.stderr[-2000:]
+    return process.stdout
+
+
+def essentials(run):
+    return {key: run[key] for key in RUN_KEYS}
+
+
+@pytest.fixture(scope="module")
+def generated(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("kaggle")
+    (folder / "my agent.py").write_bytes(MY_AGENT.replace("\n", "\r\n").encode("latin-1"))
+    options = ["--agent", f"{folder}/my agent.py:Small", "--max-actions", 60, "--username", "someone"]
+    process = run_cli("kaggle", "--out", folder / "out", *options)
+    assert process.returncode == 0, process.stderr
+    return folder / "out"
+
+
+@pytest.fixture
+def alone(generated, tmp_path):
+    shutil.copy(generated / "arcprio.py", tmp_path)
+    return among_strangers(tmp_path)
+
+
+@pytest.fixture
+def notebook_alone(generated, tmp_path):
+    require("nbclient")
+    (tmp_path / "working").mkdir()
+    return among_strangers(tmp_path / "working") / shutil.copy(
+        generated / "arcprio.ipynb", tmp_path / "working"
+    )
+
+
+@pytest.mark.parametrize("agent", sorted({"fomaml", DEFAULT_AGENT}))
+def test_the_one_file_takes_the_packages_actions(alone, agent):
+    def actions(name):
+        lines = [json.loads(line).get("data", {}) for line in (alone / name).read_text().splitlines()]
+        return [
+            (line["action_input"]["id"], line["action_input"]["data"]) for line in lines if "frame" in line
+        ]
+
+    arguments = ["play", "practice-click", "--agent", agent, "--seed", 5, "--max-actions", 120, "--json"]
+    ours = json.loads(python_in(alone, "arcprio.py", *arguments, "--record", "one.jsonl"))
+    theirs = json.loads(run_cli(*arguments, "--record", alone / "package.jsonl").stdout)
+    assert essentials(ours) == essentials(theirs)
+    assert (
+        actions("one.jsonl") == actions("package.jsonl") and len(actions("one.jsonl")) == ours["actions"] + 1
+    )
+
+
+@pytest.mark.parametrize(
+    "entry", [["arcprio.py"], ["-c", "import arcprio; arcprio.main()"]], ids=["run", "imported"]
+)
+def test_bench_workers_run_the_included_agent_from_the_one_file(alone, entry):
+    options = ["--agents", "my agent.py:Small", "--seeds", 2, "--max-actions", 5, "--jobs", 2, "--json"]
+    runs = json.loads(python_in(alone, *entry, "bench", "practice-click", *options))["runs"]
+    assert [(run["actions"], run["error"]) for run in runs] == [(5, None)] * 2
+
+
+def test_aggregate_runs_from_the_one_file(alone):
+    arguments = ["aggregate", ROOT / "docs/example", "--json"]
+    document = json.loads(python_in(alone, "arcprio.py", *arguments))
+    assert document == json.loads(run_cli(*arguments).stdout) and document["union"]["solved"]
+
+
+def test_the_one_file_generates_the_same_file_as_the_package(alone):
+    python_in(alone, "arcprio.py", "kaggle", "--out", "again")
+    run_cli("kaggle", "--out", alone / "direct")
+    assert (alone / "again/arcprio.py").read_bytes() == (alone / "direct/arcprio.py").read_bytes()
+
+
+def test_the_scored_rerun(generated, notebook_alone, tmp_path):
+    for game_id in ("tina-01", "tinb-01"):
+        games_dir = write_tiny_game(tmp_path / "games", game_id)
+    with toolkit_server(games_dir, competition_mode=True) as server:
+        environment = {"KAGGLE_IS_COMPETITION_RERUN": "true", "ARC_BASE_URL": server.url}
+        assert start_notebook(notebook_alone, environment).wait(240) == 0
+    (card,), working = server.closed, notebook_alone.parent
+    runs = json.loads((working / "compete.json").read_text())["runs"]
+    assert [(run["actions"], run["fallback"], run["error"]) for run in runs] == [(60, None, None)] * 2
+    assert card.score == pytest.approx(recomputed_score(runs, games_dir)) and card.score > 0
+    assert card.api_key == "test-key-123" and not (working / "submission.parquet").exists()
+    assert (working / "arcprio.py").read_text("utf-8") == (generated / "arcprio.py").read_text("utf-8")
+    assert len(notebook_log(notebook_alone)) < 2000
+
+
+def test_any_other_run_writes_the_placeholder(notebook_alone):
+    assert start_notebook(notebook_alone, {}).wait(240) == 0
+    table = require("pandas").read_parquet(notebook_alone.with_name("submission.parquet"))
+    assert table.to_dict("records") == [{"row_id": "1_0", "game_id": "1", "end_of_game": True, "score": 1}]
+    assert "Small works here" in notebook_log(notebook_alone)
+
+
+def test_the_upload_is_valid_and_small_enough(generated):
+    nbformat = require("nbformat")
+    nbformat.validate(nbformat.read(generated / "arcprio.ipynb", 4))
+    metadata = json.loads((generated / "kernel-metadata.json").read_text())
+    assert (metadata["id"], metadata["enable_internet"]) == ("someone/arcprio", False)
+    assert (generated / metadata["code_file"]).stat().st_size < 1_000_000
+
+
+def test_a_tool_too_large_to_show_is_packed(generated, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    one_file = (generated / "arcprio.py").read_text("utf-8")
+    monkeypatch.setattr(notebook, "KAGGLE_CELL_BYTES", len(one_file) // 2)
+    exec("from pathlib import Path\n" + notebook.tool_cell(one_file), {})
+    assert (tmp_path / "arcprio.py").read_text("utf-8") == one_file
+
+
+def test_the_notebook_does_not_replace_a_strangers_arcprio(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "arcprio.py").write_text("mine")
+    with pytest.raises(RuntimeError, match="would replace"):
+        exec(notebook.NOTEBOOK_GUARD, {})
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        ("arcprio.py", lambda text: "print('mine')"),
+        ("arcprio.py", lambda text: text + "print('my edit')"),
+        ("arcprio.ipynb", lambda text: text.replace("seed=0,", "seed=1,")),
+        ("kernel-metadata.json", lambda text: '{"id": "me/mine"}'),
+    ],
+)
+def test_a_file_that_is_not_as_generated_is_never_replaced(generated, tmp_path, name, change):
+    content = change((generated / name).read_text("utf-8"))
+    (tmp_path / name).write_text(content, "utf-8")
+    assert_one_line_error(run_cli("kaggle", "--out", tmp_path), name)
+    assert [(path.name, path.read_text("utf-8")) for path in tmp_path.iterdir()] == [(name, content)]
+
+
+def test_generating_again_keeps_what_was_set_in_the_metadata(generated, tmp_path):
+    folder = shutil.copytree(generated, tmp_path / "out")
+    metadata = json.loads((folder / "kernel-metadata.json").read_text()) | {"id": "me/b", "title": "b"}
+    (folder / "kernel-metadata.json").write_text(json.dumps(metadata), "utf-8-sig")
+    assert run_cli("kaggle", "--out", folder, "--agent", "ppo", env={"KAGGLE_USERNAME": ""}).returncode == 0
+    assert json.loads((folder / "kernel-metadata.json").read_text()) == metadata
+    assert "agent='ppo'" in (folder / "arcprio.ipynb").read_text()
+
+
+def test_a_bad_agent_writes_nothing(tmp_path):
+    assert_one_line_error(run_cli("kaggle", "--out", tmp_path, "--agent", "ppo", "--set", "nope=1"), "nope")
+    assert not list(tmp_path.iterdir())
