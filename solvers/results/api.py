@@ -12,10 +12,10 @@ from arcprio import ArcprioError
 from solvers.decoding import MEGABYTE, read_user_text
 from solvers.files import write_atomically
 from solvers.reports.aggregate_csv import aggregation_csv
-from solvers.reports.aggregate_page import aggregation_page
 from solvers.results.attempts import (
     COUNTED_ATTEMPTS,
     MethodResults,
+    ProgressFactory,
     Remarks,
     StoredAttempt,
     count_of,
@@ -26,7 +26,6 @@ from solvers.results.discovery import find_results
 from solvers.results.grids import GridKey
 from solvers.results.judging import Standing, judge_method
 from solvers.results.matching import AttemptTable, build_attempt_table
-from solvers.results.programs import ProgressFactory, run_stored_programs
 from solvers.results.selection import Choices, Selector, submission_text, two_grids
 from solvers.results.sheets import id_from_cell
 from solvers.results.summary import Aggregation, hard_figures, notes_on_figures, summarise_aggregation
@@ -79,6 +78,8 @@ def aggregate(
     check_output_paths(outputs, table.puzzle_set.files)
     programs = None
     if should_run_programs(table, run_programs, remarks):
+        from solvers.results.programs import run_stored_programs  # here, since most runs need none of it
+
         workers = jobs or os.cpu_count() or 1
         programs = run_stored_programs(table, workers, program_seconds, program_memory, progress, remarks)
 
@@ -114,6 +115,8 @@ def aggregate(
     if csv is not None:
         write_atomically(Path(csv), aggregation_csv(result))
     if report is not None:
+        from solvers.reports.aggregate_page import aggregation_page
+
         write_atomically(Path(report), aggregation_page(result, document))
     return document
 

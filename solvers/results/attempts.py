@@ -1,5 +1,7 @@
 """The one table of attempts that every reader feeds: method -> puzzle -> test input -> attempt."""
 
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -64,6 +66,9 @@ class MethodResults:
             {new_ids[old]: value for old, value in self.seconds.items() if old in new_ids},
             {new_ids[old]: value for old, value in self.programs.items() if old in new_ids},
         )
+
+
+ProgressFactory = Callable[[int, str], AbstractContextManager[Callable[[str], None]]]  # total, unit
 
 
 @dataclass

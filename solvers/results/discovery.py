@@ -105,8 +105,8 @@ def gather_puzzle_files(sources: list[ResultSource], remarks: Remarks) -> list[R
     gathered: dict[Path, ResultSource] = {}
     for source in sources:
         path = Path(os.path.abspath(source.path))
-        if source.is_one_puzzle:
-            path = path.parent.parent if path.parent.name.lower() == "submissions" else path.parent
+        path = path.parent if source.is_one_puzzle else path
+        path = path.parent if path.name.lower() == "submissions" else path
         whole = gathered.setdefault(path, ResultSource(path, source.method))
         if whole.method is not source.method:
             merge_results(whole.method, source.method, source.path, remarks)

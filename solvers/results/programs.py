@@ -2,22 +2,18 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
 from arcprio import ArcprioError
 from solvers.decoding import read_user_text
-from solvers.results.attempts import MethodResults, Remarks, StoredAttempt
+from solvers.results.attempts import MethodResults, ProgressFactory, Remarks, StoredAttempt
 from solvers.results.discovery import PROGRAM_SOURCE_LIMIT
 from solvers.results.grids import GridKey, key_from_grid
 from solvers.results.matching import AttemptTable
 from solvers.results.verifier import ProgramVerdict, verify_program
-
-ProgressFactory = Callable[[int, str], AbstractContextManager[Callable[[str], None]]]
 
 
 @dataclass

@@ -1,0 +1,81 @@
+"""Published answers on ARC-AGI-1. ARC1_DIR holds results/, samples/, training/ and evaluation/."""
+
+import json
+import shutil
+
+import pytest
+from aggregate_support import count_solved, write_puzzles
+from support import outside_data
+
+from solvers.results.api import aggregate
+
+PUBLISHED = {  # puzzles present, solved, solved at the first attempt, fractional count
+    "c3-ha": (397, 21, 18, 23),
+    "c-son": (400, 78, 71, 81),
+    "dsv3": (400, 53, 49, 56),
+    "o1mini": (400, 52, 42, 54),
+    "o1-prev": (400, 85, 63, 86),
+    "o1low": (400, 97, 70, 99),
+    "o1high": (400, 155, 127, 157),
+    "o3low": (400, 331, 320, 331),
+    "o3high": (400, 366, 353, 366),
+}
+SEVEN = list(PUBLISHED)[:7]
+
+
+@pytest.fixture(scope="module")
+def data():
+    return outside_data("ARC1_DIR")
+
+
+@pytest.fixture(scope="module")
+def puzzles(data):
+    return {file.stem: json.loads(file.read_text()) for file in (data / "evaluation").glob("*.json")}
+
+
+def test_the_nine_methods(data):
+    document = aggregate(data / "results")
+    assert (document["tasks"], document["test_inputs"], document["union"]["solved"]) == (400, 419, 369)
+    assert {
+        name: (each["tasks_present"], each["solved"], each["solved_first_attempt"], each["score"] * 4)
+        for name, each in document["methods"].items()
+    } == PUBLISHED
+    assert document["selected"]["solved"] >= 366
+
+
+def test_the_stored_verdicts_alone(data, puzzles, tmp_path):
+    (tmp_path / "results").symlink_to(data / "results")
+    document = aggregate(tmp_path / "results", submission=tmp_path / "out.json")
+    assert (document["puzzle_sources"], document["test_inputs"], document["union"]["solved"]) == (
+        [],
+        419,
+        369,
+    )
+    assert all(each["solved"] == PUBLISHED[name][1] for name, each in document["methods"].items())
+    assert count_solved(json.loads((tmp_path / "out.json").read_text()), puzzles) >= 366
+
+
+@pytest.mark.parametrize(("only", "union", "least"), [(SEVEN, 188, 175), (SEVEN[:3], 85, 81)])
+def test_selection_among_weaker_methods(data, puzzles, tmp_path, only, union, least):
+    document = aggregate(data / "results", only=only, submission=tmp_path / "out.json")
+    assert document["union"]["solved"] == union
+    assert document["selected"]["solved"] == count_solved(
+        json.loads((tmp_path / "out.json").read_text()), puzzles
+    )
+    assert document["selected"]["solved"] >= least
+
+
+def test_selection_with_no_labels_at_all(data, puzzles, tmp_path):
+    for name in SEVEN:
+        shutil.copytree(data / "results" / name / "submissions", tmp_path / "results" / name)
+    write_puzzles(tmp_path / "tasks", puzzles, truths=False)
+    document = aggregate(tmp_path / "results", submission=tmp_path / "out.json")
+    assert document["selected"]["weights"] == "agreement"
+    assert count_solved(json.loads((tmp_path / "out.json").read_text()), puzzles) >= 163
+
+
+@pytest.mark.parametrize(("attempts", "solved"), [(2, 204), (3, 211)])
+def test_icecuber_on_the_training_puzzles(data, attempts, solved):
+    document = aggregate(data / "samples", tasks=data / "training", attempts=attempts)
+    assert document["methods"]["icecuber-training"]["solved"] == solved
+    assert document["selected"]["solved"] >= 204
