@@ -24,8 +24,9 @@ from arcprio import (
     parameters_of,
 )
 
-AGENT_NAMES = ("random", *LEARNERS)
+AGENT_NAMES = ("scout", "random", *LEARNERS)
 DEFAULT_AGENT = "fomaml"
+INCLUDED_FILES: dict[str, str] = {}  # the one-file build carries a user's agent here, by name
 MAX_SIZE_PARAMETER = 1_000_000
 SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True} | dict.fromkeys(
     ("false", "no", "off", "0"), False
@@ -109,6 +110,10 @@ def find_agent_class(name: str) -> Callable[..., Any]:
         return LEARNERS[name]
     if name == "random":
         return RandomAgent
+    if name == "scout":
+        from solvers.scout.agent import Scout
+
+        return Scout
     file, _, class_name = name.rpartition(":")
     if not file.lower().endswith(".py"):
         close = difflib.get_close_matches(name.lower(), AGENT_NAMES, 1)
@@ -127,7 +132,8 @@ def run_python_file(path: Path) -> types.ModuleType:
     module = types.ModuleType(f"arcprio_file_{path.stem}")
     module.__file__ = str(path)
     try:
-        source = path.read_bytes()
+        included = str(path) in INCLUDED_FILES and not path.exists()
+        source = INCLUDED_FILES[str(path)] if included else path.read_bytes()
     except OSError as error:
         raise ArcprioError(f"{path}: cannot read: {error.strerror}") from error
     sys.modules[module.__name__] = module  # dataclasses look their module up

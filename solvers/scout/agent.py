@@ -28,6 +28,8 @@ from solvers.scout.scene import Scene, Transition
 from solvers.scout.sliding import Sliding
 from solvers.scout.cycling import Cycling
 from solvers.scout.pointing import Pointing
+from solvers.scout.pushing import Pushing
+from solvers.scout.painting import Painting
 from solvers.scout.walking import Walking
 
 MAX_SITES = 30_000
@@ -47,9 +49,9 @@ class Scout(Agent):
     def __post_init__(self) -> None:
         self.counter_mask, self.classes = CounterMask(), ClassMemory(self.memory)
         goals = Goals(self.goals)
-        self.models: list[EffectModel] = (
-            [Walking(goals), Sliding(goals), Cycling(goals), Pointing(goals)] if self.effects else []
-        )
+        walking = Walking(goals)
+        by_click = Sliding(goals), Cycling(goals), Pointing(goals), Painting(goals)
+        self.models: list[EffectModel] = [walking, Pushing(goals, walking), *by_click] if self.effects else []
         self.level = -1
         self.lose_track()
 
@@ -98,7 +100,7 @@ class Scout(Agent):
     def forget_graph(self) -> None:
         self.classes.begin_level()
         self.sites: dict[tuple[bytes | int, ...], Site] = {}
-        self.attempts: Counter[tuple[Site, Action, str]] = Counter()
+        self.attempts: Counter[tuple[Site, tuple[Action, ...]]] = Counter()
         self.novelty = FactNovelty()
         self.start: Site | None = None
         self.plan = None
@@ -146,13 +148,21 @@ class Scout(Agent):
             if site.waiting[choice] == 0:
                 self.classes.learn(site.slots[:, choice], reward * (self.site is not site and not died))
                 site.mark_tried(choice)
+            if died and site.edges.get(choice) is not site:
+                self.attempts.clear()  # with a new danger known, old plans may end differently
             site.edges[choice] = site if died else self.site
         if died:
             self.site.mark_tried(list(range(len(self.site.prior)))) if reward > 0.1 else None
         for model in self.models:
             if not model.observe(transition) and model is self.planner and self.plan and self.plan.actions:
                 self.plan = None
-        if self.plan and not self.plan.actions and self.plan.gain >= STRONG_APPEAL / 2 and self.plan.goal:
+        if (
+            self.plan
+            and not self.plan.actions
+            and self.plan.gain >= STRONG_APPEAL / 2
+            and self.plan.goal
+            and isinstance(self.planner, Walking)
+        ):
             self.site.promise = min(self.plan.gain / 2, 20.0)
         self.check_route()
 
@@ -169,8 +179,10 @@ class Scout(Agent):
         best, self.planner = None, None
         for model in self.models:
             plan = model.propose(self.scene, self.offered)
+            if plan and plan.actions[0].id == RESET and not self.may_reset:
+                continue
             if plan:
-                plan.worth /= 4 ** min(self.attempts[self.site, plan.actions[0], plan.goal], 20)
+                plan.worth /= 4 ** min(self.attempts[self.site, tuple(plan.actions)], 20)
             if plan and plan.worth > (best.worth if best else 0):
                 best, self.planner = plan, model
         left = self.counter_mask.actions_left(self.frame)
@@ -191,7 +203,7 @@ class Scout(Agent):
             self.look(self.frame)
             return self.choose_plan()
         if self.planner:
-            self.attempts[self.site, best.actions[0], best.goal] += 1
+            self.attempts[self.site, tuple(best.actions)] += 1
         return best
 
     def telemetry(self) -> dict[str, Any]:

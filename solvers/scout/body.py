@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from arcprio import Array
-from solvers.scout.motion import MATCH_SHARE, Sprite, box_gap, find_moves, sprite_of, touching_groups
+from solvers.scout.motion import (
+    MATCH_SHARE,
+    Sprite,
+    box_gap,
+    colours_at,
+    find_moves,
+    sprite_of,
+    touching_groups,
+)
 from solvers.scout.scene import HIDDEN, SIDE, Scene, Transition, Vector
 
 OPPOSITE_KEYS = {1: 2, 2: 1, 3: 4, 4: 3}
@@ -19,6 +27,7 @@ class Echo:
 
     sprite: Sprite
     gain: Vector = (1, 1)
+    tested: tuple[bool, bool] = (False, False)
 
 
 @dataclass(frozen=True)
@@ -33,6 +42,7 @@ class BodyTracker:
     def __init__(self) -> None:
         self.vectors: dict[int, Vector] = {}
         self.body: Sprite | None = None
+        self.last_steered: Sprite | None = None
         self.steered_colours: set[int] = set()
 
     def begin_level(self, scene: Scene) -> None:
@@ -42,11 +52,15 @@ class BodyTracker:
         self.known: list[tuple[Sprite, list[Echo]]] = []
         self.opening: tuple[Sprite, list[Echo]] | None = None
         self.first_frame = scene.frame
+        if self.last_steered:
+            found = self.last_steered.find_in(scene)
+            self.opening = (found, []) if found else None
         self.restart(scene)
 
     def restart(self, scene: Scene) -> None:
         self.beneath = np.full((SIDE, SIDE), UNSEEN, np.uint8)
         self.ground = scene.frame
+        self.rovers: list[tuple[Sprite, Vector]] = []  # what moves by itself, with its last step
         self.recognise(scene)
 
     def recognise(self, scene: Scene) -> None:
@@ -66,6 +80,8 @@ class BodyTracker:
     def lift_off(self, frame: Array, revealed: Array | None = None) -> None:
         """The ground is the frame with the sprites replaced by what was last seen beneath them."""
         self.ground = frame.copy()
+        for rover, _ in self.rovers:
+            self.ground[rover.visible] = self.floor_under(rover, frame)
         for sprite in self.sprites:
             under = self.beneath[sprite.visible]
             unseen = under == UNSEEN
@@ -74,6 +90,11 @@ class BodyTracker:
                 own = sprite.palette[guess] & (guess == frame[sprite.visible])
                 under = np.where(unseen, np.where(own, frame_around(frame, sprite), guess), under)
             self.ground[sprite.visible] = self.beneath[sprite.visible] = under
+
+    def floor_under(self, rover: Sprite, frame: Array) -> Array:
+        """A rover is taken to stand on the same floor as the body."""
+        under = self.beneath[self.body.visible] if self.body else self.beneath[0, :0]
+        return np.asarray(under[0]) if len(under) and under[0] != UNSEEN else frame_around(frame, rover)
 
     def observe_other(self, transition: Transition) -> None:
         """An action that is no step: it may select, turn or move the body."""
@@ -99,17 +120,13 @@ class BodyTracker:
             along_axis = shift[key <= 2] == 0
             steered = any(scene.pieces[index].colour in self.steered_colours for index in members)
             is_body = bool(self.body and np.isin(scene.segments.labels[self.body.visible], members).any())
-            return (
-                shift == expected,
-                along_axis and is_body,
-                steered,
-                along_axis,
-                sum(shift) * (-1) ** key > 0,
-            )
+            same_length = expected is not None and abs(sum(shift)) == abs(sum(expected)) and along_axis
+            conventional = sum(shift) * (-1) ** key > 0
+            return shift == expected, same_length, along_axis and is_body, steered, along_axis, conventional
 
         groups = [(shift, group) for shift in moves for group in touching_groups(scene, moves[shift])]
         shift, members = max(groups, key=lambda pair: fitness(*pair))
-        fits_key, is_body, _, along_axis, _ = fitness(shift, members)
+        fits_key, _, is_body, _, along_axis, _ = fitness(shift, members)
         stayed = self.body is not None and self.body.match(transition.after.frame) >= MATCH_SHARE
         if is_body or (stayed and not fits_key and (expected or not along_axis)):
             return
@@ -152,8 +169,11 @@ class BodyTracker:
             return Stride(STILL)
         self.learn_vector(key, shift)
         body = self.without_parts_left_behind(body, frame, shift)
+        body = self.with_parts_revealed(body, transition, shift)
         self.body, pushed = self.sort_other_movers(body, transition, moves, shift)
+        pushed = pushed or pushed_cell(self.body, transition, shift, self.ground)
         self.body = self.body.shifted(*shift)
+        self.last_steered = self.body
         self.steered_colours.add(self.body.outline.colour)
         self.beneath = np.where(self.ground == transition.before.frame, self.ground, self.beneath)
         if pushed:
@@ -171,6 +191,22 @@ class BodyTracker:
                 body = body.keep(body.colours != colour)
         return body
 
+    def with_parts_revealed(self, body: Sprite, transition: Transition, shift: Vector) -> Sprite:
+        """Adds pixels within the body's box that moved with it: they were hidden, or apart from the rest."""
+        box, before, after = body.outline, transition.before, transition.after.frame
+        ys, xs = transition.changed.nonzero()
+        near = (ys >= box.top) & (ys < box.top + box.height) & (xs >= box.left) & (xs < box.left + box.width)
+        ys, xs = ys[near], xs[near]
+        colours, ends = before.frame[ys, xs], (ys + shift[0], xs + shift[1])
+        moved = (colours_at(after, *ends) == colours) & (colours_at(before.frame, *ends) != colours)
+        moved &= before.is_object[before.segments.labels[ys, xs]]
+        moved &= self.ground[ys, xs] == colours
+        moved &= body.palette[colours] | (before.segments.area[before.segments.labels[ys, xs]] <= 2)
+        if not moved.any():
+            return body
+        self.ground[ys[moved], xs[moved]] = self.beneath[ys[moved], xs[moved]] = after[ys[moved], xs[moved]]
+        return body.joined(Sprite(ys[moved], xs[moved], colours[moved]))
+
     def sort_other_movers(
         self, body: Sprite, transition: Transition, moves: dict[Vector, list[int]], shift: Vector
     ) -> tuple[Sprite, Sprite | None]:
@@ -178,28 +214,42 @@ class BodyTracker:
         scene, axis = transition.before, int(shift[0] == 0)
         covered = np.zeros(len(scene.segments), bool)
         covered[scene.segments.labels[body.visible]] = True
-        echoes = []
+        echoes, self.rovers, pushed = [], [], None
+        tested = (not axis, bool(axis))
         for echo in self.echoes:
             step = echo.gain[0] * shift[0], echo.gain[1] * shift[1]
-            if echo.sprite.match(transition.after.frame, step) >= MATCH_SHARE:
-                echoes.append(Echo(echo.sprite.shifted(*step), echo.gain))
+            if echo.sprite.match(transition.after.frame, step) >= (MATCH_SHARE if echo.tested[axis] else 0.9):
+                both = echo.tested[0] or tested[0], echo.tested[1] or tested[1]
+                echoes.append(Echo(echo.sprite.shifted(*step), echo.gain, both))
                 covered[scene.segments.labels[echo.sprite.visible]] = True
-        pushed = None
         for step, members in moves.items():
             for group in touching_groups(scene, [index for index in members if not covered[index]]):
                 sprite = sprite_of(scene, group)
                 colour, gap = sprite.outline.colour, box_gap(sprite.outline, body.outline)
-                ahead = box_gap(sprite.outline, body.outline.moved(*shift)) < 0
+                old = next(
+                    (e for e in self.echoes if box_gap(e.sprite.outline, sprite.outline) < 0), Echo(sprite)
+                )
                 if step == shift and gap < 0 and body.palette[colour]:
                     body = body.joined(sprite)
-                elif step == shift and ahead:
+                    self.ground[sprite.visible] = self.beneath[sprite.visible] = frame_around(
+                        scene.frame, sprite
+                    )
+                elif step == shift and box_gap(sprite.outline, body.outline.moved(*shift)) < 0:
                     pushed = sprite
-                elif step[1 - axis] or shift[1 - axis] or step[axis] % shift[axis]:
+                elif len(sprite.ys) <= 2 < len(body.ys) or body.palette[colour] and gap < 0:
+                    continue
+                elif step[1 - axis] or step[axis] % shift[axis] or old.tested[axis] or colour in self.erratic:
                     self.erratic.add(colour)
-                elif colour not in self.erratic and len(echoes) < 4:
-                    old = next((e.gain for e in self.echoes if e.sprite.outline.colour == colour), (1, 1))
-                    gain = step[axis] // shift[axis]
-                    echoes.append(Echo(sprite.shifted(*step), (old[0], gain) if axis else (gain, old[1])))
+                    self.rovers.append((sprite.shifted(*step), step))
+                elif len(echoes) < 4:
+                    gain = (old.gain[0], step[1] // shift[1]) if axis else (step[0] // shift[0], old.gain[1])
+                    echoes.append(
+                        Echo(
+                            sprite.shifted(*step),
+                            gain,
+                            (old.tested[0] or tested[0], old.tested[1] or tested[1]),
+                        )
+                    )
         self.echoes = [echo for echo in echoes if echo.sprite.outline.colour not in self.erratic]
         return body, pushed
 
@@ -220,6 +270,23 @@ class BodyTracker:
             if OPPOSITE_KEYS[key] not in self.confirmed:
                 self.vectors[OPPOSITE_KEYS[key]] = -shift[0], -shift[1]
         self.confirmed.add(key)
+
+
+def pushed_cell(body: Sprite, transition: Transition, shift: Vector, ground: Array) -> Sprite | None:
+    """A box that changed colour as it moved, or that was touching its like, is still a pattern that moved on."""
+    ys, xs = body.ys + shift[0], body.xs + shift[1]
+    was, floor = colours_at(transition.before.frame, ys, xs), colours_at(ground, body.ys, body.xs)
+    box = ~body.palette[was] & (was != np.bincount(floor).argmax()) & (was != HIDDEN)
+    if 2 * np.count_nonzero(box) < len(was):
+        return None
+    beyond = ys[box] + shift[0], xs[box] + shift[1]
+    before, after = (colours_at(scene.frame, *beyond) for scene in (transition.before, transition.after))
+    arrived = (before != after).mean() >= MATCH_SHARE and not body.palette[after].any()
+    return (
+        Sprite(ys[box], xs[box], was[box])
+        if arrived and (after != np.bincount(floor).argmax()).all()
+        else None
+    )
 
 
 def frame_around(frame: Array, sprite: Sprite) -> Array:

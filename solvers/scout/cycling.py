@@ -8,7 +8,7 @@ import numpy as np
 
 from arcprio import Action
 from solvers.scout.goals import STRONG_APPEAL, Goals, Relation, relation_between
-from solvers.scout.plans import EffectModel, Plan, best_first_search
+from solvers.scout.plans import EffectModel, Plan, best_first_search, steps_back_from
 from solvers.scout.scene import Control, Piece, Scene, Transition, Vector
 
 CYCLING_SEARCH_LIMIT = 6000
@@ -65,9 +65,13 @@ class Cycling(EffectModel):
         was, now = (
             [s.pieces[i] for i in transition.touched(s)] for s in (transition.before, transition.after)
         )
-        in_place = [piece[1:] for piece in was] == [piece[1:] for piece in now]
         same_colours = sorted(piece.colour for piece in was) == sorted(piece.colour for piece in now)
-        if len(was) < 3 or not in_place or not same_colours or len({piece.shape for piece in was}) > 1:
+        if (
+            len(was) < 3
+            or not transition.only_recolours
+            or not same_colours
+            or len({piece.shape for piece in was}) > 1
+        ):
             return False
         self.tile = was[0]
         before, after = self.tiles(transition.before), self.tiles(transition.after)
@@ -130,7 +134,8 @@ class Cycling(EffectModel):
 
 
 def plan_shuffles(start: Tokens, wanted: Tokens, shuffles: list[Shuffle]) -> tuple[list[Action], float]:
-    steps_to = {slot: steps_to_slot(slot, shuffles) for slot, _ in wanted}
+    edges = [edge for shuffle in shuffles for edge in shuffle.sends.items()]
+    steps_to = {slot: steps_back_from(slot, edges) for slot, _ in wanted}
 
     def successors(tokens: Tokens) -> Iterator[tuple[Action, Tokens]]:
         for shuffle in shuffles:
@@ -148,17 +153,3 @@ def plan_shuffles(start: Tokens, wanted: Tokens, shuffles: list[Shuffle]) -> tup
     if distance(start) >= 99:
         return [], 99
     return best_first_search(start, successors, distance, CYCLING_SEARCH_LIMIT)
-
-
-def steps_to_slot(goal: Vector, shuffles: list[Shuffle]) -> dict[Vector, int]:
-    feeders: dict[Vector, list[Vector]] = {}
-    for shuffle in shuffles:
-        for source, sink in shuffle.sends.items():
-            feeders.setdefault(sink, []).append(source)
-    steps, queue = {goal: 0}, [goal]
-    for slot in queue:
-        for source in feeders.get(slot, ()):
-            if source not in steps:
-                steps[source] = steps[slot] + 1
-                queue.append(source)
-    return steps

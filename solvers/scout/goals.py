@@ -11,6 +11,7 @@ COLOUR_NAMES = (
 ).split(",")
 STRONG_APPEAL = 4.0
 PROVEN_APPEAL = 40.0
+EFFECT_APPEAL = 2.5
 
 
 class Relation(NamedTuple):
@@ -21,6 +22,8 @@ class Relation(NamedTuple):
     fits: bool  # the target's box just surrounds the mover's
 
     def __str__(self) -> str:
+        if self.kind in ("copying", "all turned"):
+            return "copy the pattern" if self.kind == "copying" else f"all {COLOUR_NAMES[self.target]}"
         return f"{COLOUR_NAMES[self.mover]} {self.kind} {COLOUR_NAMES[self.target]}"
 
     @property
@@ -42,6 +45,7 @@ class Goals:
     def __init__(self, learn: bool = True) -> None:
         self.learn = learn
         self.wins: Counter[object] = Counter()
+        self.effective: set[object] = set()
 
     def record_win(self, relations: Iterable[Relation]) -> None:
         """Of the relations that set the winning board apart, keeps those that explain it best."""
@@ -49,18 +53,29 @@ class Goals:
         for relation, appeal in appeals.items():
             if appeal >= 0.8 * max(appeals.values()):
                 self.wins[relation[:3]] += 1
-                if any(relation.traits[1:]):
+                if any(relation.traits[1:]) and relation.kind != "all turned":
                     self.wins[relation.traits] += 1
 
     def purpose(self, relation: Relation) -> str:
         return "pursuing a goal" if self.is_proven(relation) else "testing a goal"
+
+    def dilution(self, relation: Relation, rivals: int) -> float:
+        """A guess is shared among the rival marks that fit it. A proven goal may well want them all."""
+        sure = relation[:3] in self.wins or (
+            relation.traits in self.wins and relation.mover == relation.target
+        )
+        return float(rivals ** (0.3 if sure else 1 if rivals < 6 else 1.5))
+
+    def record_effect(self, relation: Relation) -> None:
+        """Bringing the relation about changed something else: a pickup, a switch."""
+        self.effective.add(relation[:3])
 
     def is_proven(self, relation: Relation) -> bool:
         return relation[:3] in self.wins or relation.traits in self.wins
 
     def appeal(self, relation: Relation) -> float:
         _, same_colour, same_shape, fits = relation.traits
-        prior = {"on": 1.0, "over": 1.0, "level with": 0.5}[relation.kind]
+        prior = 0.5 if relation.kind in ("level with", "all turned") else 1.0
         prior *= (8 if same_colour else 1) * (4 if same_shape or fits else 1)
         proofs = (relation[:3] in self.wins) + (relation.traits in self.wins)
-        return prior + PROVEN_APPEAL * proofs
+        return prior + EFFECT_APPEAL * (relation[:3] in self.effective) + PROVEN_APPEAL * proofs

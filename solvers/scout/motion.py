@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from arcprio import Array, segment
-from solvers.scout.scene import HIDDEN, SIDE, Piece, Scene, Transition, Vector, piece_of
+from solvers.scout.scene import HIDDEN, SIDE, Piece, Scene, Transition, Vector, join_diagonals, piece_of
 
 MAX_MOVERS = 48
 MATCH_SHARE = 0.7
@@ -59,6 +59,16 @@ class Sprite:
         seen = colours_at(frame, self.ys + shift[0], self.xs + shift[1])
         return float(np.count_nonzero(self.palette[seen]) / max(1, np.count_nonzero(seen != HIDDEN)))
 
+    def find_in(self, scene: Scene) -> "Sprite | None":
+        """The one place in another scene where this sprite is drawn, perhaps turned."""
+        main = self.parts[0].outline
+        alike = [piece for piece in scene.pieces if (piece.colour, *piece[4:]) == (main.colour, *main[4:])]
+        copies = [self.shifted(piece.top - main.top, piece.left - main.left) for piece in alike[:8]]
+        copies = [copy for copy in copies if copy.match(scene.frame) == 1]
+        if len(copies) != 1:
+            return None
+        return Sprite(*copies[0].visible, scene.frame[copies[0].visible])
+
     def is_drawn_in(self, frame: Array) -> bool:
         return bool((colours_at(frame, self.ys, self.xs) == self.colours).all())
 
@@ -68,7 +78,7 @@ class Sprite:
         canvas = np.full((self.outline.height, self.outline.width), HIDDEN, np.uint8)
         within = self.ys - self.outline.top, self.xs - self.outline.left
         canvas[within] = self.colours
-        labels = segment(canvas).labels[within]
+        labels = join_diagonals(segment(canvas)).labels[within]
         sizes = np.bincount(labels)
         return [self.keep(labels == label) for label in (-sizes).argsort(kind="stable") if sizes[label]]
 

@@ -94,9 +94,7 @@ def contacts(
         for index in on.any(0).nonzero()[0]:
             relation = relation_between("on", piece, marks[index])
             # A speck is like any other speck, so a lesser part counts only when it is a real likeness.
-            alike = relation.mover == relation.target or (
-                relation.same_shape and piece.height * piece.width > 4
-            )
+            alike = (relation.same_shape or relation.fits) and piece.height * piece.width > 2
             if piece == whole or alike:
                 yield relation, on[:, index].nonzero()[0], marks[index]
 

@@ -54,6 +54,22 @@ class EffectModel:
         return []
 
 
+def steps_back_from(
+    goal: ModelState, edges: Iterable[tuple[ModelState, ModelState]]
+) -> dict[ModelState, int]:
+    """How many of the (from, to) edges each state is from the goal."""
+    feeders: dict[ModelState, list[ModelState]] = {}
+    for source, sink in edges:
+        feeders.setdefault(sink, []).append(source)
+    steps, queue = {goal: 0}, [goal]
+    for state in queue:
+        for source in feeders.get(state, ()):
+            if source not in steps:
+                steps[source] = steps[state] + 1
+                queue.append(source)
+    return steps
+
+
 def best_first_search(
     start: ModelState,
     successors: Callable[[ModelState], Iterable[tuple[ModelMove, ModelState]]],

@@ -53,12 +53,11 @@ def join_diagonals(s: Segments) -> Segments:
     is_speck = s.area <= 3
     if np.count_nonzero(is_speck) < 2:
         return s
-    labels = s.labels.ravel()
-    specks = is_speck[labels].nonzero()[0]
-    rows = (PIXEL_ROWS[specks, None] + (1, 1, -1, -1)).ravel()
-    columns = (PIXEL_COLUMNS[specks, None] + (1, -1, 1, -1)).ravel()
-    a, b = labels[specks].repeat(4), s.labels[rows.clip(0, SIDE - 1), columns.clip(0, SIDE - 1)]
-    linked = (a != b) & (s.colour[a] == s.colour[b]) & (s.area[b] <= 12)
+    upper, lower = s.labels[:-1], s.labels[1:]
+    ys, xs = is_speck[upper].nonzero()
+    sides = np.concatenate([np.maximum(xs - 1, 0), np.minimum(xs + 1, upper.shape[1] - 1)])
+    a, b = np.tile(upper[ys, xs], 2), lower[np.tile(ys, 2), sides]
+    linked = (a != b) & (s.colour[a] == s.colour[b]) & is_speck[b]
     if not linked.any():
         return s
     root = connect(len(s), a[linked], b[linked])
@@ -128,6 +127,8 @@ class Scene:
         top, left, side = s.top[dots], s.left[dots], np.maximum(s.height, s.width)[dots]
         apart = np.maximum(abs(top[:, None] - top), abs(left[:, None] - left))
         linked = (apart <= 3 * np.minimum(side[:, None], side)) & (s.colour[dots, None] == s.colour[dots])
+        linked &= 3 * s.area[dots, None] >= s.area[dots]
+        linked &= linked.T
         root = connect(len(dots), *np.triu(linked, 1).nonzero())
         figures = []
         for first in (np.bincount(root) >= 4).nonzero()[0]:
@@ -165,9 +166,19 @@ class Transition:
     def has_effect(self) -> bool:
         return self.before is not self.after and bool(self.changed.any())
 
+    @property
+    def clicked(self) -> int:
+        return int(self.before.segments.labels[self.action.y, self.action.x])
+
     @cached_property
     def control(self) -> Control:
         return control_of(self.before, self.action)
+
+    @cached_property
+    def only_recolours(self) -> bool:
+        """True if every object that changed kept its shape and place."""
+        was, now = ([s.pieces[i][1:] for i in self.touched(s)] for s in (self.before, self.after))
+        return was == now
 
     def touched(self, scene: Scene) -> Array:
         """The segments of either scene that hold a changed pixel."""

@@ -5,15 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from arcprio import Action
-from solvers.scout.body import OPPOSITE_KEYS
+from arcprio import CLICK, Action
 from solvers.scout.goals import Goals, Relation, relation_between
 from solvers.scout.motion import find_moves
 from solvers.scout.plans import EffectModel, Plan, best_first_search
 from solvers.scout.scene import Control, Piece, Scene, Transition
 
 MAX_GAUGES = 60
-SLIDING_SEARCH_LIMIT = 3000
+SLIDING_SEARCH_LIMIT = 1500
 
 Readings = tuple[int, ...]
 
@@ -70,12 +69,16 @@ class Sliding(EffectModel):
 
     def observe(self, transition: Transition) -> bool:
         button = self.buttons.get(transition.control)
-        if transition.action.id in OPPOSITE_KEYS or (len(self.gauges) > MAX_GAUGES and not button):
+        if transition.action.id != CLICK or (len(self.gauges) > MAX_GAUGES and not button):
             return False
         if not transition.has_effect or transition.died:
             if button:
                 button.failures.append({gauge: self.gauges[gauge].value for gauge in button.shifts})
                 self.searches.clear()
+            return False
+        if transition.only_recolours or transition.changed[transition.action.y, transition.action.x]:
+            return False
+        if not button and not transition.before.is_object[transition.clicked]:
             return False
         shifts = self.measure(transition)
         if not button and not shifts:
@@ -83,10 +86,10 @@ class Sliding(EffectModel):
         button = self.buttons.setdefault(transition.control, button or Button(transition.action))
         # A bar that shrinks to nothing, or an object that touches its like, shows no shift.
         foreseen = bool(shifts) and shifts.items() <= button.shifts.items()
-        agrees = bool(shifts) and all(button.shifts.get(gauge, by) == by for gauge, by in shifts.items())
         if not foreseen:
-            button.surprises += bool(button.shifts)
-            button.shifts = button.shifts | shifts if agrees else shifts
+            agrees = all(button.shifts.get(gauge, by) == by for gauge, by in shifts.items())
+            button.surprises += not agrees or not shifts
+            button.shifts |= shifts
             self.searches.clear()
         for index, by in button.shifts.items():
             gauge = self.gauges[index]
@@ -95,27 +98,26 @@ class Sliding(EffectModel):
         return foreseen
 
     def measure(self, transition: Transition) -> dict[int, int]:
-        before, after, shifts = transition.before, transition.after, {}
+        before, shifts = transition.before, {}
+        was, now = (
+            dict(bar for piece in scene.pieces[:200] for bar in bars_of(piece))
+            for scene in (before, transition.after)
+        )
+        for name in sorted(name for name in was.keys() & now.keys() if was[name] != now[name]):
+            if name not in self.lengths:
+                self.lengths[name] = self.add_gauge(was[name], is_length=True)
+            self.gauges[self.lengths[name]].value = was[name]
+            shifts[self.lengths[name]] = now[name] - was[name]
         known = {self.current(mover): gauge for mover, (_, gauge) in enumerate(self.movers)}
-        moved = set()
         for (dy, dx), members in find_moves(transition).items():
             for piece in (before.pieces[index] for index in members):
-                moved.add(piece)
+                if any(name[0] == piece.colour for name in self.lengths):
+                    continue
                 if piece not in known:
                     known[piece] = self.add_gauge(piece.top)
                     self.add_gauge(piece.left)
                     self.movers.append((piece, known[piece]))
                 shifts |= {known[piece] + axis: by for axis, by in enumerate((dy, dx)) if by}
-        was, now = (
-            dict(bar for index in transition.touched(scene)[:24] for bar in bars_of(scene.pieces[index]))
-            for scene in (before, after)
-        )
-        for name in was.keys() & now.keys():
-            if was[name] != now[name]:
-                if name not in self.lengths:
-                    self.lengths[name] = self.add_gauge(was[name], is_length=True)
-                self.gauges[self.lengths[name]].value = was[name]
-                shifts[self.lengths[name]] = now[name] - was[name]
         return shifts
 
     def aims(self, scene: Scene) -> list[Aim]:
@@ -144,11 +146,11 @@ class Sliding(EffectModel):
         joint = {aim.mover: aim for aim in reversed(ranked) if appeals[aim] >= appeals[ranked[0]] > 1}
         for aims in (
             tuple(sorted(joint.values(), key=lambda aim: aim.mover)),
-            *((aim,) for aim in ranked[:3]),
+            (ranked[0],),
         ):
             actions, remaining = self.search(aims, offered)
             if aims and not actions and not remaining:
-                self.tries[aims] = max(self.tries[aims], 1)
+                self.tries[aims] = 1
             if actions:
                 gain = sum(map(appeals.__getitem__, aims)) / (1 + 3 * self.tries[aims]) ** 3
                 relation = aims[0].relation

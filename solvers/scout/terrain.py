@@ -44,19 +44,26 @@ class Terrain:
 
     def __init__(self) -> None:
         self.passable = 0
+        self.solid = 0  # the colours of boxes: never walked through by accident
         self.failures: dict[int, Passage] = {1 << OUTSIDE: Passage.BLOCKED}
         self.balance: Counter[int] = Counter()  # failures less successes, for each exact set
 
     def learn(self, colours: int, outcome: Passage) -> None:
         if outcome == Passage.FREE:
+            self.solid &= ~colours
             self.passable |= colours
-            self.balance[colours] = min(self.balance[colours], 0) - 1
+            self.balance[colours] = max(min(self.balance[colours], 0) - 1, -8)
             self.failures.pop(colours, None)
-        else:
+        elif not colours & self.solid:
             self.balance[colours] += 1
             self.failures[colours] = outcome
 
+    def mark_solid(self, colours: int) -> None:
+        self.solid |= colours & ~self.passable
+
     def predict(self, colours: int) -> Passage:
+        if colours & self.solid:
+            return Passage.BLOCKED
         if self.balance[colours] >= 2:
             return self.failures[colours]
         untested = colours & ~self.passable

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 
 from arcprio import Action, Array
-from solvers.scout.body import OPPOSITE_KEYS, STILL, BodyTracker
+from solvers.scout.body import OPPOSITE_KEYS, STILL, BodyTracker, Stride
 from solvers.scout.goals import STRONG_APPEAL, Goals, Relation
+from solvers.scout.hazards import Threats, dodge, forecast
 from solvers.scout.motion import Sprite
 from solvers.scout.placements import Lattice, Prospect, find_prospects
 from solvers.scout.plans import OVERHEAD, EffectModel, Plan
@@ -41,14 +42,16 @@ class Routes:
     last_steps: list[tuple[int, int] | None]  # the place and key that lead to each place
     bumps: dict[int, tuple[float, int, int]]  # the same, with a cost, for places believed out of bounds
     untested: set[int]
+    ways: dict[int, list[int]] | None = None
 
 
 class Walking(EffectModel):
     def __init__(self, goals: Goals) -> None:
         self.goals = goals
-        self.tracker, self.terrain = BodyTracker(), Terrain()
+        self.tracker, self.terrain, self.threats = BodyTracker(), Terrain(), Threats()
         self.idle_presses: Counter[int] = Counter()
         self.trust = 1.0
+        self.stride: Stride | None = None  # what the last action did to the body
 
     def begin_level(self, scene: Scene) -> None:
         self.tracker.begin_level(scene)
@@ -58,6 +61,7 @@ class Walking(EffectModel):
         self.quirks: defaultdict[int, dict[tuple[Vector, int], dict[int, Vector | None]]] = defaultdict(dict)
         self.surveys: dict[tuple[Any, ...], Survey] = {}
         self.trust = max(self.trust, 0.7)
+        self.refusals: Counter[tuple[int, int]] = Counter()  # per body and key, less for good once it moves
         self.pressed_in_vain: set[tuple[int, int]] = set()
 
     def restart(self, scene: Scene) -> None:
@@ -84,6 +88,7 @@ class Walking(EffectModel):
 
     def observe(self, transition: Transition) -> bool:
         tracker, key = self.tracker, transition.action.id
+        self.stride = None
         if key not in OPPOSITE_KEYS:
             tracker.observe_other(transition)
             return False
@@ -91,9 +96,13 @@ class Walking(EffectModel):
         moves = {} if transition.died else tracker.prepare_step(transition)
         body, ground, context = tracker.body, tracker.ground, self.context
         if body and transition.died:
+            if known_step:
+                self.threats.learn_death(
+                    ground, transition.after.frame, body.outline, known_step, tracker.vectors.values()
+                )
             self.learn_step(body, key, None)
             return False
-        stride = tracker.follow_step(transition, moves)
+        stride = self.stride = tracker.follow_step(transition, moves)
         moved = stride.shift not in (None, STILL)
         self.idle_presses[key] = 0 if moved else self.idle_presses[key] + (not body or not known_step)
         if not moved:
@@ -101,13 +110,26 @@ class Walking(EffectModel):
         if not body or key not in tracker.vectors:
             return False
         ground, tracker.ground = tracker.ground, ground
-        expected = self.learn_step(body, key, STILL if stride.pushed else stride.shift or STILL)
+        expected = not stride.pushed and self.learn_step(body, key, stride.shift or STILL)
+        if moved and tracker.body:
+            self.threats.learn_survival(tracker.ground, tracker.body.outline, tracker.vectors.values())
+            if 2 < np.count_nonzero(tracker.ground != ground):
+                self.credit_contacts(tracker.body, tracker.ground)
         tracker.ground = ground
         if tracker.body:
             self.visit(tracker.body, place_of(tracker.body))
         return (
-            expected and body is known_body and known_step == tracker.vectors[key] and context == self.context
+            expected
+            and body is known_body
+            and known_step == tracker.vectors[key]
+            and context == self.context
+            and not tracker.rovers
         )
+
+    def credit_contacts(self, body: Sprite, ground: Array) -> None:
+        for colour in np.unique(ground[body.visible]).tolist():
+            if 0 < np.count_nonzero(ground == colour) < 100:
+                self.goals.record_effect(Relation("over", body.outline.colour, colour, False, False))
 
     def learn_step(self, body: Sprite, key: int, shift: Vector | None) -> bool:
         """`shift` is None for a death. True if the outcome was a plain step, as foreseen."""
@@ -121,9 +143,10 @@ class Walking(EffectModel):
         quirks = self.quirks[identity_of(body)].get((place, key), {})
         around = self.surroundings(body, place, step)
         expected = quirks.pop(around, outcomes[foreseen])
-        if foreseen == Passage.FREE:
+        if foreseen == Passage.FREE and shift is not None:
+            self.refusals[identity_of(body), key] += 1 if shift == STILL else -1000
             self.trust += 0.1 * ((shift == expected) - self.trust)
-        if shift in (step, STILL, None):
+        if shift in (step, STILL) or (shift is None and foreseen != Passage.FREE):
             self.terrain.learn(
                 colours, {step: Passage.FREE, STILL: Passage.BLOCKED, None: Passage.LETHAL}[shift]
             )
@@ -164,8 +187,17 @@ class Walking(EffectModel):
                 passages[key][index] = {None: Passage.LETHAL, STILL: Passage.BLOCKED}.get(shift, Passage.FREE)
                 if shift and shift != STILL:
                     ends[key][index] = survey.index((place[0] + shift[0], place[1] + shift[1]))
+        guarded = set(
+            self.threats.guarded(self.tracker.ground, body.outline, survey.lattice, vectors.values())
+        )
+        if guarded:
+            ends = {key: [-1 if end in guarded else end for end in ends[key]] for key in keys}
         costs = [math.inf] * len(survey.lattice)
         found = Routes(np.zeros(0), [None] * len(costs), {}, set())
+        if self.tracker.rovers:
+            found.ways = {
+                key: [e if p <= 1 else -1 for e, p in zip(ends[key], passages[key])] for key in keys
+            }
         costs[start], queue = 0.0, [(0.0, start)]
         step_costs = STEP_COSTS.tolist()
         while queue:
@@ -204,6 +236,7 @@ class Walking(EffectModel):
             trial = Plan(
                 [Action(key)], 30 * self.trust / 2.5 ** min(self.idle_presses[key], 20), "finding controls"
             )
+        keys = [key for key in keys if body and self.refusals[identity_of(body), key] < 2]
         walk = self.best_walk(body, keys) if body and keys else None
         return max(filter(None, [trial, walk]), key=lambda plan: plan.worth, default=None)
 
@@ -225,6 +258,11 @@ class Walking(EffectModel):
         steps = [routes.bumps[best][1:]] if best in routes.bumps else []
         while step := routes.last_steps[steps[-1][0] if steps else best]:
             steps.append(step)
+        if routes.ways:
+            bits = colour_bits(self.tracker.ground)
+            tracks = [forecast(rover, step, bits, self.terrain) for rover, step in self.tracker.rovers[:8]]
+            safe = dodge(start, best, routes.ways, survey.body.outline, survey.lattice, tracks)
+            steps = safe[::-1] if safe else steps
         centres = survey.lattice.offsets[[best, *(index for index, _ in steps)]] + survey.body.outline.centre
         path = [(int(x), int(y)) for y, x in centres[::-1]]
         goal = reasons[best]
@@ -245,7 +283,7 @@ class Walking(EffectModel):
         for number, prospect in enumerate(survey.prospects):
             places, cases = prospect.places, prospect.cases
             appeal = self.goals.appeal(prospect.relation) * prospect.share**4
-            appeal /= prospect.rivals ** (0.3 if self.goals.is_proven(prospect.relation) else 1)
+            appeal /= self.goals.dilution(prospect.relation, prospect.rivals)
             tries, tries_here = np.zeros((2, len(appeal)))
             np.maximum.at(tries, cases, ever[places])
             np.maximum.at(tries_here, cases, here[places])

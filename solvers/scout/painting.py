@@ -1,0 +1,144 @@
+"""The effect model for clicks that turn a tile, and perhaps its neighbours, to the next colour."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from arcprio import CLICK, Action, Array, connect
+from solvers.scout.goals import Goals, Relation
+from solvers.scout.plans import EffectModel, Plan
+from solvers.scout.scene import Piece, Scene, Transition, Vector
+
+MAX_TILES = 100
+
+
+class Painting(EffectModel):
+    def __init__(self, goals: Goals) -> None:
+        self.goals = goals
+        self.next_colour: dict[int, int] = {}
+        self.reach: set[Vector] = set()  # the tiles that a click turns, in steps from the clicked one
+
+    def begin_level(self, scene: Scene) -> None:
+        self.board: list[Piece] = []
+        self.tries: Counter[tuple[int, ...]] = Counter()
+        self.surprises = 0
+        self.aim: Relation | None = None
+        self.reach_is_tested = False
+
+    def observe(self, transition: Transition) -> bool:
+        if transition.action.id != CLICK:
+            return False
+        clicked = transition.before.pieces[transition.clicked]
+        was, now = (
+            [s.pieces[i] for i in transition.touched(s)] for s in (transition.before, transition.after)
+        )
+        after = {piece[1:]: piece.colour for piece in now}
+        turned = [piece for piece in was if piece.shape == clicked.shape and piece[1:] in after]
+        if clicked not in turned or transition.died:
+            self.surprises += self.aim is not None
+            return False
+        if clicked[1:] not in [tile[1:] for tile in self.board]:
+            self.board = next(panel for panel in panels(transition.before, clicked.shape) if clicked in panel)
+        cells = dict(zip((tile[1:] for tile in self.board), grid_places(self.board)))
+        y, x = cells[clicked[1:]]
+        reach = {(cells[tile[1:]][0] - y, cells[tile[1:]][1] - x) for tile in turned if tile[1:] in cells}
+        colours = {tile.colour: after[tile[1:]] for tile in turned}
+        expected = {step for step in self.reach if (y + step[0], x + step[1]) in cells.values()}
+        foreseen = reach == expected and colours.items() <= self.next_colour.items()
+        self.surprises += bool(expected - reach)
+        self.reach = (self.reach - expected) | reach
+        self.next_colour |= colours
+        return foreseen
+
+    def patterns(self, scene: Scene, colours: list[int]) -> Iterator[tuple[Relation, tuple[int, ...]]]:
+        """What the board might have to show: another panel's pattern, or one colour all over."""
+        layout = grid_places(self.board)
+        shapes = Counter(piece.shape for piece in scene.marks if piece.shape > 0)
+        for shape in [shape for shape, count in shapes.items() if count >= len(layout) > 1]:
+            for panel in panels(scene, shape):
+                if panel[0][2:] != self.board[0][2:] and grid_places(panel) == layout:
+                    yield Relation("copying", 0, 0, True, False), tuple(tile.colour for tile in panel)
+        for colour in dict.fromkeys([*self.next_colour.values(), *colours]):
+            yield Relation("all turned", colour, colour, False, False), (colour,) * len(layout)
+
+    def propose(self, scene: Scene, offered: list[int]) -> Plan | None:
+        self.aim = None
+        if not 1 < len(self.board) <= MAX_TILES or self.surprises > 4 or CLICK not in offered:
+            return None
+        colour_of = {piece[1:]: piece.colour for piece in scene.pieces}
+        colours = [colour_of.get(tile[1:], -1) for tile in self.board]
+        best = None
+        for relation, wanted in self.patterns(scene, colours) if -1 not in colours else ():
+            if list(wanted) == colours:
+                self.tries[wanted] = max(self.tries[wanted], 3)
+            elif clicks := self.clicks_for(colours, wanted):
+                gain = self.goals.appeal(relation) / 4 ** self.tries[wanted]
+                actions = [click_on(scene, self.board[tile]) for tile in clicks]
+                plan = Plan(actions, gain, self.goals.purpose(relation), str(relation))
+                if not best or plan.worth > best.worth:
+                    best, self.aim = plan, relation
+        return best
+
+    def clicks_for(self, colours: list[int], wanted: tuple[int, ...]) -> list[int]:
+        turns, period = [], 0
+        for colour, goal in zip(colours, wanted):
+            orbit = [colour]
+            while orbit[-1] in self.next_colour and self.next_colour[orbit[-1]] not in orbit:
+                orbit.append(self.next_colour[orbit[-1]])
+            if goal not in orbit and orbit[-1] in self.next_colour:
+                return []
+            turns.append(orbit.index(goal) if goal in orbit else len(orbit))  # else, see what comes next
+            period = max(period, len(orbit))
+        if len(self.reach) > 1:
+            places = grid_places(self.board)
+            effect = np.array([[(y - v, x - u) in self.reach for v, u in places] for y, x in places], int)
+            turns = solve_modulo(effect, np.array(turns), max(period, 2))
+        return [tile for tile, count in enumerate(turns) for _ in range(count)]
+
+    def explain_win(self, transition: Transition) -> None:
+        if self.aim:
+            self.goals.record_win([self.aim])
+
+    def objects(self) -> list[list[Any]]:
+        return [[*tile.box, "tile"] for tile in self.board[:16]]
+
+
+def click_on(scene: Scene, tile: Piece) -> Action:
+    ys, xs = scene.pixels([piece[1:] for piece in scene.pieces].index(tile[1:]))
+    middle = (abs(ys - tile.centre[0]) + abs(xs - tile.centre[1])).argmin()
+    return Action(CLICK, int(xs[middle]), int(ys[middle]))
+
+
+def panels(scene: Scene, shape: int) -> list[list[Piece]]:
+    """Tiles of one shape, in groups that lie close together, in line and on the same surround."""
+    tiles = [piece for piece in scene.pieces if piece.shape == shape][: 4 * MAX_TILES]
+    _, _, top, left, height, width = np.array(tiles).T
+    dy, dx = abs(top[:, None] - top), abs(left[:, None] - left)
+    surround = scene.frame[top - 1, left - 1]
+    linked = (np.minimum(dy, dx) == 0) & (dy <= 2 * height + 1) & (dx <= 2 * width + 1)
+    root = connect(len(tiles), *np.triu(linked & (surround[:, None] == surround), 1).nonzero())
+    return [[tiles[index] for index in (root == first).nonzero()[0]] for first in np.unique(root)]
+
+
+def grid_places(tiles: list[Piece]) -> list[Vector]:
+    rows, columns = sorted({tile.top for tile in tiles}), sorted({tile.left for tile in tiles})
+    return [(rows.index(tile.top), columns.index(tile.left)) for tile in tiles]
+
+
+def solve_modulo(matrix: Array, wanted: Array, modulus: int) -> list[int]:
+    """Some x with matrix @ x = wanted, by Gaussian elimination; empty if it finds none."""
+    rows = np.column_stack([matrix, wanted]) % modulus
+    pivots: list[int] = []
+    for column in range(matrix.shape[1]):
+        usable = [row for row in range(len(pivots), len(rows)) if np.gcd(rows[row, column], modulus) == 1]
+        if usable:
+            pivot = rows[usable[0]] * pow(int(rows[usable[0], column]), -1, modulus) % modulus
+            rows[usable[0]] = rows[len(pivots)]
+            rows = (rows - np.outer(rows[:, column], pivot)) % modulus
+            rows[len(pivots)] = pivot
+            pivots.append(column)
+    solution = np.zeros(matrix.shape[1], int)
+    solution[pivots] = rows[: len(pivots), -1]
+    return [] if ((matrix @ solution - wanted) % modulus).any() else solution.tolist()
