@@ -236,6 +236,11 @@ class BodyTracker:
                     )
                 elif step == shift and box_gap(sprite.outline, body.outline.moved(*shift)) < 0:
                     pushed = sprite
+                elif step == shift and gap <= 0 and len(sprite.ys) < len(body.ys) / 2:
+                    body = body.joined(sprite)
+                    self.ground[sprite.visible] = self.beneath[sprite.visible] = frame_around(
+                        scene.frame, sprite
+                    )
                 elif len(sprite.ys) <= 2 < len(body.ys) or body.palette[colour] and gap < 0:
                     continue
                 elif step[1 - axis] or step[axis] % shift[axis] or old.tested[axis] or colour in self.erratic:

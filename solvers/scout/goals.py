@@ -71,11 +71,14 @@ class Goals:
         self.effective.add(relation[:3])
 
     def is_proven(self, relation: Relation) -> bool:
-        return relation[:3] in self.wins or relation.traits in self.wins
+        return self.appeal(relation) > PROVEN_APPEAL
 
     def appeal(self, relation: Relation) -> float:
         _, same_colour, same_shape, fits = relation.traits
-        prior = 0.5 if relation.kind in ("level with", "all turned") else 1.0
+        prior = 0.5 if relation.kind == "all turned" else 1.0
         prior *= (8 if same_colour else 1) * (4 if same_shape or fits else 1)
-        proofs = (relation[:3] in self.wins) + (relation.traits in self.wins)
+        # Things of one shape are common on a grid, so that likeness alone proves less.
+        proofs = (relation[:3] in self.wins) + (relation.traits in self.wins) * (
+            1 if same_colour or fits else 0.1
+        )
         return prior + EFFECT_APPEAL * (relation[:3] in self.effective) + PROVEN_APPEAL * proofs

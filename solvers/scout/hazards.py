@@ -108,15 +108,18 @@ def dodge(
             end = ends[place]
             if end in steps_left and (time + 1 >= HORIZON or not busy[time + 1][end]):
                 head_on = time + 1 < HORIZON and busy[time][end] and busy[time + 1][place]
-                if not head_on:
+                if not head_on or not careful:
                     yield (place, key), (end, min(time + 1, HORIZON))
 
     if start not in steps_left:
         return None
-    steps, remaining = best_first_search(
-        (start, 0), successors, lambda s: steps_left[s[0]], DODGING_SEARCH_LIMIT
-    )
-    return None if remaining else steps
+    for careful in (True, False):
+        steps, remaining = best_first_search(
+            (start, 0), successors, lambda s: steps_left[s[0]], DODGING_SEARCH_LIMIT
+        )
+        if not remaining:
+            return steps
+    return steps or [move for move, _ in successors((start, 0))][:1]
 
 
 def steps_to_place(goal: int, ways: dict[int, list[int]]) -> dict[int, int]:

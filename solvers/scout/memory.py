@@ -51,4 +51,4 @@ class ClassMemory:
         for weight, sums, counts in zip(BACK_OFF, self.sums[slots], self.counts[slots]):
             estimate = (sums + weight * estimate) / (counts + weight)
         # A control of a kind that works is worth a first press just to see what it does.
-        return np.asarray(estimate + CURIOSITY * estimate**2 * (counts == 0))
+        return np.asarray(estimate + CURIOSITY * estimate**2 * (sums == 0))

@@ -1,5 +1,6 @@
 """Which objects an action moved, and by how much."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -118,7 +119,8 @@ def find_moves(transition: Transition, hint: Vector | None = None) -> dict[Vecto
                 shifts, key=lambda shift: (shift == hint, votes[shift], -abs(shift[0]) - abs(shift[1]))
             )
             moves.setdefault(best, []).append(index)
-    return {shift: members for shift, members in moves.items() if not is_floor(before, shift, moves)}
+    moves = {shift: [i for i in moves[shift] if not is_floor(before, i, shift, moves)] for shift in moves}
+    return {shift: members for shift, members in moves.items() if members}
 
 
 def shifts_of(transition: Transition, index: int, sinks: list[Piece], hint: Vector | None) -> list[Vector]:
@@ -146,15 +148,17 @@ def shifts_of(transition: Transition, index: int, sinks: list[Piece], hint: Vect
     ]
 
 
-def is_floor(scene: Scene, shift: Vector, moves: dict[Vector, list[int]]) -> bool:
-    """A floor tile seems to swap places with whatever steps on it. The commoner colour is the floor."""
-    opposite = moves.get((-shift[0], -shift[1]))
-    if not opposite:
-        return False
-    ours, theirs = (max(members, key=scene.segments.area.__getitem__) for members in (moves[shift], opposite))
-    a, b = scene.pieces[ours], scene.pieces[theirs]
-    swapped = abs(a.centre[0] + shift[0] - b.centre[0]) + abs(a.centre[1] + shift[1] - b.centre[1]) <= 2
-    return swapped and bool(scene.colour_areas[a.colour] > scene.colour_areas[b.colour])
+def is_floor(scene: Scene, index: int, shift: Vector, moves: dict[Vector, list[int]]) -> bool:
+    """A floor tile seems to move when something steps onto it and off its like. The floor's colour is commoner."""
+    tile = scene.pieces[index]
+    return any(
+        math.dist(tile.centre, other.moved(*step).centre) <= 1.5
+        and scene.colour_areas[tile.colour] > 2 * scene.colour_areas[other.colour]
+        and (step != shift or scene.colour_areas[tile.colour] > 8 * scene.segments.area[index])
+        and 2 * other.height * other.width > tile.height * tile.width
+        for step, members in moves.items()
+        for other in map(scene.pieces.__getitem__, members)
+    )
 
 
 def touching_groups(scene: Scene, members: list[int]) -> list[list[int]]:

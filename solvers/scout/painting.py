@@ -40,7 +40,9 @@ class Painting(EffectModel):
             self.surprises += self.aim is not None
             return False
         if clicked[1:] not in [tile[1:] for tile in self.board]:
-            self.board = next(panel for panel in panels(transition.before, clicked.shape) if clicked in panel)
+            self.board = next(
+                (p for p in panels(transition.before, clicked.shape) if clicked in p), [clicked]
+            )
         cells = dict(zip((tile[1:] for tile in self.board), grid_places(self.board)))
         y, x = cells[clicked[1:]]
         reach = {(cells[tile[1:]][0] - y, cells[tile[1:]][1] - x) for tile in turned if tile[1:] in cells}
@@ -119,7 +121,14 @@ def panels(scene: Scene, shape: int) -> list[list[Piece]]:
     surround = scene.frame[top - 1, left - 1]
     linked = (np.minimum(dy, dx) == 0) & (dy <= 2 * height + 1) & (dx <= 2 * width + 1)
     root = connect(len(tiles), *np.triu(linked & (surround[:, None] == surround), 1).nonzero())
-    return [[tiles[index] for index in (root == first).nonzero()[0]] for first in np.unique(root)]
+    return [without_strays([tiles[i] for i in (root == first).nonzero()[0]]) for first in np.unique(root)]
+
+
+def without_strays(tiles: list[Piece]) -> list[Piece]:
+    """Drops tiles that are alone in their row or column of a grid."""
+    rows, columns = Counter(tile.top for tile in tiles), Counter(tile.left for tile in tiles)
+    grid = [tile for tile in tiles if rows[tile.top] > 1 and columns[tile.left] > 1]
+    return grid if len(grid) >= 4 else tiles
 
 
 def grid_places(tiles: list[Piece]) -> list[Vector]:

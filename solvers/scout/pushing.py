@@ -48,7 +48,8 @@ class Pushing(EffectModel):
             return False
         if box := stride.pushed:
             self.pushes += 1
-            self.box_colour, self.body_size = box.outline.colour, body.outline[4:]
+            self.box_colour = self.box_colour if self.pixels else box.outline.colour
+            self.body_size = body.outline[4:]
             self.pixels = box.ys - body.outline.top, box.xs - body.outline.left
             self.box_colours[box.colours] = True
             self.box_colours[
@@ -102,21 +103,25 @@ class Pushing(EffectModel):
         }
         for relation, kind in sorted(options, key=lambda option: -appeals.get(option[1], 0))[:2]:
             targets, layout = frozenset(kinds[kind]), frozenset(places[n] for n in boxes)
-            if kind not in appeals or (kind, layout) in self.hopeless:
+            if kind not in appeals:
                 continue
-            keys, remaining = plan_pushes((start, boxes), targets, ways)
             purpose = self.goals.purpose(relation)
-            if keys and not remaining:
-                self.aim = relation
-                return Plan([Action(key) for key in keys], appeals[kind], purpose, str(relation))
-            self.tries[kind] += not remaining or not self.pushes
-            self.hopeless.add((kind, layout))
-            if remaining and self.pushes:
-                return Plan([Action(RESET)], appeals[kind] / 4, purpose, str(relation))
+            if (kind, layout) not in self.hopeless:
+                keys, remaining = plan_pushes((start, boxes), targets, ways)
+                if keys and not remaining:
+                    self.aim = relation
+                    return Plan([Action(key) for key in keys], appeals[kind], purpose, str(relation))
+                self.tries[kind] += not remaining or not self.pushes
+                self.hopeless.add((kind, layout))
+            if self.pushes:
+                return Plan(
+                    [Action(RESET)], appeals[kind] / 2 / 8 ** self.tries[kind], purpose, str(relation)
+                )
         return None
 
     def relation_to(self, kind: bytes, floor: bytes) -> Relation:
-        colour = next((own for own, plain in zip(kind, floor) if own != plain), 0) % HIDDEN
+        colours = [own % HIDDEN for own, plain in zip(kind, floor) if own != plain] or [0]
+        colour = max(colours, key=colours.count)
         return Relation("pushed onto", self.box_colour, colour, False, False)
 
     def open_ways(self, survey: Survey, offered: list[int]) -> dict[int, list[int]]:
@@ -133,8 +138,15 @@ class Pushing(EffectModel):
         }
 
     def explain_win(self, transition: Transition) -> None:
-        if self.aim:
-            self.goals.record_win([self.aim])
+        aim, stride = self.aim, self.walking.stride
+        self.observe(transition)
+        if stride and stride.pushed and stride.shift and not aim:
+            under = colours_at(transition.before.frame, *stride.pushed.shifted(*stride.shift).visible)
+            under = under[under != transition.before.colour_areas.argmax()]
+            main = int(np.bincount(under, minlength=1).argmax())
+            aim = Relation("pushed onto", self.box_colour, main, False, False)
+        if aim:
+            self.goals.record_win([aim])
 
     def objects(self) -> list[list[Any]]:
         return []

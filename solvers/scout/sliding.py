@@ -1,12 +1,14 @@
 """The effect model for buttons that shift objects and edges by fixed amounts, until something runs out."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from arcprio import CLICK, Action
-from solvers.scout.goals import Goals, Relation, relation_between
+import numpy as np
+
+from arcprio import CLICK, Action, Array
+from solvers.scout.goals import STRONG_APPEAL, Goals, Relation, relation_between
 from solvers.scout.motion import find_moves
 from solvers.scout.plans import EffectModel, Plan, best_first_search
 from solvers.scout.scene import Control, Piece, Scene, Transition
@@ -26,6 +28,16 @@ class Gauge:
     is_length: bool
     low: int
     high: int
+
+
+@dataclass
+class Reservoir:
+    """A region that grows and shrinks along one axis."""
+
+    colour: int
+    axis: int
+    gauge: int
+    extent: Array  # every pixel that it has ever covered
 
 
 @dataclass
@@ -49,10 +61,10 @@ class Sliding(EffectModel):
 
     def begin_level(self, scene: Scene) -> None:
         self.gauges: list[Gauge] = []
-        self.lengths: dict[tuple[int, ...], int] = {}
+        self.reservoirs: list[Reservoir] = []
         self.movers: list[tuple[Piece, int]] = []  # each with its row gauge; the column gauge is next
         self.buttons: dict[Control, Button] = {}
-        self.tries: Counter[object] = Counter()
+        self.tries: defaultdict[object, float] = defaultdict(float)
         self.searches: dict[object, tuple[list[Action], float]] = {}
 
     def restart(self, scene: Scene) -> None:
@@ -98,26 +110,36 @@ class Sliding(EffectModel):
         return foreseen
 
     def measure(self, transition: Transition) -> dict[int, int]:
-        before, shifts = transition.before, {}
-        was, now = (
-            dict(bar for piece in scene.pieces[:200] for bar in bars_of(piece))
-            for scene in (before, transition.after)
-        )
-        for name in sorted(name for name in was.keys() & now.keys() if was[name] != now[name]):
-            if name not in self.lengths:
-                self.lengths[name] = self.add_gauge(was[name], is_length=True)
-            self.gauges[self.lengths[name]].value = was[name]
-            shifts[self.lengths[name]] = now[name] - was[name]
+        before, shifts = transition.before, self.measure_reservoirs(transition)
         known = {self.current(mover): gauge for mover, (_, gauge) in enumerate(self.movers)}
         for (dy, dx), members in find_moves(transition).items():
             for piece in (before.pieces[index] for index in members):
-                if any(name[0] == piece.colour for name in self.lengths):
+                if any(reservoir.colour == piece.colour for reservoir in self.reservoirs):
                     continue
                 if piece not in known:
                     known[piece] = self.add_gauge(piece.top)
                     self.add_gauge(piece.left)
                     self.movers.append((piece, known[piece]))
                 shifts |= {known[piece] + axis: by for axis, by in enumerate((dy, dx)) if by}
+        return shifts
+
+    def measure_reservoirs(self, transition: Transition) -> dict[int, int]:
+        shifts = {}
+        for was, now, pixels in resized_regions(
+            transition, {reservoir.colour for reservoir in self.reservoirs}
+        ):
+            growth = now.height - was.height, now.width - was.width
+            reservoir = next(
+                (r for r in self.reservoirs if r.colour == was.colour and r.extent[pixels].any()), None
+            )
+            if not reservoir:
+                axis = min((0, 1), key=lambda axis: abs(growth[axis]) or 99)
+                reservoir = Reservoir(was.colour, axis, self.add_gauge(was[4 + axis], is_length=True), pixels)
+                self.reservoirs.append(reservoir)
+            reservoir.extent |= pixels
+            if growth[reservoir.axis]:
+                self.gauges[reservoir.gauge].value = was[4 + reservoir.axis]
+                shifts[reservoir.gauge] = growth[reservoir.axis]
         return shifts
 
     def aims(self, scene: Scene) -> list[Aim]:
@@ -127,7 +149,8 @@ class Sliding(EffectModel):
         }
         pieces = [self.current(mover) for mover in range(len(self.movers))]
         present = set(scene.pieces)
-        marks = [mark for mark in scene.marks[:60] if mark not in pieces]
+        fluid = {reservoir.colour for reservoir in self.reservoirs}
+        marks = [mark for mark in scene.marks[:60] if mark not in pieces and mark.colour not in fluid]
         aims = []
         for mover, (piece, (_, gauge)) in enumerate(zip(pieces, self.movers)):
             axes = [axis for axis in (0, 1) if gauge + axis in driven]
@@ -143,23 +166,27 @@ class Sliding(EffectModel):
         ranked = sorted(appeals, key=lambda aim: -appeals[aim] / (1 + self.tries[aim,]))
         if not ranked:
             return None
-        joint = {aim.mover: aim for aim in reversed(ranked) if appeals[aim] >= appeals[ranked[0]] > 1}
-        for aims in (
-            tuple(sorted(joint.values(), key=lambda aim: aim.mover)),
-            (ranked[0],),
-        ):
+        joint = {
+            aim.mover: aim for aim in reversed(ranked) if appeals[aim] >= appeals[ranked[0]] > STRONG_APPEAL
+        }
+        hypotheses = (
+            [tuple(sorted(joint.values(), key=lambda aim: aim.mover))]
+            if joint
+            else [(aim,) for aim in ranked[:3]]
+        )
+        for aims in hypotheses:
             actions, remaining = self.search(aims, offered)
-            if aims and not actions and not remaining:
-                self.tries[aims] = 1
-            if actions:
-                gain = sum(map(appeals.__getitem__, aims)) / (1 + 3 * self.tries[aims]) ** 3
-                relation = aims[0].relation
-                return Plan(
-                    list(actions),
-                    gain * (0.05 if remaining else 1),
-                    self.goals.purpose(relation),
-                    str(relation),
-                )
+            if not actions:
+                for tried in {aims, *((aim,) for aim in aims)}:
+                    self.tries[tried] += 0.2 if remaining else 1 / (1 + self.tries[tried])
+                continue
+            gain = sum(map(appeals.__getitem__, aims)) / (1 + self.tries[aims]) ** (
+                3 if remaining or not joint else 1
+            )
+            relation = aims[0].relation
+            return Plan(
+                list(actions), gain * (0.05 if remaining else 1), self.goals.purpose(relation), str(relation)
+            )
         return None
 
     def search(self, aims: tuple[Aim, ...], offered: list[int]) -> tuple[list[Action], float]:
@@ -227,10 +254,31 @@ class Sliding(EffectModel):
         return [[*self.current(mover).box, "slider"] for mover in range(min(len(self.movers), 8))]
 
 
-def bars_of(piece: Piece) -> Iterator[tuple[tuple[int, ...], int]]:
-    """A box's length from each of its four sides, named by what stays fixed."""
-    colour, _, top, left, height, width = piece
-    yield (colour, 0, top, left, width), height
-    yield (colour, 1, top + height, left, width), height
-    yield (colour, 2, left, top, height), width
-    yield (colour, 3, left + width, top, height), width
+def resized_regions(transition: Transition, fluid: set[int]) -> list[tuple[Piece, Piece, Array]]:
+    """Regions that grew or shrank by whole rows or columns: before, after, and all their pixels."""
+    before, after = transition.before, transition.after
+    pairs: dict[tuple[int, int], Array] = {}
+    for scene, other, order in ((before, after, 1), (after, before, -1)):
+        for index in transition.touched(scene)[:24].tolist():
+            pixels = scene.segments.labels == index
+            kept = other.segments.labels[pixels & ~transition.changed]
+            twin = int(np.bincount(kept).argmax()) if len(kept) else -1
+            pairs[(index, twin)[::order][0], (index, twin)[::order][1]] = pixels | (
+                other.segments.labels == twin
+            )
+    found = []
+    for (old, new), pixels in sorted(pairs.items(), key=lambda item: -1 in item[0]):
+        piece = before.pieces[old] if old >= 0 else after.pieces[new]
+        was, now = (
+            s.pieces[i] if i >= 0 else piece._replace(height=0, width=0)
+            for s, i in ((before, old), (after, new))
+        )
+        if min(old, new) >= 0:
+            gained = after.segments.area[new] - before.segments.area[old]
+            expected = now.height * now.width - was.height * was.width
+            if not expected or not 0.5 <= gained / expected <= 1.5:
+                continue
+            fluid = fluid | {piece.colour}
+        if piece.colour in fluid:
+            found.append((was, now, pixels))
+    return found

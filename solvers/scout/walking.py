@@ -13,7 +13,7 @@ from arcprio import Action, Array
 from solvers.scout.body import OPPOSITE_KEYS, STILL, BodyTracker, Stride
 from solvers.scout.goals import STRONG_APPEAL, Goals, Relation
 from solvers.scout.hazards import Threats, dodge, forecast
-from solvers.scout.motion import Sprite
+from solvers.scout.motion import Sprite, find_moves
 from solvers.scout.placements import Lattice, Prospect, find_prospects
 from solvers.scout.plans import OVERHEAD, EffectModel, Plan
 from solvers.scout.scene import Control, Scene, Transition, Vector
@@ -283,6 +283,7 @@ class Walking(EffectModel):
         for number, prospect in enumerate(survey.prospects):
             places, cases = prospect.places, prospect.cases
             appeal = self.goals.appeal(prospect.relation) * prospect.share**4
+            appeal *= 0.1 if self.terrain.solid >> prospect.relation.target & 1 else 1
             appeal /= self.goals.dilution(prospect.relation, prospect.rivals)
             tries, tries_here = np.zeros((2, len(appeal)))
             np.maximum.at(tries, cases, ever[places])
@@ -304,14 +305,17 @@ class Walking(EffectModel):
 
     def explain_win(self, transition: Transition) -> None:
         body, step = self.tracker.body, self.tracker.vectors.get(transition.action.id)
+        self.stride = None
         if not body or not self.tracker.vectors:
             return
-        if step:
-            self.terrain.learn(
-                int(swept_colours(colour_bits(self.tracker.ground), body, step, NO_OFFSET)[0]), Passage.FREE
-            )
         survey = self.survey(body)
         end = survey.index(place_of(body.shifted(*(step or STILL))))
+        if step:
+            colours = int(swept_colours(colour_bits(self.tracker.ground), body, step, NO_OFFSET)[0])
+            self.stride = self.tracker.follow_step(transition, find_moves(transition, step))
+            if self.stride.pushed:
+                return
+            self.terrain.learn(colours, Passage.FREE)
         self.goals.record_win(
             prospect.relation
             for prospect in survey.prospects
