@@ -205,6 +205,31 @@ def test_how_paths_become_methods(tmp_path, run):
     assert list(solved(aggregate(files, tasks=tasks))) == ["a/submission.json", "b/submission.json"]
 
 
+@pytest.mark.parametrize(
+    ("files", "names"),
+    [
+        (["results/a.json", "results/b/attempts.json"], ["a", "b"]),
+        (["submissions/a/submission.json", "submissions/b/submission.json"], ["a", "b"]),
+        (["preds.json", "results.json"], ["preds"]),
+        (["attempts.json", "results.json"], ["run"]),
+        (["attempts.json", "submission.json"], ["attempts", "submission"]),
+    ],
+)
+def test_folder_layouts(tmp_path, files, names):
+    for file in files:
+        write(tmp_path / "run" / file, {"task_results": {IDS[0]: 1}} if file == "results.json" else ANSWERS)
+    write(tmp_path / "data" / "package.json", {"name": "not a puzzle"})
+    write_puzzles(tmp_path / "data" / "evaluation", PUZZLES)
+    document = aggregate(tmp_path / "run", tasks=tmp_path / "data")
+    assert (solved(document), document["problems"]) == (dict.fromkeys(names, 2), [])
+
+
+def test_a_file_with_no_readable_row_gives_its_first_problem(tmp_path, run):
+    write(tmp_path / "results" / "m.csv", "output_id,output\nx,|1|\ny,|1|\n")
+    with pytest.raises(ArcprioError, match="line 2: 'x' is not <id>_<test index>"):
+        run()
+
+
 def write_kaggle_set(folder, name, puzzles):
     hidden = {
         key: {**each, "test": [{"input": pair["input"]} for pair in each["test"]]}

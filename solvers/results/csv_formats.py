@@ -1,6 +1,7 @@
 """Grids stored as CSV: Kaggle's 2020 submission, and the long form with a row for each attempt."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from arcprio import ArcprioError
@@ -86,10 +87,11 @@ def add_long_row(method: MethodResults, row: SheetRow, file: Path) -> None:
 
 
 def index_from_ordinal(cell: str, limit: int, where: str) -> int:
-    match = re.fullmatch(r"'?([0-9]{1,9})(?:[.,]0{1,2})?", cell)
-    if not match or not 1 <= int(match[1]) <= limit:
-        raise ArcprioError(f"{where} {cell!r:.40} is not a whole number from 1 to {limit}")
-    return int(match[1]) - 1
+    with suppress(ValueError):
+        number = float(cell.lstrip("'").replace(",", "."))
+        if number.is_integer() and 1 <= number <= limit:
+            return int(number) - 1
+    raise ArcprioError(f"{where} {cell!r:.40} is not a whole number from 1 to {limit}")
 
 
 def add_bar_attempt(

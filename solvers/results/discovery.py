@@ -33,7 +33,7 @@ STRAY_SUFFIXES = re.compile(r"\.(?:md|rst|html|svg|png|jpg|gif|pdf|log|ipynb|ya?
 PACKED_SUFFIXES = re.compile(r"\.(?:xlsx?|ods|zip|gz|tgz|tar|parquet|pkl|jsonl)")
 # Names that say what a file is and not whose it is.
 GENERIC_RESULT_NAMES = {"submission", "submissions", "sample_submission", "attempts", "attemps", "results"}
-PROGRAM_ENTRY = re.compile(r"^def (?:transform|main|solve(?:_\w+)?)\(\s*[^\s)]", re.MULTILINE)
+STORED_PROGRAM_ENTRY = re.compile(r"^def (?:transform|main|solve(?:_\w+)?)\(\s*[^\s)]", re.MULTILINE)
 
 # How a submission, a CSV table and a weights file that arcprio wrote begin.
 OWN_OUTPUT_START = re.compile(
@@ -48,7 +48,7 @@ class FoundResults:
     result_folders: list[Path] = field(default_factory=list)  # the folders that hold the methods
 
 
-@dataclass
+@dataclass(eq=False)
 class ResultSource:
     """A file or folder that stands for one method."""
 
@@ -70,7 +70,7 @@ def find_results(paths: Sequence[Path], remarks: Remarks, outputs: Collection[Pa
         for source in reader.sources_at(path)
     ]
     found = reader.found
-    sources = gather_puzzle_files(sources, remarks)
+    sources = gather_puzzle_files([source for source in sources if source.method.puzzle_ids()], remarks)
     found.methods = dict(zip(distinct_method_names(sources), (source.method for source in sources)))
     for file, name, column in reader.table_columns:
         merge_results(found.methods.setdefault(name, MethodResults()), column, file, remarks)
@@ -98,6 +98,23 @@ def merge_results(method: MethodResults, part: MethodResults, file: Path, remark
             f"{file}: conflicts with another file of the same method on {some_names(conflicts)}; "
             "the first is kept. If they are separate methods, name each as a PATH"
         )
+
+
+def sole_method_path(sources: list[ResultSource], folder: Path) -> Path | None:
+    """What to name the method after, if all that `folder` holds is parts of one method."""
+    named = [
+        each for each in sources if not each.is_one_puzzle and each.name.lower() not in GENERIC_RESULT_NAMES
+    ]
+    with_grids = [each for each in sources if each.method.attempts and not each.is_one_puzzle]
+    if not sources or len(with_grids) > 1:
+        return None
+    if named:  # preds.json with a results.json beside it
+        verdicts_only = all(
+            each.method.verdicts and not each.method.attempts for each in sources if each is not named[0]
+        )
+        return named[0].path if sources[1:] and named == with_grids and verdicts_only else None
+    lone_file = len(sources) == 1 and not sources[0].is_one_puzzle and sources[0].path.is_file()
+    return sources[0].path if lone_file and folder.name.lower() == "results" else folder
 
 
 def gather_puzzle_files(sources: list[ResultSource], remarks: Remarks) -> list[ResultSource]:
@@ -139,11 +156,13 @@ class ResultsReader:
         if not path.is_dir():
             self.found.result_folders.append(whole.parent)
             return [source] if (source := self.read_file(path)) else []
-        sources = [source for entry in visible_entries(path) if (source := self.read_entry(entry))]
-        parts = [each for each in sources if each.is_one_puzzle or each.name.lower() in GENERIC_RESULT_NAMES]
-        if len(parts) == len(sources) and self.form_one_method(parts, whole):
+        sources = [source for entry in visible_entries(path) for source in self.sources_in_folder(entry)]
+        if owner := sole_method_path(sources, whole):
             self.found.result_folders.append(whole.parent)
-            return [ResultSource(whole, part.method) for part in parts]
+            method = MethodResults()
+            for part in sources:
+                merge_results(method, part.method, part.path, self.remarks)
+            return [ResultSource(owner, method)]
         self.found.result_folders.append(whole)
         # Beside methods, a script that merely has a main(argv) is no program for a puzzle.
         return [
@@ -152,14 +171,11 @@ class ResultsReader:
             if not (source.is_one_puzzle and source.method.programs) or HEX_PUZZLE_ID.fullmatch(source.name)
         ]
 
-    @staticmethod
-    def form_one_method(parts: list[ResultSource], folder: Path) -> bool:
-        """Two submissions are two methods, and results/submission.json is best named after the file."""
-        if len(parts) == 1 and not parts[0].is_one_puzzle and folder.name.lower() == "results":
-            return False
-        return (
-            bool(parts) and sum(bool(part.method.attempts) and not part.is_one_puzzle for part in parts) <= 1
-        )
+    def sources_in_folder(self, entry: Path) -> list[ResultSource]:
+        """A folder called results or submissions may itself be a folder of methods."""
+        if entry.name.lower() in GENERIC_RESULT_NAMES and entry.is_dir() and not entry.is_symlink():
+            return self.sources_at(entry)
+        return [source] if (source := self.read_entry(entry)) else []
 
     def is_output(self, file: Path) -> bool:
         return file.name in self.output_names and Path(os.path.realpath(file)) in self.outputs
@@ -218,7 +234,7 @@ class ResultsReader:
     def read_program(file: Path) -> ResultSource | None:
         """<id>.py, or <id>_<anything>.py and <id>/<anything>.py for one of several programs."""
         named = re.search(r"(?<![0-9a-zA-Z])[0-9a-fA-F]{8}(?![0-9a-zA-Z])", file.stem)
-        if not named and not PROGRAM_ENTRY.search(read_user_text(file, PROGRAM_SOURCE_LIMIT)):
+        if not named and not STORED_PROGRAM_ENTRY.search(read_user_text(file, PROGRAM_SOURCE_LIMIT)):
             return None
         named = named or HEX_PUZZLE_ID.fullmatch(file.parent.name)
         puzzle_id = canonical_puzzle_id(named[0] if named else file.stem)

@@ -10,17 +10,14 @@ from pathlib import Path
 from arcprio import ArcprioError
 from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
 from solvers.results.discovery import FoundResults
-from solvers.results.grid_json import read_grid_json
 from solvers.results.grids import GridKey, key_from_grid
 from solvers.results.tasks import (
     HEX_PUZZLE_ID,
     PuzzleSet,
-    canonical_puzzle_id,
     find_puzzle_sources,
-    is_puzzle_document,
+    ids_in_source,
     read_puzzle_sources,
     visible_entries,
-    visible_json_files,
 )
 
 PUZZLE_PLACE_NAME = re.compile(
@@ -164,16 +161,3 @@ def answered_sources(sources: list[Path], answered: set[str], least: float) -> l
         chosen.append(best)
         left -= ids.pop(best)
     return chosen if total - len(left) >= least else []
-
-
-def ids_in_source(source: Path) -> list[str]:
-    """Cheap for a folder: its file names, once one of the first files has proved to be a puzzle."""
-    files = visible_json_files(source) if source.is_dir() else [source]
-    for file in files[:3]:
-        with suppress(ArcprioError):
-            document = read_grid_json(file)
-            if is_puzzle_document(document):
-                return [canonical_puzzle_id(each.name) for each in files]
-            if isinstance(document, dict) and any(map(is_puzzle_document, document.values())):
-                return list(map(canonical_puzzle_id, document))
-    return []

@@ -145,6 +145,10 @@ def notes_on_figures(result: Aggregation, document: dict[str, Any]) -> list[str]
     for name, figures in document["methods"].items():
         if lacking := document["tasks"] - figures["tasks_present"]:
             notes.append(f"{name}: lacks {lacking} of {document['tasks']} puzzles, which count as failed")
+        if figures["malformed_attempts"] > figures["tasks_present"] / 2:
+            notes.append(
+                f"{name}: many attempts are no grids of the whole numbers 0 to 9, and count as wrong"
+            )
         if refuted := figures["verdict_disagreements"]:
             notes.append(
                 f"{name}: stored verdicts disagree with the grids, which win, on {some_names(refuted)}"

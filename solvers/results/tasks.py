@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -70,10 +71,25 @@ def find_puzzle_sources(path: Path, depth: int = PUZZLE_SEARCH_DEPTH) -> list[Pa
     files = visible_json_files(path)
     if challenges := [file for file in files if "challenges" in file.name.lower()]:
         return challenges
-    if files:
+    if files and ids_in_source(path):
         return [path]
     folders = [entry for entry in visible_entries(path) if entry.is_dir()] if depth else []
-    return [source for folder in folders for source in find_puzzle_sources(folder, depth - 1)]
+    sources = [source for folder in folders for source in find_puzzle_sources(folder, depth - 1)]
+    # Reading the folder that the user named is what says why its files are no puzzles.
+    return sources or ([path] if files and depth == PUZZLE_SEARCH_DEPTH else [])
+
+
+def ids_in_source(source: Path) -> list[str]:
+    """Cheap for a folder: its file names, once one of a few files has proved to be a puzzle."""
+    files = visible_json_files(source) if source.is_dir() else [source]
+    for file in files[:: len(files) // 4 + 1]:
+        with suppress(ArcprioError):
+            document = read_grid_json(file)
+            if is_puzzle_document(document):
+                return [canonical_puzzle_id(each.name) for each in files]
+            if isinstance(document, dict) and any(map(is_puzzle_document, document.values())):
+                return list(map(canonical_puzzle_id, document))
+    return []
 
 
 def visible_entries(folder: Path) -> list[Path]:
