@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from arcprio import CLICK, RESET, Agent, ArcprioError, Array, Observation
+from arcprio import CLICK, Agent, ArcprioError, Array, Observation
 from solvers.runs.loop import Step
 from solvers.runs.telemetry import telemetry_of
 
@@ -91,7 +91,7 @@ class RunRecorder:
                 "levels_completed": self.last.levels_completed,
                 "win_levels": result.level_count,
                 "action_input": {
-                    "id": "RESET" if action.id == RESET else f"ACTION{action.id}",
+                    "id": action.id,  # the engine's own models read numbers, and not names
                     "data": {"x": action.x, "y": action.y} if action.id == CLICK else {},
                     "reasoning": None,
                 },

@@ -75,7 +75,7 @@ class RunReporter:
         os._exit(1)
 
 
-def run_process_context() -> Any:
+def run_process_context(needs_engine: bool) -> Any:
     """Each run gets a fresh process, so none sees another's globals. A fork server makes that cheap."""
     os.environ.setdefault("PYTHONHASHSEED", "0")
     for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"):
@@ -84,7 +84,7 @@ def run_process_context() -> Any:
         multiprocessing.current_process().daemon = False  # a Dask worker, which could not have children
     if "forkserver" not in multiprocessing.get_all_start_methods():
         return multiprocessing.get_context("spawn")
-    multiprocessing.set_forkserver_preload(["numpy.random", "arcengine"])
+    multiprocessing.set_forkserver_preload(["numpy.random", *["arcengine"] * needs_engine])
     return multiprocessing.get_context("forkserver")
 
 
@@ -115,7 +115,8 @@ class RunSupervisor:
         thread.join(SCORECARD_CLOSING_SECONDS)
 
     def play_in_process(self) -> None:
-        process = run_process_context().Process(target=self.reporter.play_as_process)
+        context = run_process_context(needs_engine=self.reporter.job.game.kind == "local")
+        process = context.Process(target=self.reporter.play_as_process)
         process.start()
         self.reporter.pipe.close()
         try:

@@ -1,0 +1,248 @@
+"""The `bench` command: processes, threads and a cluster; resuming; runs that crash or hang."""
+
+import json
+import os
+import random
+import signal
+import socket
+import subprocess
+import time
+from contextlib import ExitStack, closing
+
+import pytest
+from servers import toolkit_server, write_tiny_game
+from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
+
+import arcprio
+from solvers.runs.bench import parse_agent_variant
+from solvers.runs.bench_folder import run_file_stem
+
+SMALL_BENCH = ["practice-click", "--agents=heuristic,mlp:rate=0.5", "--seeds=3", "--max-actions=200"]
+TROUBLE = """
+import os, re, time, arcprio
+
+class Trouble:
+    def __init__(self, rng, fault=""):
+        self.inner, self.fault, self.calls = arcprio.make_agent("heuristic", rng), fault, 0
+
+    def act(self, observation):
+        self.calls += 1
+        if self.calls == 100:
+            print("noise")
+            getattr(self, self.fault)()
+        return self.inner.act(observation)
+
+    def crash(self): raise KeyError("<b>oops</b>")
+    def die(self): os._exit(7)
+    def spin(self): re.match("(a+)+$", "a" * 99 + "b")  # holds the interpreter's lock
+    def flaky(self): os.stat("mended")
+
+    def wait(self):
+        open(f"{os.getpid()}.pid", "w").close()
+        time.sleep(100)
+"""
+
+
+def bench(*arguments, **options):
+    process = run_cli("bench", *arguments, "--json", **options)
+    assert process.returncode == 0, process.stderr
+    return json.loads(process.stdout)
+
+
+def untimed(runs):
+    return [{key: value for key, value in run.items() if not key.endswith("_seconds")} for run in runs]
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def start_bench(*arguments, cwd):
+    command, pipe = [*ARCPRIO, "bench", *arguments], subprocess.PIPE
+    return subprocess.Popen(command, cwd=cwd, stdout=pipe, stderr=pipe, text=True, start_new_session=True)
+
+
+@pytest.fixture(scope="module")
+def unbroken():
+    return bench(*SMALL_BENCH, "--jobs=1")
+
+
+@pytest.fixture
+def trouble(tmp_path):
+    (tmp_path / "t.py").write_text(TROUBLE)
+    return tmp_path
+
+
+def test_each_run_is_what_play_gives(unbroken):
+    played = [
+        arcprio.play("practice-click", agent, seed, max_actions=200, settings=settings) | {"agent": label}
+        for label, agent, settings in (("heuristic", "heuristic", {}), ("mlp:rate=0.5", "mlp", {"rate": 0.5}))
+        for seed in range(3)
+    ]
+    assert untimed(unbroken["runs"]) == untimed(played)
+    mean = sum(run["score"] for run in played[:3]) / 3
+    assert unbroken["summary"]["heuristic"]["score"]["mean"] == pytest.approx(mean)
+    assert unbroken["summary"]["mlp:rate=0.5"]["versus"]["baseline"] == "heuristic"
+
+
+def test_killing_and_resuming_with_other_jobs_changes_nothing(tmp_path, unbroken):
+    rng = random.Random(0)
+    for saved in (1, 2, 4):
+        with start_bench(*SMALL_BENCH, "--out=out", "--jobs=2", cwd=tmp_path) as process:
+            wait_until(lambda saved=saved: len(list(tmp_path.glob("out/runs/*.json"))) >= saved)
+            time.sleep(rng.random() * 0.05)
+            os.killpg(process.pid, signal.SIGKILL)
+    damaged, *kept = sorted(tmp_path.glob("out/runs/*.json"))
+    damaged.write_text(damaged.read_text()[:50])
+    before = [path.read_text() for path in kept]
+    resumed = bench(*SMALL_BENCH, "--out=out", "--jobs=3", cwd=tmp_path)
+    assert (untimed(resumed["runs"]), resumed["summary"]) == (untimed(unbroken["runs"]), unbroken["summary"])
+    assert [path.read_text() for path in kept] == before
+
+
+def test_a_folder_takes_more_seeds_but_no_other_settings(trouble):
+    common = ["practice-walk", "--agents=t.py:Trouble", "--max-actions=20", "--out=out"]
+    first = bench(*common, "--seeds=1", cwd=trouble)["runs"]
+    assert bench(*common, "--seeds=2", cwd=trouble)["runs"][:1] == first
+    for option in ("--max-actions=21", "--disguise", "--set=fault=die"):
+        process = run_cli("bench", *common, option, cwd=trouble)
+        assert_one_line_error(process, "other settings", option.split("=")[0])
+    (trouble / "t.py").write_text(TROUBLE + "# edited")
+    assert_one_line_error(run_cli("bench", *common, cwd=trouble), "the code of t.py:Trouble")
+
+
+def test_runs_that_crash_die_or_hang_keep_their_score_and_are_listed(trouble):
+    agents = ",".join(["heuristic", *(f"t.py:Trouble:fault={fault}" for fault in ("crash", "die", "spin"))])
+    options = ["practice-walk", "--agents", agents, "--seeds=1", "--max-actions=120", "--out=out", "--jobs=4"]
+    sound, *failed = bench(*options, "--stall-seconds=3", cwd=trouble)["runs"]
+    assert (sound["actions"], sound["error"]) == (120, None) and sound["score"] > 0
+    assert [(run["actions"], run["score"]) for run in failed] == [(99, sound["score"])] * 3
+    for text in (run_cli("bench", *options, cwd=trouble).stdout, (trouble / "out/report.html").read_text()):
+        assert all(words in text for words in ("KeyError", "exit code 7", "no action for 3 seconds"))
+    assert "<b>" not in text
+
+
+def test_a_failed_run_is_played_again_only_on_request(trouble):
+    options = [
+        "practice-walk",
+        "--agents=t.py:Trouble:fault=flaky",
+        "--seeds=1",
+        "--max-actions=110",
+        "--out=o",
+    ]
+    bench(*options, cwd=trouble)
+    (trouble / "mended").touch()
+    assert bench(*options, cwd=trouble)["runs"][0]["actions"] == 99
+    assert bench(*options, "--retry-failed", cwd=trouble)["runs"][0]["actions"] == 110
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_stopping_keeps_finished_runs_and_leaves_no_process(trouble, stop):
+    options = [
+        "practice-walk",
+        "--agents=heuristic,t.py:Trouble:fault=wait",
+        "--max-actions=110",
+        "--out=out",
+    ]
+    with start_bench(*options, "--jobs=1", "--json", cwd=trouble) as process:
+        wait_until(lambda: any(trouble.glob("*.pid")) and any(trouble.glob("out/runs/*.json")))
+        (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
+        output, errors = process.communicate(timeout=60)  # a run left alive would hold these pipes open
+    assert len(list(trouble.glob("out/runs/*.json"))) == 1 and "Traceback" not in errors
+    if stop == signal.SIGINT:
+        assert process.returncode == 130 and len(json.loads(output)["runs"]) == 1
+
+
+def test_every_game_of_a_folder_is_played_and_a_broken_one_is_listed(tmp_path):
+    require("arcengine")
+    for game_id in ("good-01", "oops-01", "torn-01"):
+        write_tiny_game(tmp_path, game_id)
+    (tmp_path / "oops/01/oops.py").write_text("1 / 0")
+    (tmp_path / "torn/01/metadata.json").write_text("{")
+    options = ["--games-dir", tmp_path, "--agents=heuristic", "--seeds=1", "--max-actions=60", "--json"]
+    process = run_cli("bench", *options)
+    good, broken = json.loads(process.stdout)["runs"]
+    assert good["score"] > 0 and "ZeroDivisionError" in broken["error"] and "torn" in process.stderr
+    assert_one_line_error(run_cli("bench", "oops", *options), "no run could be played")
+
+
+def test_remote_runs_equal_local_ones_and_close_their_scorecards(tmp_path):
+    write_tiny_game(tmp_path)
+    options = ["--agents=heuristic", "--seeds=2", "--max-actions=15", "--jobs=2"]
+    with toolkit_server(tmp_path) as server:
+        remote = bench(*options, "--url", server.url)["runs"]
+        assert len(server.closed) == 2 and not server.open
+    local = [arcprio.play("tiny", "heuristic", seed, max_actions=15, games_dir=tmp_path) for seed in range(2)]
+    keys = ("game_id", "actions", "level_actions", "error")
+    assert [[run[key] for key in keys] for run in remote] == [[run[key] for key in keys] for run in local]
+
+
+def test_a_cluster_of_two_workers_gives_the_same_results(tmp_path, unbroken):
+    distributed = require("distributed")
+    scheduler = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "scheduler_kwargs": {"dashboard": False},
+    }
+    with ExitStack() as stack:
+        cluster = distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            env={"PYTHONPATH": str(ROOT)},
+            local_directory=tmp_path,
+            **scheduler,
+        )
+        stack.enter_context(closing(cluster))
+        client = stack.enter_context(distributed.Client(cluster))
+        result = bench(*SMALL_BENCH, "--scheduler", cluster.scheduler_address)
+        counts = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert untimed(result["runs"]) == untimed(unbroken["runs"])
+    assert len(counts) == 2 and sum(counts.values()) == 6 and min(counts.values()) > 0
+
+
+def test_the_report_holds_every_part_and_recordings_replay(tmp_path):
+    options = ["--agents=heuristic,sac", "--seeds=2", "--max-actions=60", "--record", "--disguise"]
+    runs = bench("practice-click", *options, "--out", tmp_path)["runs"]
+    page = (tmp_path / "report.html").read_text()
+    assert page.count("<title>seed ") == 2 * len(runs) and "practice-click" in page
+    assert "<h3>sac</h3>" in page and "<h3>heuristic</h3>" not in page and "Levels against actions" in page
+    recording = tmp_path / f"recordings/{run_file_stem('heuristic', 'practice-click', 1)}.jsonl.gz"
+    assert json.loads(run_cli("replay", recording, "--json").stdout)["score"] == runs[1]["score"] > 0
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["practice-walk", "--agents=heuristic,fomamal"], "did you mean fomaml"),
+        (["practice-walk", "--agents=heuristic:eta=1"], "no parameter 'eta'"),
+        (["practice-walk", "--seeds=2000000"], "limited to"),
+        (["--games-dir=."], "holds no games"),
+    ],
+)
+def test_a_mistake_is_one_line_before_any_run(tmp_path, arguments, words):
+    assert_one_line_error(run_cli("bench", *arguments, "--out=out", cwd=tmp_path), words)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_absent_scheduler_is_one_line():
+    require("distributed")
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        assert_one_line_error(run_cli("bench", "practice-walk", "--scheduler", address), "cannot reach")
+
+
+@pytest.mark.parametrize(
+    ("label", "name", "settings"),
+    [
+        ("fomaml", "fomaml", {"eta": "1"}),
+        ("fomaml:eta=2:rate=0.1", "fomaml", {"eta": "2", "rate": "0.1"}),
+        ("/a=b/mine.py:Mine:depth=2", "/a=b/mine.py:Mine", {"eta": "1", "depth": "2"}),
+    ],
+)
+def test_a_variant_is_a_name_and_settings(label, name, settings):
+    spec = parse_agent_variant(label, {"eta": "1"})
+    assert (spec.name, spec.settings) == (name, settings)
