@@ -19,7 +19,7 @@ RECORDING_VERSION = 1
 
 
 class FrameEncoder:
-    """JSON for a frame, twenty times as fast as `json.dumps`: two characters a pixel, in a template."""
+    """JSON for a frame, much faster than `json.dumps`: two characters a pixel, in a template."""
 
     DIGITS = np.frombuffer(b"".join(b"%2d" % colour for colour in range(16)), np.uint16)
 
@@ -37,10 +37,15 @@ def plain_json_value(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
+STRICT_JSON_ENCODER = json.JSONEncoder(
+    separators=(",", ":"), default=plain_json_value, allow_nan=False, check_circular=False
+)
+
+
 def strict_json(document: Any) -> str:
     """Compact, and with null for NaN and infinity, which JSON lacks."""
     try:
-        return json.dumps(document, separators=(",", ":"), default=plain_json_value, allow_nan=False)
+        return STRICT_JSON_ENCODER.encode(document)
     except ValueError:
         loose = json.dumps(document, default=plain_json_value)
         return strict_json(json.loads(loose, parse_constant=lambda _: None))

@@ -31,9 +31,8 @@ def second_job():
         print("--jobs 2 against --jobs 1: skipped; this machine has one core")
         return True
     gain = bench_seconds(1) / bench_seconds(2)
-    print(
-        f"speed of --jobs 2 / --jobs 1: {gain:.2f} (target: at least 1.7; {'met' if gain >= 1.7 else 'MISSED'})"
-    )
+    outcome = "met" if gain >= 1.7 else "MISSED"
+    print(f"speed of --jobs 2 / --jobs 1: {gain:.2f} (target: at least 1.7; {outcome})")
     return gain >= 1.7
 
 
