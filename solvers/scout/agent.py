@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from solvers.scout.memory import ClassMemory
 from solvers.scout.novelty import FactNovelty
 from solvers.scout.plans import EffectModel, Plan
 from solvers.scout.priors import click_prior
-from solvers.scout.scene import Scene, Transition
+from solvers.scout.scene import Scene, Transition, scene_from_bytes
 from solvers.scout.sliding import Sliding
 from solvers.scout.cycling import Cycling
 from solvers.scout.pointing import Pointing
@@ -53,6 +54,7 @@ class Scout(Agent):
         by_click = Sliding(goals), Cycling(goals), Pointing(goals), Painting(goals)
         self.models: list[EffectModel] = [walking, Pushing(goals, walking), *by_click] if self.effects else []
         self.level = -1
+        self.scene_of = lru_cache(64)(scene_from_bytes)
         self.lose_track()
 
     def lose_track(self) -> None:
@@ -109,8 +111,9 @@ class Scout(Agent):
 
     def look(self, frame: Array) -> float:
         """Moves to the frame's scene and site, and returns how new they are."""
-        self.scene = Scene(self.counter_mask.apply(frame))
-        key = state_key(frame, self.counter_mask.mask), *self.offered
+        masked = self.counter_mask.apply(frame)
+        self.scene = self.scene_of(masked.tobytes())
+        key = state_key(masked, self.counter_mask.mask), *self.offered
         if key in self.sites:
             self.site: Site = self.sites[key]
             return 0.02
@@ -146,13 +149,16 @@ class Scout(Agent):
         transition = Transition(scene, action, self.scene, died)
         if (choice := site.choice_of(action, scene)) is not None:
             if site.waiting[choice] == 0:
-                self.classes.learn(site.slots[:, choice], reward * (self.site is not site and not died))
+                if self.site is site or died:
+                    # An animation that changes nothing may be a test of the board, which another board could pass.
+                    reward = 0.3 * any(
+                        self.counter_mask.differ(self.frame, f) for f in observation.frames[1:-1:4]
+                    )
+                self.classes.learn(site.slots[:, choice], reward * (not died))
                 site.mark_tried(choice)
             if died and site.edges.get(choice) is not site:
                 self.attempts.clear()  # with a new danger known, old plans may end differently
             site.edges[choice] = site if died else self.site
-        if died:
-            self.site.mark_tried(list(range(len(self.site.prior)))) if reward > 0.1 else None
         for model in self.models:
             if not model.observe(transition) and model is self.planner and self.plan and self.plan.actions:
                 self.plan = None

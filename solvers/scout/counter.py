@@ -70,6 +70,9 @@ class CounterMask:
     def apply(self, frame: Array) -> Array:
         return np.where(self.mask, np.uint8(HIDDEN), frame)
 
+    def differ(self, a: Array, b: Array) -> bool:
+        return bool(((a != b) & ~self.mask).any())
+
     def observe(self, before: Array, action: Action, after: Array) -> bool:
         """True if the mask has grown."""
         if self.bands:

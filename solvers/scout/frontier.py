@@ -10,7 +10,8 @@ from solvers.scout.plans import OVERHEAD, Plan
 from solvers.scout.scene import HIDDEN, SIDE, Scene
 
 MAX_CLICKS = 160
-MAX_SITES_WEIGHED = 60
+MAX_SITES_WEIGHED = 30
+MAX_SITES_SEARCHED = 400
 RESET_COST = 6
 KEY_PRIORS = {UNDO: 0.002}
 
@@ -18,11 +19,12 @@ KEY_PRIORS = {UNDO: 0.002}
 class Site(Node):
     """A state of the game with its possible actions: the keys, then a click per object."""
 
-    __slots__ = ("keys", "pixels", "prior", "promise", "slots")
+    __slots__ = ("hope", "keys", "pixels", "prior", "promise", "slots")
 
     def __init__(self, keys: list[int], pixels: Array, slots: Array, prior: Array) -> None:
         self.keys, self.pixels, self.slots, self.prior = keys, pixels, slots, prior
         self.promise = 1.0
+        self.hope = np.inf  # the best gain when last weighed; gains mostly fall, so it serves as a bound
         super().__init__(np.zeros(len(prior)))
 
     def action(self, choice: int) -> Action:
@@ -96,11 +98,11 @@ def best_trial(
     while (layer or depth <= RESET_COST) and (depth == 1 or to_beat * (depth + OVERHEAD) < 4):
         following = []
         for site, left in layer:
-            if site.best_group == 0:
+            if site.best_group == 0 and (site is here or 1.5 * site.hope > to_beat * (depth + OVERHEAD)):
                 weighed += 1
                 gains = gains_at(site) * (site.waiting == 0)
                 choice = int(gains.argmax())
-                gain = float(gains[choice]) * site.promise
+                gain = site.hope = float(gains[choice]) * site.promise
                 if gain / (depth + OVERHEAD) > to_beat:
                     best, to_beat = (site, choice, gain), gain / (depth + OVERHEAD)
             for choice, outcome in site.edges.items() if left > 1 else ():
@@ -111,7 +113,10 @@ def best_trial(
             came_from[start] = here, -1
             following.append((start, np.inf))
         layer, depth = following, depth + 1
-        if weighed >= (MAX_SITES_WEIGHED if weigh_cost else 1):
+        searched_enough = (
+            weighed >= (MAX_SITES_WEIGHED if weigh_cost else 1) or len(came_from) > MAX_SITES_SEARCHED
+        )
+        if to_beat > 0 and searched_enough:
             break
     if best is None:
         return None

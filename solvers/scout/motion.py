@@ -100,7 +100,13 @@ def sprite_of(scene: Scene, members: list[int]) -> Sprite:
 
 
 def find_moves(transition: Transition, hint: Vector | None = None) -> dict[Vector, list[int]]:
-    """The segments of the earlier scene that moved, by displacement."""
+    """The segments of the earlier scene that moved, by displacement. `hint` is the one expected."""
+    if hint not in transition.moves:
+        transition.moves[hint] = match_objects(transition, hint)
+    return transition.moves[hint]
+
+
+def match_objects(transition: Transition, hint: Vector | None) -> dict[Vector, list[int]]:
     before, after = transition.before, transition.after
     backdrop = before.colour_areas.argmax()
     sources, sinks = transition.touched(before), transition.touched(after)

@@ -13,6 +13,9 @@ def click_features(scene: Scene) -> Array:
     size, twins = np.log(s.area), np.log(count_equals(scene.looks))
     long, short = np.maximum(s.height, s.width), np.minimum(s.height, s.width)
     edge = np.minimum(np.minimum(s.top, SIDE - s.top - s.height), np.minimum(s.left, SIDE - s.left - s.width))
+    ys, xs = s.top + (s.height - 1) // 2, s.left + (s.width - 1) // 2
+    bottom, right = np.minimum(s.top + s.height, SIDE - 1), np.minimum(s.left + s.width, SIDE - 1)
+    beside = s.labels[[np.maximum(s.top - 1, 0), bottom, ys, ys], [xs, xs, np.maximum(s.left - 1, 0), right]]
     columns = [
         np.ones(len(s)),
         size / 4,
@@ -25,6 +28,8 @@ def click_features(scene: Scene) -> Array:
         np.log(scene.colour_areas[s.colour]) / 4,
         edge == 0,
         short == 1,
+        np.log(s.area[beside]).mean(0) / 4,
+        (beside == beside[0]).all(0),
     ]
     return np.array(columns).T
 

@@ -75,6 +75,8 @@ class Pushing(EffectModel):
         tracker, self.aim = self.walking.tracker, None
         if not self.pixels or not tracker.body or not tracker.vectors or self.surprises > 8:
             return None
+        if not self.walking.terrain.solid >> self.box_colour & 1 or tracker.body.palette[self.box_colour]:
+            return None
         survey = self.walking.survey(tracker.body)
         places, cells = self.read_cells(survey, tracker.body)
         boxes = frozenset(self.box_colours[cells].all(1).nonzero()[0].tolist())

@@ -1,6 +1,6 @@
 """A frame as objects, and an action's outcome as a pair of such scenes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -141,6 +141,10 @@ class Scene:
         return figures
 
 
+def scene_from_bytes(frame: bytes) -> Scene:
+    return Scene(np.frombuffer(frame, np.uint8).reshape(SIDE, SIDE))
+
+
 Control = tuple[int, ...]  # a key, or the look and place of a clicked object
 
 
@@ -157,6 +161,7 @@ class Transition:
     action: Action
     after: Scene  # the winning board, when the level was cleared
     died: bool = False
+    moves: dict[Vector | None, dict[Vector, list[int]]] = field(default_factory=dict)  # found so far, by hint
 
     @cached_property
     def changed(self) -> Array:

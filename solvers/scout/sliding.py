@@ -17,6 +17,7 @@ MAX_GAUGES = 60
 SLIDING_SEARCH_LIMIT = 1500
 
 Readings = tuple[int, ...]
+Limit = list[tuple[int, int, int]]
 
 
 @dataclass
@@ -62,6 +63,7 @@ class Sliding(EffectModel):
     def begin_level(self, scene: Scene) -> None:
         self.gauges: list[Gauge] = []
         self.reservoirs: list[Reservoir] = []
+        self.credit = 20 * SLIDING_SEARCH_LIMIT  # what failed searches may still spend
         self.movers: list[tuple[Piece, int]] = []  # each with its row gauge; the column gauge is next
         self.buttons: dict[Control, Button] = {}
         self.tries: defaultdict[object, float] = defaultdict(float)
@@ -80,6 +82,7 @@ class Sliding(EffectModel):
         return piece._replace(top=self.gauges[gauge].value, left=self.gauges[gauge + 1].value)
 
     def observe(self, transition: Transition) -> bool:
+        self.credit += SLIDING_SEARCH_LIMIT // 25
         button = self.buttons.get(transition.control)
         if transition.action.id != CLICK or (len(self.gauges) > MAX_GAUGES and not button):
             return False
@@ -101,6 +104,7 @@ class Sliding(EffectModel):
         if not foreseen:
             agrees = all(button.shifts.get(gauge, by) == by for gauge, by in shifts.items())
             button.surprises += not agrees or not shifts
+            self.credit += 2 * SLIDING_SEARCH_LIMIT * (not button.shifts)
             button.shifts |= shifts
             self.searches.clear()
         for index, by in button.shifts.items():
@@ -162,7 +166,9 @@ class Sliding(EffectModel):
         return aims
 
     def propose(self, scene: Scene, offered: list[int]) -> Plan | None:
-        appeals = {aim: self.goals.appeal(aim.relation) for aim in self.aims(scene)} if self.buttons else {}
+        if not self.buttons or self.credit < SLIDING_SEARCH_LIMIT:
+            return None
+        appeals = {aim: self.goals.appeal(aim.relation) for aim in self.aims(scene)}
         ranked = sorted(appeals, key=lambda aim: -appeals[aim] / (1 + self.tries[aim,]))
         if not ranked:
             return None
@@ -204,7 +210,7 @@ class Sliding(EffectModel):
 
         def successors(readings: Readings) -> Iterator[tuple[Action, Readings]]:
             for button, limits in moves:
-                if not any(all(readings[g] * by >= at * by for g, by, at in limit) for limit in limits):
+                if not is_stopped(readings, limits):
                     following = list(readings)
                     for gauge, by in button.shifts.items():
                         following[gauge] += by
@@ -216,9 +222,10 @@ class Sliding(EffectModel):
         if len(self.searches) > 500:
             self.searches.clear()
         self.searches[aims, start] = best_first_search(start, successors, distance, SLIDING_SEARCH_LIMIT)
+        self.credit -= SLIDING_SEARCH_LIMIT * (self.searches[aims, start][1] > 0)
         return self.searches[aims, start]
 
-    def limits(self, button: Button) -> list[list[tuple[int, int, int]]]:
+    def limits(self, button: Button) -> list[Limit]:
         """Each stops the button when all of its (gauge, direction, reading) are reached."""
         limits = []
         for index, by in button.shifts.items():
@@ -252,6 +259,16 @@ class Sliding(EffectModel):
 
     def objects(self) -> list[list[Any]]:
         return [[*self.current(mover).box, "slider"] for mover in range(min(len(self.movers), 8))]
+
+
+def is_stopped(readings: Readings, limits: list[Limit]) -> bool:
+    for limit in limits:
+        for gauge, direction, reading in limit:
+            if (readings[gauge] - reading) * direction < 0:
+                break
+        else:
+            return True
+    return False
 
 
 def resized_regions(transition: Transition, fluid: set[int]) -> list[tuple[Piece, Piece, Array]]:
