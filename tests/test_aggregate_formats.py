@@ -149,8 +149,9 @@ def test_verdict_cells_with_marks_and_seconds(tmp_path, run):
         (TEXTS["2020"][:-5], "cut short"),
         (TEXTS["2020"] + "00576224_1,|1|\n", "test inputs that do not exist"),
         ("output_id,output\n", "no rows"),
+        ("output_id,output\n" + "a_0,|1|\n" * 500_001, "limit of 500,000 lines"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_doubtful_table_is_named(tmp_path, run, text, cause):
     write(tmp_path / "results" / "m.csv", text)

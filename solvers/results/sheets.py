@@ -12,6 +12,7 @@ from arcprio import ArcprioError
 from solvers.results.tasks import HEX_PUZZLE_ID, canonical_puzzle_id
 
 SHEET_DELIMITERS = ",;\t|"
+SHEET_LINE_LIMIT = 500_000
 SHEET_HEAD_ROWS = 50  # the header must be among this many rows that are not blank
 
 
@@ -25,6 +26,8 @@ class SheetRow(NamedTuple):
 
 def sheet_rows(text: str, delimiter: str, file: Path) -> Iterator[SheetRow]:
     """Every row that is not blank, with its cells trimmed."""
+    if text.count("\n") > SHEET_LINE_LIMIT:
+        raise ArcprioError(f"{file}: longer than the limit of {SHEET_LINE_LIMIT:,} lines")
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:
