@@ -34,6 +34,7 @@ from solvers.scout.painting import Painting
 from solvers.scout.walking import Walking
 
 MAX_SITES = 30_000
+PATIENCE = 600  # actions on one level after which no model's foresight is trusted
 
 
 @dataclass
@@ -80,6 +81,7 @@ class Scout(Agent):
             self.plan, self.planner = Plan([Action(RESET)], 0, "dying"), None
         elif not self.plan or not self.plan.actions:
             self.plan = self.choose_plan()
+        self.level_actions += 1
         self.last_action = self.plan.actions.pop(0)
         self.may_reset = self.last_action.id != RESET
         return self.last_action
@@ -94,6 +96,7 @@ class Scout(Agent):
                 self.classes.learn(self.site.slots[:, choice], 1.0)
 
     def begin_level(self, frame: Array) -> None:
+        self.level_actions = 0
         self.forget_graph()
         self.look(frame)
         for model in self.models:
@@ -156,6 +159,7 @@ class Scout(Agent):
                     )
                 self.classes.learn(site.slots[:, choice], reward * (not died))
                 site.mark_tried(choice)
+                site.promise = min(site.promise, 1 + 0.7 * (site.promise - 1))
             if died and site.edges.get(choice) is not site:
                 self.attempts.clear()  # with a new danger known, old plans may end differently
             site.edges[choice] = site if died else self.site
@@ -194,10 +198,12 @@ class Scout(Agent):
         left = self.counter_mask.actions_left(self.frame)
         steered = [key for key in self.offered if key < 5 and any(m.foresees((key,)) for m in self.models)]
 
+        doubt = min(1.0, 0.01 + (self.level_actions / PATIENCE) ** 2)
+
         def gains_at(site: Site) -> Array:
             gains = self.classes.expected(site.slots, site.prior)
             if steered:
-                gains[[index for index, key in enumerate(site.keys) if key in steered]] *= 0.01
+                gains[[index for index, key in enumerate(site.keys) if key in steered]] *= doubt
             return gains
 
         start = self.start if self.may_reset else None

@@ -42,16 +42,17 @@ class BodyTracker:
     def __init__(self) -> None:
         self.vectors: dict[int, Vector] = {}
         self.body: Sprite | None = None
+        self.erratic: set[int] = set()  # colours that move by themselves
         self.last_steered: Sprite | None = None
         self.steered_colours: set[int] = set()
 
     def begin_level(self, scene: Scene) -> None:
         self.confirmed: set[int] = set()
         self.odd_shifts: dict[int, Vector] = {}
-        self.erratic: set[int] = set()  # colours that move by themselves
         self.known: list[tuple[Sprite, list[Echo]]] = []
         self.opening: tuple[Sprite, list[Echo]] | None = None
         self.first_frame = scene.frame
+        self.erratic -= self.steered_colours
         if self.last_steered:
             found = self.last_steered.find_in(scene)
             self.opening = (found, []) if found else None
@@ -79,9 +80,12 @@ class BodyTracker:
 
     def lift_off(self, frame: Array, revealed: Array | None = None) -> None:
         """The ground is the frame with the sprites replaced by what was last seen beneath them."""
-        self.ground = frame.copy()
+        earlier, self.ground = self.ground, frame.copy()
         for rover, _ in self.rovers:
-            self.ground[rover.visible] = self.floor_under(rover, frame)
+            under = earlier[rover.visible]
+            self.ground[rover.visible] = np.where(
+                rover.palette[under].any(), self.floor_under(rover, frame), under
+            )
         for sprite in self.sprites:
             under = self.beneath[sprite.visible]
             unseen = under == UNSEEN
@@ -214,7 +218,12 @@ class BodyTracker:
         scene, axis = transition.before, int(shift[0] == 0)
         covered = np.zeros(len(scene.segments), bool)
         covered[scene.segments.labels[body.visible]] = True
-        echoes, self.rovers, pushed = [], [], None
+        echoes, pushed = [], None
+        for rover, _ in self.rovers:
+            covered[scene.segments.labels[rover.visible]] |= rover.palette[scene.frame[rover.visible]]
+        self.rovers, strays = follow_rovers(self.rovers, transition.after.frame)
+        for rover in strays:
+            covered[scene.segments.labels[rover.visible]] = False
         tested = (not axis, bool(axis))
         for echo in self.echoes:
             step = echo.gain[0] * shift[0], echo.gain[1] * shift[1]
@@ -256,6 +265,9 @@ class BodyTracker:
                         )
                     )
         self.echoes = [echo for echo in echoes if echo.sprite.outline.colour not in self.erratic]
+        for echo in echoes:
+            if echo not in self.echoes:
+                self.rovers.append((echo.sprite, (echo.gain[0] * shift[0], echo.gain[1] * shift[1])))
         return body, pushed
 
     def learn_vector(self, key: int, shift: Vector) -> None:
@@ -275,6 +287,22 @@ class BodyTracker:
             if OPPOSITE_KEYS[key] not in self.confirmed:
                 self.vectors[OPPOSITE_KEYS[key]] = -shift[0], -shift[1]
         self.confirmed.add(key)
+
+
+def follow_rovers(
+    rovers: list[tuple[Sprite, Vector]], frame: Array
+) -> tuple[list[tuple[Sprite, Vector]], list[Sprite]]:
+    """Those that went straight on or turned back, which holds even where they cross; then the rest."""
+    followed, strays = [], []
+    for rover, (dy, dx) in rovers:
+        step = next(
+            (step for step in ((dy, dx), (-dy, -dx)) if rover.match(frame, step) >= MATCH_SHARE), None
+        )
+        if step:
+            followed.append((rover.shifted(*step), step))
+        else:
+            strays.append(rover)
+    return followed, strays
 
 
 def pushed_cell(body: Sprite, transition: Transition, shift: Vector, ground: Array) -> Sprite | None:

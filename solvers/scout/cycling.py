@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from arcprio import Action
-from solvers.scout.goals import STRONG_APPEAL, Goals, Relation, relation_between
+from solvers.scout.goals import STRONG_APPEAL, Goals, Relation
+from solvers.scout.motion import colours_at
 from solvers.scout.plans import EffectModel, Plan, best_first_search, steps_back_from
 from solvers.scout.scene import Control, Piece, Scene, Transition, Vector
 
@@ -90,16 +91,23 @@ class Cycling(EffectModel):
         return foreseen and old == shuffle.sends
 
     def demands(self, scene: Scene) -> list[tuple[Vector, Relation]]:
-        """For each mark centred on a slot, the tile colour that it most likely asks for."""
-        tiles, demands = self.tiles(scene), []
-        for mark in scene.marks if self.tile else ():
-            assert self.tile
-            y, x = (a - b for a, b in zip(mark.centre, self.tile._replace(top=0, left=0).centre))
-            if mark.shape != self.tile.shape and (slot := (round(y), round(x))) in tiles:
-                colours = sorted(set(tiles.values()))
-                relations = [relation_between("on", self.tile._replace(colour=c), mark) for c in colours]
-                demands.append((slot, max(relations, key=self.goals.appeal)))
-        return [demand for demand in demands if self.goals.appeal(demand[1]) >= STRONG_APPEAL + 1]
+        """For each slot that is framed or bracketed, the tile colour that the frame most likely asks for."""
+        tiles = self.tiles(scene)
+        if not self.tile or not tiles:
+            return []
+        ys, xs = np.array(list(tiles)).T[:, :, None]
+        height, width = self.tile.height, self.tile.width
+        corners = colours_at(
+            scene.frame, ys + np.array([-1, -1, height, height]), xs + np.array([-1, width] * 2)
+        )
+        framed = (corners == corners[:, :1]).all(1) & (corners[:, 0] != np.bincount(corners.ravel()).argmax())
+        demands = []
+        for slot, frame_colour in zip(np.array(list(tiles))[framed].tolist(), corners[framed, 0].tolist()):
+            relations = [
+                Relation("on", colour, frame_colour, False, True) for colour in sorted(set(tiles.values()))
+            ]
+            demands.append((tuple(slot), max(relations, key=self.goals.appeal)))
+        return [demand for demand in demands if self.goals.appeal(demand[1]) > 2 * STRONG_APPEAL]
 
     def propose(self, scene: Scene, offered: list[int]) -> Plan | None:
         shuffles = [shuffle for shuffle in self.shuffles.values() if shuffle.action.id in offered]

@@ -76,7 +76,7 @@ class Goals:
     def appeal(self, relation: Relation) -> float:
         _, same_colour, same_shape, fits = relation.traits
         prior = 0.5 if relation.kind == "all turned" else 1.0
-        prior *= (8 if same_colour else 1) * (4 if same_shape or fits else 1)
+        prior *= (8 if same_colour else 1) * (8 if fits else 4 if same_shape else 1)
         # Things of one shape are common on a grid, so that likeness alone proves less.
         proofs = (relation[:3] in self.wins) + (relation.traits in self.wins) * (
             1 if same_colour or fits else 0.1
