@@ -66,6 +66,14 @@ def test_json_has_the_contracts_keys_and_exactly_the_budget():
     assert all(result[key] == in_process[key] for key in result if not key.endswith("seconds"))
 
 
+def test_the_function_takes_an_agent_made_in_a_notebook():
+    agent = arcprio.make_agent("fomaml", 2)
+    ours, named = (arcprio.play("practice-click", given, 2, max_actions=200) for given in (agent, "fomaml"))
+    assert ours["level_actions"] == named["level_actions"] != [] and agent.screens
+    with pytest.raises(ArcprioError, match="an object that has `act`"):
+        arcprio.play("practice-click", arcprio.Fomaml)
+
+
 def test_the_table_shows_each_level():
     result = arcprio.play("practice-walk", "heuristic", max_actions=100)
     lines = run_cli("play", "practice-walk", "--agent", "heuristic", "--max-actions", 100).stdout.splitlines()

@@ -157,6 +157,17 @@ def test_a_last_line_cut_short_is_reported_and_the_rest_used(recorded, tmp_path)
     assert "cut short" in process.stderr
 
 
+def test_a_last_line_is_forgiven_wherever_it_is_cut_but_not_when_it_is_whole_and_wrong(recorded, tmp_path):
+    first, last, path = *recorded[2][:2], tmp_path / "cut.jsonl"
+    for length in [*range(1, last.index("frame") + 20), *range(len(last) - 9, len(last))]:
+        path.write_text(f"{first}\n{last[:length]}")
+        steps = recording.Recording(path)
+        assert len(list(steps)) == 1 and steps.cut_short
+    path.write_text(f"{first}\n{last[:-1]},}}")
+    with pytest.raises(ArcprioError, match="line 2"):
+        replayed(path)
+
+
 @pytest.mark.parametrize("name", ["run.jsonl", "run.jsonl.gz"])
 def test_a_killed_runs_recording_holds_every_action(tmp_path, name):
     (tmp_path / "dies.py").write_text(
