@@ -52,5 +52,5 @@ def watch_in_terminal(speed: float) -> Iterator[StepListener]:
     try:
         yield TerminalScreen(speed)
     finally:
-        sys.stderr.write("\x1b[0m\x1b[?25h")
+        sys.stderr.write("\n\x1b[0m\x1b[?25h")
         sys.stderr.flush()

@@ -1,18 +1,30 @@
 """`arcprio.play`: the `play` command as a function."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from solvers.agents import DEFAULT_AGENT, AgentSpec
+from arcprio import Agent, ArcprioError
+from solvers.agents import DEFAULT_AGENT, AgentSpec, complete_with
 from solvers.games.sources import GameSource
 from solvers.runs.job import RunJob, RunLimits
 
 
+@dataclass(frozen=True)
+class ReadyAgentSpec(AgentSpec):
+    agent: Agent = field(default_factory=Agent)
+
+    def build(self, seed: int) -> Agent:
+        if self.settings or isinstance(self.agent, type) or not hasattr(self.agent, "act"):
+            raise ArcprioError("give an agent's name, or an object that has `act` and needs no settings")
+        complete_with(Agent, self.agent)
+        return self.agent
+
+
 def play(
     game: str,
-    agent: str = DEFAULT_AGENT,
+    agent: str | Agent = DEFAULT_AGENT,
     seed: int = 0,
     *,
     max_actions: int | None = None,
@@ -31,6 +43,10 @@ def play(
     far: see its `ended` and `error`.
     """
     files = [None if path is None else Path(path) for path in (load_weights, save_weights, record)]
-    spec, limits = AgentSpec(agent, settings or {}), RunLimits(max_actions, minutes)
-    job = RunJob(GameSource(games_dir, url).find(game), spec, agent, seed, limits, disguise, *files)
+    if isinstance(agent, str):
+        spec = AgentSpec(agent, settings or {})
+    else:
+        spec = ReadyAgentSpec(type(agent).__name__, settings or {}, agent)
+    limits = RunLimits(max_actions, minutes)
+    job = RunJob(GameSource(games_dir, url).find(game), spec, spec.name, seed, limits, disguise, *files)
     return asdict(job.play())

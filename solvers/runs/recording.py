@@ -49,10 +49,11 @@ def recorded_action(action_input: object) -> Action:
     if isinstance(stated, str):
         name = stated.upper().removeprefix("GAMEACTION.")
         stated = int(name) if name in map(str, range(UNDO + 1)) else RECORDED_ACTION_IDS.get(name)
-    number = recorded_number(stated, "action_input.id is not an action's name, and", UNDO)
+    if type(stated) is not int or not RESET <= stated <= UNDO:
+        raise ValueError("action_input.id is not 0 to 7, RESET, or ACTION1 to ACTION7")
     x, y = (recorded_object(place).get(axis) for axis in "xy")
-    if number != CLICK:
-        return Action(number)
+    if stated != CLICK:
+        return Action(stated)
     return Action(CLICK, x, y) if type(x) is type(y) is int else Action(CLICK, -1, -1)
 
 
@@ -101,6 +102,10 @@ def recorded_step(event: object) -> RecordedStep | None:
     )
 
 
+def is_unfinished_line(line: str) -> bool:
+    return line.startswith("{") and (not line.endswith("}") or line.count("{") > line.count("}"))
+
+
 class Recording:
     """Iterates over the steps. Afterwards `cut_short` says whether the file's end was missing."""
 
@@ -119,7 +124,7 @@ class Recording:
             except ArcprioError as error:
                 if not steps:
                     raise ArcprioError(f"{error}; a recording has one JSON object on each line") from error
-                if not line.lstrip().startswith("{") or line.rstrip().endswith("]]]}}"):
+                if not is_unfinished_line(line.strip()):
                     raise
                 unreadable = error
                 continue
