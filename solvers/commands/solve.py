@@ -58,7 +58,8 @@ PROGRAMS_SHOWN_UP_TO = 5  # puzzles
     "--seconds",
     type=PositiveNumber(),
     metavar="S",
-    help=f"The limit for each puzzle.  [default: {OFFLINE_PUZZLE_SECONDS:g}; with a language model {MODEL_PUZZLE_SECONDS:g}]",
+    help=f"The limit for each puzzle.  [default: {OFFLINE_PUZZLE_SECONDS:g}; "
+    f"with a language model {MODEL_PUZZLE_SECONDS:g}]",
 )
 @click.option(
     "--jobs", type=click.IntRange(1), metavar="N", help="Puzzles at a time.  [default: one per core]"

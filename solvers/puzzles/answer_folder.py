@@ -52,7 +52,7 @@ class AnswerFolder:
         self.path = path
 
     def claim(self, settings: dict[str, Any]) -> None:
-        """Refuse a folder whose answers were made in some other way: resuming there would mix or lose them."""
+        """Refuse a folder whose answers were made another way: resuming would mix or lose them."""
         record = self.path / ".settings.json"
         settings = json.loads(json.dumps({"version": ANSWER_FORMAT_VERSION, **settings}))
         if any(not file.name.startswith(".") for file in self.path.glob("*.json")):
@@ -70,7 +70,7 @@ class AnswerFolder:
         write_atomically(self.path / f"{puzzle.id}.json", json.dumps(document, separators=(",", ":")))
 
     def finished(self, puzzle: Puzzle) -> AnswerDocument | None:
-        """The stored answers, unless they are missing, damaged, or for a puzzle that has since been edited."""
+        """The stored answers, unless they are missing or damaged, or the puzzle has been edited."""
         try:
             document: AnswerDocument = read_user_json(self.path / f"{puzzle.id}.json")
             attempts = [

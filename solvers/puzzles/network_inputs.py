@@ -22,8 +22,6 @@ from solvers.puzzles.language.pieces import pieces_of
 from solvers.puzzles.language.sight import Sight
 from solvers.results.tasks import Puzzle
 
-NEAR_SOURCES = 9  # the cell and its eight neighbours
-NEAR_INPUTS = NEAR_SOURCES * (NO_COLOUR + 3)
 MOST_NETWORK_CELLS = 40_000  # in one view; bounds memory
 SECOND_RING = [
     (down, right) for down in range(-2, 3) for right in range(-2, 3) if 2 in (abs(down), abs(right))
@@ -31,7 +29,7 @@ SECOND_RING = [
 
 
 class EncodedGrid(NamedTuple):
-    """One row for each output cell. `choices` holds the ten colours, then the cell's own, then other sources."""
+    """One row for each output cell. `choices` holds the ten colours, the cell's own, then others'."""
 
     inputs: Array
     choices: Array
@@ -91,7 +89,7 @@ def encode_grid(canvas: Canvas, target: Array) -> EncodedGrid:
 
 
 def encode_view(puzzle: Puzzle, budget: WorkBudget) -> list[EncodedGrid] | None:
-    """Each input, tiled or stretched to the size that its output should have; None if no rule gives that size."""
+    """Each input, tiled or stretched to the size of its output; None if no rule gives that size."""
     inputs, targets = puzzle_inputs(puzzle), [after for _, after in puzzle.train]
     canvases = list(map(Canvas, inputs, choose_backgrounds(inputs)))
     rules = output_shape_rules(list(zip(canvases, targets)))

@@ -95,6 +95,9 @@ def read_pipeline(path: Path) -> PipelineGraph:
         graph[name] = checked_stage(entry, graph, f"{path}: stage {name[:40]!r}")
     if graph[name].do == "augment":
         raise ArcprioError(f"{path}: the last stage must give answers, not views")
+    used = {name, *(source for stage in graph.values() for source in stage.inputs)}
+    if idle := [other for other in graph if other not in used]:
+        raise ArcprioError(f"{path}: stage {idle[0][:40]!r} is never used; the last stage gives the answer")
     return graph
 
 

@@ -20,7 +20,7 @@ from solvers.puzzles.search import search_answers
 from solvers.puzzles.transduction import network_answers
 
 # Work allowed for each second of the time limit. Together they leave room for a slower or busier machine.
-SEARCH_WORK_PER_SECOND = 400_000
+SEARCH_WORK_PER_SECOND = 300_000
 NETWORK_WORK_PER_SECOND = 200_000
 
 LANGUAGE_MODEL_METHODS: dict[str, Callable[[Consultation], None]] = {

@@ -97,7 +97,7 @@ class SolverPool:
         return pipe
 
     def solve(self, plan: SolvePlan, puzzles: Sequence[Puzzle]) -> Generator[PuzzleOutcome, None, None]:
-        """Outcomes as they come. After a fatal one no puzzle is begun, but those in hand are seen to the end."""
+        """Outcomes as they come. After a fatal one no puzzle is begun, but those in hand are finished."""
         waiting, idle = deque(puzzles), list[Any]()
         busy: dict[Any, Puzzle] = {}
         try:
@@ -107,7 +107,8 @@ class SolverPool:
                     busy[pipe] = waiting.popleft()
                     with suppress(ConnectionError):  # a dead worker shows below
                         pipe.send(busy[pipe])
-                for pipe in multiprocessing.connection.wait(list(busy)):
+                ready: list[Any] = multiprocessing.connection.wait(list(busy))
+                for pipe in ready:
                     puzzle = busy.pop(pipe)
                     try:
                         outcome = pipe.recv()

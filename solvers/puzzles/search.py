@@ -32,6 +32,7 @@ from solvers.puzzles.language.symmetry import symmetry_steps
 from solvers.results.tasks import Puzzle
 
 MOST_STEPS = 5
+MOST_RIVAL_BITS = 45  # a second attempt this long is less use than the fall-back's first
 HABIT_BITS = 12
 EVEN_ODDS_BITS = 32  # programs this long are right on half of the test inputs, on the training set
 MOST_PROGRAM_BITS = 85  # longer programs memorise the training pairs
@@ -78,7 +79,7 @@ class GridProgram:
 
 @dataclass(frozen=True, eq=False)
 class SearchState:
-    """What a program makes of the training inputs and then the test inputs, and what its last step was given."""
+    """What a program makes of the training and then the test inputs, and what its last step was given."""
 
     program: GridProgram
     grids: Sequence[Array]
@@ -127,7 +128,7 @@ class ProgramSearch:
 
     def satisfied(self) -> bool:
         """The shorter the best program, the less work goes into looking for a rival."""
-        return self.budget.spent > self.budget.units * (self.best_bits / 60) ** 2
+        return self.budget.spent > self.budget.units * (0.04 + (self.best_bits / 60) ** 2)
 
     def children(self, state: SearchState, source: StepSource) -> Iterator[SearchState]:
         situation = self.situation_of(state)
@@ -228,7 +229,7 @@ def surprise_bits(puzzle: Puzzle, before: Array, after: Array) -> float:
 
     shared = np.all([habits(*pair) for pair in puzzle.train], axis=0)
     shared[-10:] &= np.all([np.bincount(grid.ravel(), minlength=10) > 0 for grid, _ in puzzle.train], axis=0)
-    return HABIT_BITS * float(min((shared & ~habits(before, after)).sum(), 2))
+    return HABIT_BITS * min(int((shared & ~habits(before, after)).sum()), 2)
 
 
 def search_answers(puzzle: Puzzle, budget: WorkBudget) -> list[CandidateAnswer]:
@@ -242,4 +243,10 @@ def search_answers(puzzle: Puzzle, budget: WorkBudget) -> list[CandidateAnswer]:
             answers.append(
                 CandidateAnswer(test, grid, weight, text, state.grids[:pairs], confidence=confidence)
             )
-    return sorted(answers, key=lambda answer: -answer.weight)
+    answers.sort(key=lambda answer: -answer.weight)
+    best = {answer.test_index: answer for answer in reversed(answers)}
+    return [
+        answer
+        for answer in answers
+        if answer in best.values() or answer.weight > 0.5 ** (MOST_RIVAL_BITS / 3)
+    ]

@@ -5,75 +5,25 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arcprio import Adam, Array, Network
+from arcprio import Array
 from solvers.puzzles.budget import WorkBudget
 from solvers.puzzles.candidates import CandidateAnswer, PuzzleView
+from solvers.puzzles.cell_network import CellNetwork
 from solvers.puzzles.language.canvas import NO_COLOUR
-from solvers.puzzles.network_inputs import NEAR_INPUTS, NEAR_SOURCES, EncodedGrid, encode_view
+from solvers.puzzles.network_inputs import EncodedGrid, encode_view
 
-TTT_HIDDEN = 48
-TTT_BATCH = 96
-TTT_RATE = 0.02
-TTT_SPARSITY = 1e-4  # the L1 penalty: most inputs have nothing to do with the rule
 TTT_FOLDS = 3
 TTT_HOPELESS = 0.75  # held-out errors, as a share of those made by changing nothing
 
 
 class TrainingRecipe(NamedTuple):
-    """Whether the network sees beyond the eight neighbours, and which turns the rule is taken to respect."""
-
-    wide: bool
-    turns: tuple[str, ...] | None  # None for all
+    growing: bool
+    upright: bool  # the rule is not taken to hold when the grid is turned
 
 
-TRAINING_RECIPES = [TrainingRecipe(wide, turns) for turns in (None, ("identity",)) for wide in (False, True)]
-
-
-def choice_error(logits: Array, right: Array) -> Array:
-    """d loss / d logits, where the loss is minus the log of the total probability of the right choices."""
-    odds = np.exp(logits - logits.max(1, keepdims=True)) + np.float32(1e-20)
-    return np.asarray(odds / odds.sum(1, keepdims=True) - odds * right / (odds * right).sum(1, keepdims=True))
-
-
-class CellNetwork:
-    """Chooses for each cell among ten colours and the colours of its sources, so it can copy unseen colours."""
-
-    def __init__(self, wide: bool, example: EncodedGrid, rng: np.random.Generator) -> None:
-        self.inputs = example.inputs.shape[1] if wide else NEAR_INPUTS
-        self.choices = example.choices.shape[1] if wide else NO_COLOUR + NEAR_SOURCES
-        self.network = Network([self.inputs, TTT_HIDDEN, self.choices], rng, std=0.05, dtype=np.float32)
-        self.rng = rng
-
-    def train(self, grids: Sequence[EncodedGrid], steps: int, budget: WorkBudget) -> None:
-        inputs = np.concatenate([grid.inputs[:, : self.inputs] for grid in grids])
-        right = np.concatenate([grid.choices[:, : self.choices] == grid.target[:, None] for grid in grids])
-        budget.charge(inputs.size / 300)
-        rows = self.draw_batches(inputs, right, steps)
-        optimiser, params = Adam(self.network.params, TTT_RATE), self.network.params
-        for step, batch in enumerate(rows):
-            if budget.out_of_time:
-                return
-            error = choice_error(self.network.forward(inputs[batch].astype(np.float32)), right[batch])
-            optimiser.rate = TTT_RATE * min(1, 2.05 - 2 * step / steps)
-            optimiser.step(self.network.backward(error / TTT_BATCH) + TTT_SPARSITY * np.sign(params))
-            budget.charge(70 + params.size / 90)
-
-    def draw_batches(self, inputs: Array, right: Array, steps: int) -> Array:
-        """Every distinct context counts the same, and cells that change get a third of each batch or more."""
-        contexts = np.packbits(np.hstack([inputs, right]), axis=1)
-        distinct = np.unique(contexts.view(f"V{contexts.shape[1]}"), return_index=True)[1]
-        changed = ~right[distinct, NO_COLOUR]
-        weights = np.where(changed, max(1, 0.5 * (~changed).sum() / max(changed.sum(), 1)), 1)
-        return self.rng.choice(distinct, (steps, TTT_BATCH), p=weights / weights.sum())
-
-    def predict(self, grid: EncodedGrid) -> Array:
-        """The probability of each colour at each cell."""
-        logits = self.network.forward(grid.inputs[:, : self.inputs].astype(np.float32))
-        odds = np.exp(logits - logits.max(1, keepdims=True)) + 1e-20
-        slots = grid.choices[:, : self.choices] + (NO_COLOUR + 1) * np.arange(len(odds))[:, None]
-        totals = np.bincount(slots.ravel(), odds.ravel(), (NO_COLOUR + 1) * len(odds))
-        totals = totals.reshape(*grid.shape, -1)[..., :NO_COLOUR]
-        return np.asarray(totals / totals.sum(2, keepdims=True))
+TRAINING_RECIPES = [
+    TrainingRecipe(growing, upright) for upright in (False, True) for growing in (False, True)
+]
 
 
 class PuzzleTrainer:
@@ -88,7 +38,7 @@ class PuzzleTrainer:
         self.steps = int(np.clip(budget.units / 10_000, 20, 2000))
 
     def views_for(self, recipe: TrainingRecipe) -> list[tuple[PuzzleView, list[EncodedGrid]]]:
-        return [entry for entry in self.encoded if recipe.turns is None or entry[0].turn in recipe.turns]
+        return [entry for entry in self.encoded if not recipe.upright or entry[0].turn == "identity"]
 
     def fit(self, recipe: TrainingRecipe, left_out: int | None) -> CellNetwork:
         grids = [
@@ -97,8 +47,8 @@ class PuzzleTrainer:
             for pair in range(self.pairs)
             if pair != left_out
         ]
-        model = CellNetwork(recipe.wide, grids[0], self.rng)
-        model.train(grids, self.steps * (2 if left_out is None else 1), self.budget)
+        model = CellNetwork(recipe.growing, grids[0], self.budget, self.rng)
+        model.train(grids, self.steps * (2 if left_out is None else 1))
         return model
 
     def predictions(self, model: CellNetwork, recipe: TrainingRecipe, index: int) -> list[Array]:

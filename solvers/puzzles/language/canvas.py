@@ -35,7 +35,7 @@ COMPASS = {
 
 
 class Canvas:
-    """A grid, its background, the grid that the last step was given, and the program's input (None at first)."""
+    """A grid and its background. After the first step, also the grid `before` and the program's input."""
 
     def __init__(
         self, grid: Array, background: int, before: Array | None = None, origin: "Canvas | None" = None
@@ -140,7 +140,7 @@ StepSource = Callable[[Situation], Iterator[ProgramStep]]
 
 
 def choose_backgrounds(grids: Sequence[Array]) -> list[int]:
-    """Black if it is plentiful throughout the puzzle; else a colour that leads throughout; else each grid's own."""
+    """Black if it is plentiful; else a colour that leads throughout; else each grid's commonest."""
     shares = np.array([np.bincount(grid.ravel(), minlength=10) / grid.size for grid in grids])
     mean = shares.mean(0)
     if mean[0] >= 0.4 * mean.max() and (shares[:, 0] > 0).mean() > 0.7:

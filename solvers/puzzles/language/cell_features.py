@@ -222,7 +222,7 @@ def twin_patterns(canvas: Canvas) -> Array:
     shapes = blobs.fingerprints["turned_shape"]
     merit = (shapes == shapes[:, None]) * (blobs.traits["colours"] > 1) * blobs.traits["colours"]
     np.fill_diagonal(merit, 0)
-    for blob in np.flatnonzero(merit.any(1)):
+    for blob in np.flatnonzero(merit.any(1)).tolist():
         own, model = blobs.cut_out(blob, NO_COLOUR), blobs.cut_out(int(merit[blob].argmax()), NO_COLOUR)
         fits = [
             turn(model)
@@ -251,7 +251,7 @@ def add_history(features: ItemFeatures, canvas: Canvas) -> None:
             6,
             {f"{name}_stretched": stretch_grid(part, shape), f"{name}_tiled": tile_grid(part, shape)},
         )
-    row, column = np.indices(shape)
+    row, column = np.mgrid[: shape[0], : shape[1]]
     for name in ("inks", "ink_cells", "objects"):
         amount = CANVAS_MEASURES[name](origin)
         features.add(

@@ -114,7 +114,7 @@ def side_rules(pairs: list[tuple[Canvas, Array]], axis: int) -> Iterator[SideRul
     side = first.grid.shape[axis]
 
     def candidates() -> Iterator[SideRule]:
-        if Fraction(wanted, side).denominator <= 3 or wanted * 2 <= side and side % wanted == 0:
+        if Fraction(wanted, side).denominator <= 3 or (wanted * 2 <= side and side % wanted == 0):
             yield SideRule(Fraction(wanted, side), (own,))
         yield SideRule(Fraction(wanted))
         for factor in (Fraction(1), Fraction(2), Fraction(3), Fraction(1, 2)):

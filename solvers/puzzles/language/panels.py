@@ -31,7 +31,7 @@ def ruled_panels(canvas: Canvas) -> Array | None:
 
 
 class PanelSplit(NamedTuple):
-    """Ruled panels, equal blobs, or so many equal parts with a gap between; `fold` mirrors every other part."""
+    """Ruled panels, equal blobs, or equal parts with a gap between; `fold` mirrors every other part."""
 
     how: str
     down: int = 1
@@ -68,7 +68,7 @@ def stack_panels(canvas: Canvas, split: PanelSplit, clear: int | str, order: Seq
     if panels is None or len(panels) != len(order):
         return None
     panels = panels[list(order)]
-    return np.take_along_axis(panels, (panels != canvas.colour(clear)).argmax(0)[None], 0)[0]  # type: ignore[no-any-return]
+    return np.asarray(np.take_along_axis(panels, (panels != canvas.colour(clear)).argmax(0)[None], 0)[0])
 
 
 def panel_keys(canvas: Canvas, split: PanelSplit, key: str) -> Array | None:

@@ -46,7 +46,7 @@ def related_colours(pieces: Pieces) -> dict[str, Array]:
 
 
 def distinct_ranks(values: Array, peers: Array) -> tuple[Array, Array]:
-    """How many distinct values are above and below each piece's, among the pieces with the same `peers` value."""
+    """How many distinct values are above and below each piece's, among pieces with equal `peers`."""
     keys = peers.astype(np.int64) * 1000 + values
     levels = np.unique(keys)
     place = levels.searchsorted(keys)
@@ -56,7 +56,8 @@ def distinct_ranks(values: Array, peers: Array) -> tuple[Array, Array]:
 
 def piece_places(pieces: Pieces) -> dict[str, Array]:
     """Where each piece stands among the others of its sort (ink, or background), on each axis."""
-    places, inked = {}, pieces.colour != pieces.background
+    places: dict[str, Array] = {}
+    inked = pieces.colour != pieces.background
     for axis, starts in (("down", pieces.top), ("across", pieces.left)):
         before, after = distinct_ranks(starts, inked)[::-1]
         places |= {

@@ -42,7 +42,7 @@ def facing_cells(canvas: Canvas, facings: int) -> Array:
 
 @once_per_canvas
 def facing_features(canvas: Canvas, facings: int) -> ItemFeatures:
-    """Each cell once for each quarter turn of the canvas, so that one rule about `up` serves all four sides."""
+    """Each cell once for each quarter turn, so that one rule about `up` serves all four sides."""
     if facings == 1:
         return cell_features(canvas)
     views = [

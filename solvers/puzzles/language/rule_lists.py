@@ -1,4 +1,4 @@
-"""Learning short lists of if-then rules. The items may be cells or objects; the first rule that holds decides."""
+"""Learning short lists of if-then rules about cells or objects. The first rule that holds decides."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -132,7 +132,7 @@ class ConditionTable:
         self.faces = np.array([faces[test[0]] for test in self.tests])
 
     def depends_on_facing(self, values: Array) -> bool:
-        return self.facings > 1 and np.count_nonzero(values != values[self.next_facing]) > 0.02 * len(values)
+        return self.facings > 1 and bool((values != values[self.next_facing]).mean() > 0.02)
 
     def in_any_facing(self, items: Array) -> Array:
         for _ in range(self.facings - 1):
@@ -190,7 +190,7 @@ class RuleLearner:
         )
 
     def rival_lists(self, wanted: Array) -> Iterator[list[LearnedRule]]:
-        """Several explanations: by long rules, by short ones, and, if one is near, doing without parts of it."""
+        """Explanations by long rules, by short ones, and, if one is close, doing without its parts."""
         best: list[LearnedRule] = []
         best_bits = np.inf
         for thrift in (0.5, 1.2):
@@ -237,7 +237,7 @@ class RuleLearner:
         return rules, todo.sum() / max(wanted.sum(), 1)
 
     def judge(self, draft: RuleDraft, todo: Array, free: Array) -> tuple[RuleDraft, int]:
-        """The items put right; and extra bits for a rule that few grids call for, as it may be an accident."""
+        """The items put right; and extra bits for a rule that few grids need, as it may be an accident."""
         table = self.table
         fixes = table.in_any_facing(self.reach(draft)) & free
         fixes[: table.known] &= todo
@@ -291,7 +291,7 @@ class RuleLearner:
 
     @staticmethod
     def best_extensions(beam: list[RuleDraft], scores: Array, bits: Array, floor: float) -> list[RuleDraft]:
-        """Each draft with its best literal added. That score is cleared, so a second call gives the next best."""
+        """Each draft with its best literal added. That score is cleared, so the next call differs."""
         drafts = []
         for row, literal in enumerate(scores.argmax(1).tolist()):
             if scores[row, literal] > floor:
@@ -304,7 +304,7 @@ class RuleLearner:
     def count_outcomes(
         self, beam: list[RuleDraft], todo: Array, free: Array
     ) -> tuple[Array, Array, Array, Array]:
-        """Items put right and items spoiled: by each draft with each literal added, and by each draft as it is."""
+        """Items put right and items spoiled: by each draft with each literal added, and as it is."""
         reach = np.array([self.reach(draft)[: self.table.known] for draft in beam])
         actions = [draft.action for draft in beam]
         rows = np.concatenate([reach & todo & self.right[actions], reach & free & self.wrong[actions]])

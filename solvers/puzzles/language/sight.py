@@ -22,7 +22,7 @@ OPPOSITE_DIRECTIONS = [1, 0, 3, 2, 5, 4, 7, 6]
 
 @lru_cache(maxsize=24)
 def sight_lines(height: int, width: int) -> Array:
-    """The index of the cell at each direction, start and distance from 1; past the edge, one past the last."""
+    """The cell at each direction, start and distance from 1; past the edge, one past the last cell."""
     row, column = np.indices((height, width), np.int16).reshape(2, 1, -1, 1)
     steps = np.array(list(COMPASS.values()), np.int16).T[..., None, None] * np.arange(
         1, max(height, width, 3) + 1, dtype=np.int16

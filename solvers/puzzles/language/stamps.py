@@ -1,6 +1,7 @@
-"""Steps that draw a pattern at each of several places: one learnt from the pairs, or one found on the canvas."""
+"""Steps that draw a pattern in several places: one learnt from the pairs, or found on the canvas."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -117,7 +118,7 @@ def model_pieces(pieces: Pieces) -> list[int]:
 
 
 def copy_placements(canvas: Canvas, pattern: Array, taken: Array) -> Iterator[tuple[int, int, int]]:
-    """Where the pattern contradicts nothing, and all of one of its colours is there already: cells matched, top, left."""
+    """(cells matched, top, left) wherever nothing contradicts the pattern and one colour is complete."""
     rows, columns = np.nonzero(pattern != NO_COLOUR)
     colours = pattern[rows, columns]
     sheet = np.pad(np.where(taken, -1, canvas.grid), 2, constant_values=canvas.background)
@@ -132,7 +133,7 @@ def copy_placements(canvas: Canvas, pattern: Array, taken: Array) -> Iterator[tu
 
 
 def finish_copies(canvas: Canvas, kind: str, freedom: str) -> Array | None:
-    """Complete fragments into copies of the richest pieces, the best-matched first."""
+    """Complete fragments into copies of the richest pieces, the best-matched first. No fragment is split."""
     pieces = pieces_of(canvas, kind)
     turns = list(GRID_TURNS.values())[: 8 if freedom == "turned" else 1]
     placements = []
@@ -151,21 +152,22 @@ def finish_copies(canvas: Canvas, kind: str, freedom: str) -> Array | None:
         layer = np.full_like(grid, NO_COLOUR)
         paste_pattern(layer, pattern, top, left)
         anchors = layer == canvas.grid
-        if not (anchors & used).any():
+        whole = pieces.size[np.unique(pieces.labels[anchors])].sum() == anchors.sum()
+        if whole and not (anchors & used).any():
             used |= anchors
             grid = np.where(layer == NO_COLOUR, grid, layer)
     return grid
 
 
-def copy_onto_pieces(canvas: Canvas, kind: str, model: str, paint: str) -> Array | None:
-    """Centre a copy of the largest or richest piece on every other piece."""
+def copy_onto_pieces(canvas: Canvas, kind: str, model: str, places: str, paint: str) -> Array | None:
+    """Centre a copy of the largest or richest piece on every other piece, or on the smallest."""
     pieces = pieces_of(canvas, kind)
     if not 1 < pieces.count <= 40:
         return None
     source = int((pieces.size + 1000 * pieces.traits["colours"] * (model == "richest")).argmax())
     pattern, grid = pieces.cut_out(source, NO_COLOUR), canvas.grid.copy()
     for piece, (row, column) in enumerate(piece_middles(pieces)):
-        if piece != source:
+        if piece != source and (places == "others" or pieces.size[piece] == pieces.size.min()):
             copy = (
                 pattern
                 if paint == "as_it_is"
@@ -184,8 +186,8 @@ def stamping_steps(situation: Situation) -> Iterator[ProgramStep]:
             if stamps := learn_stamps(situation, cuts, key):
                 yield stamping_step(kind, key, stamps)
         for model in ("largest", "richest"):
-            for paint in ("as_it_is", "in_their_colour"):
-                yield step_calling(copy_onto_pieces, 10, kind, model, paint)
+            for places, paint in product(("others", "smallest"), ("as_it_is", "in_their_colour")):
+                yield step_calling(copy_onto_pieces, 10, kind, model, places, paint)
         if all(cut.traits["colours"].max() > 1 for cut in cuts):
             situation.charge(3000, 12)
             for rank, freedom in enumerate(("upright", "turned", "scaled")):

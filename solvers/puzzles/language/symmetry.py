@@ -20,7 +20,7 @@ from solvers.puzzles.language.canvas import (
 
 @once_per_canvas
 def self_overlaps(canvas: Canvas, unknown: int) -> tuple[Array, Array, Array]:
-    """For each turn and offset of the grid laid over itself: cells that meet, that agree, and that agree in ink.
+    """For each turn and offset of the grid laid over itself: cells that meet, agree, and agree in ink.
 
     The ink here is every known colour but the commonest. Offsets wrap, as the Fourier transform leaves them.
     """
@@ -43,7 +43,7 @@ def overlay_image(grid: Array, place: int) -> Array:
     turned = list(GRID_TURNS.values())[turn](grid)
     sheet = np.full((size, size), NO_COLOUR, np.int16)
     sheet[: len(turned), : turned.shape[1]] = turned
-    return sheet[np.arange(len(grid))[:, None] - down, np.arange(grid.shape[1]) - across]
+    return np.asarray(sheet[np.arange(len(grid))[:, None] - down, np.arange(grid.shape[1]) - across])
 
 
 def best_places(scores: Array, limit: int) -> list[int]:

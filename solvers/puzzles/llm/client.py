@@ -67,7 +67,7 @@ def chat_completions_url(endpoint: str) -> str:
 
 
 def parse_chat_reply(body: bytes, prompt: str) -> ChatReply | None:
-    """None if this is no chat completion. Where the server counts no tokens, two characters are taken as one."""
+    """None if this is no chat completion. If the server counts no tokens, two characters make one."""
     try:
         document = json.loads(body)
         choice, usage = document["choices"][0], document.get("usage") or {}

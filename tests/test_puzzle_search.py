@@ -1,0 +1,255 @@
+"""The program search, on made-up puzzles whose rules are written here in plain NumPy."""
+
+import math
+import time
+
+import numpy as np
+import pytest
+from puzzle_support import flipped, made_up
+
+from solvers.puzzles.budget import WorkBudget
+from solvers.puzzles.candidates import puzzle_inputs
+from solvers.puzzles.language.canvas import COMPASS, GRID_TURNS, NO_COLOUR, Canvas, choose_backgrounds
+from solvers.puzzles.language.cell_features import in_largest_rectangle
+from solvers.puzzles.language.pieces import connect_cells, pieces_of
+from solvers.puzzles.language.sight import Sight
+from solvers.puzzles.language.symmetry import overlay_image, self_overlaps
+from solvers.puzzles.search import ProgramSearch, search_answers
+from solvers.results.tasks import Puzzle
+
+
+def work(units=1e6):
+    return WorkBudget(units, math.inf)
+
+
+def boxes(rng, sizes):
+    """A grid with a box of each size, apart from one another; and where they are."""
+    grid, places = np.zeros((rng.integers(16, 19), rng.integers(16, 19)), int), []
+    for (height, width), corner in zip(sizes, rng.permutation(4)):
+        top, left = 8 * np.array(divmod(corner, 2)) + rng.integers(1, 3, 2)
+        places.append(np.s_[top : top + height, left : left + width])
+    return grid, places
+
+
+def crop_and_turn(rng):
+    grid, places = boxes(rng, [(rng.integers(3, 6), 4), (2, 2), (1, 3)])
+    for place in places:
+        grid[place] = rng.integers(1, 4, grid[place].shape)
+    return grid, np.rot90(grid[places[0]])
+
+
+def swap_colours(rng):
+    grid = rng.integers(0, 4, (5, 5))
+    return grid, np.array([0, 7, 1, 2])[grid]
+
+
+def mirrored_tiles(rng):
+    grid = rng.integers(0, 10, rng.integers(2, 5, 2))
+    return grid, np.block([[grid[::-1, ::-1], grid[::-1]], [grid[:, ::-1], grid]])
+
+
+def scale_by_colours(rng):
+    grid = rng.integers(0, rng.integers(2, 6), (3, 4))
+    return grid, np.kron(grid, np.ones((len(set(grid.ravel()) - {0}),) * 2))
+
+
+def fractal(rng):
+    grid = rng.integers(0, 2, (3, 3)) * rng.integers(1, 10)
+    return grid, np.kron(grid > 0, grid)
+
+
+def exclusive_or(rng):
+    left, right = rng.integers(0, 2, (2, 5, 4))
+    return np.hstack([left * 2, np.full((5, 1), 5), right * 3]), (left ^ right) * 6
+
+
+def damaged_carpet(rng):
+    whole = np.pad(rng.integers(1, 9, (8, 8)), (0, 6), "symmetric")
+    grid = whole.copy()
+    grid[rng.integers(2, 4) : 6, 3 : rng.integers(5, 8)] = 9
+    return grid, whole
+
+
+def hidden_wallpaper(rng):
+    whole = np.tile(rng.integers(1, 9, (3, 4)), (5, 4))
+    grid, hole = whole.copy(), np.s_[rng.integers(2, 5) : 7, 5 : rng.integers(7, 11)]
+    grid[hole] = 9
+    return grid, whole[hole]
+
+
+def fill_enclosed(rng):
+    grid, places = boxes(rng, rng.integers(3, 6, (3, 2)))
+    after = grid.copy()
+    for number, place in enumerate(places):
+        grid[place] = after[place] = 3
+        grid[place][1:-1, 1 : -1 if number else None] = 0
+        after[place][1:-1, 1 : -1 if number else None] = 4 if number else 0
+    return grid, after
+
+
+def beams_from_nozzles(rng):
+    grid = np.zeros((13, 13), int)
+    row, column, colour = *rng.integers(4, 7, 2), rng.integers(1, 5)
+    grid[row : row + 4, column - 2 : column + 3] = 8
+    grid[row, column] = colour
+    after = grid.copy()
+    after[:row, column] = colour
+    turns = rng.integers(4)
+    return np.rot90(grid, turns), np.rot90(after, turns)
+
+
+def slide_to_wall(rng):
+    grid = np.zeros((10, 12), int)
+    wall, top, left = rng.integers(8, 12), rng.integers(0, 7), rng.integers(0, 3)
+    grid[:, wall] = 5
+    after, shape = grid.copy(), np.array([[2, 2, 2], [0, 2, rng.integers(2) * 2]])
+    grid[top : top + 2, left : left + 3] = after[top : top + 2, wall - 3 : wall] = shape
+    return grid, after
+
+
+def finish_the_copy(rng):
+    grid, places = boxes(rng, [(3, 3)] * 3)
+    pattern = rng.choice([1, 3], (3, 3))
+    pattern[tuple(rng.integers(0, 3, 2))] = 2
+    after = grid.copy()
+    for number, place in enumerate(places):
+        after[place], grid[place] = pattern, pattern * ((pattern == 2) | (number == 0))
+    return grid, after
+
+
+RULES = [
+    crop_and_turn,
+    swap_colours,
+    mirrored_tiles,
+    scale_by_colours,
+    fractal,
+    exclusive_or,
+    damaged_carpet,
+    hidden_wallpaper,
+    fill_enclosed,
+    beams_from_nozzles,
+    slide_to_wall,
+    finish_the_copy,
+]
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_the_first_attempt_follows_the_rule(rule):
+    puzzle, (truth,) = made_up(rule, pairs=4)
+    np.testing.assert_array_equal(search_answers(puzzle, work(1.5e6))[0].grid, truth)
+
+
+@pytest.mark.parametrize("rule", [crop_and_turn, fractal, slide_to_wall])
+def test_a_program_run_afresh_gives_the_outputs_claimed_for_it(rule):
+    puzzle, _ = made_up(rule, seed=1)
+    inputs, state = puzzle_inputs(puzzle), ProgramSearch(puzzle, work()).run()[0]
+    wanted = [*(after for _, after in puzzle.train), state.grids[-1]]
+    for grid, background, output in zip(inputs, choose_backgrounds(inputs), wanted):
+        canvas = origin = Canvas(grid, background)
+        for step in state.program.steps:
+            canvas = Canvas(step.run(canvas), background, canvas.grid, origin)
+        np.testing.assert_array_equal(canvas.grid, output)
+
+
+def test_programs_are_readable():
+    assert search_answers(made_up(flipped)[0], work())[0].program == "turn_grid(flip_up_down)"
+
+
+def test_of_programs_with_equal_outputs_only_the_shortest_is_kept():
+    found = ProgramSearch(made_up(flipped)[0], work()).run()
+    assert len({state.grids[-1].tobytes() for state in found}) == len(found)
+    assert len(found[0].program.steps) == 1
+
+
+def noise(rng):
+    return rng.integers(0, 10, (2, 8, 8))
+
+
+def test_noise_has_no_program_and_the_work_is_bounded_and_repeatable():
+    budgets = work(3e5), work(3e5)
+    assert [search_answers(made_up(noise)[0], budget) for budget in budgets] == [[], []]
+    assert 3e5 <= budgets[0].spent == budgets[1].spent < 6e5
+
+
+def test_the_clock_stops_a_search_that_has_work_left():
+    budget = WorkBudget(1e12, time.monotonic())
+    assert search_answers(made_up(flipped)[0], budget) == []
+    assert budget.spent == 0
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_odd_grids_break_nothing_and_every_answer_fits(seed):
+    rng = np.random.default_rng(seed)
+
+    def grid(shape=None):
+        shape = shape or rng.choice([1, 1, 2, 3, 7, 30], 2)
+        return (rng.integers(0, rng.choice([1, 2, 10]), shape) * (rng.random(shape) < rng.random())).astype(
+            "u1"
+        )
+
+    inputs = [grid() for _ in range(rng.integers(1, 3))]
+    train = tuple((before, grid(before.shape if seed % 2 else None)) for before in inputs)
+    for answer in search_answers(Puzzle("odd", train, (grid(),)), work(2.5e5)):
+        assert all(np.array_equal(got, after) for got, (_, after) in zip(answer.train_outputs, train))
+        assert 0 <= answer.grid.min() <= answer.grid.max() <= 9
+
+
+def flood(keys, start, steps):
+    seen, edge = {start}, [start]
+    for row, column in edge:
+        for cell in ((row + down, column + right) for down, right in steps):
+            inside = 0 <= cell[0] < keys.shape[0] and 0 <= cell[1] < keys.shape[1]
+            if inside and cell not in seen and keys[cell] == keys[start]:
+                seen.add(cell)
+                edge.append(cell)
+    return seen
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_components_match_a_flood_fill(seed):
+    rng = np.random.default_rng(seed)
+    keys, diagonal = rng.integers(-1, 2, rng.integers(1, 12, 2)), bool(seed % 2)
+    groups = connect_cells(keys, diagonal)
+    for cell in np.ndindex(keys.shape):
+        if keys[cell] >= 0:
+            wanted = flood(keys, cell, list(COMPASS.values())[: 8 if diagonal else 4])
+            assert set(map(tuple, np.argwhere(groups == groups[cell]).tolist())) == wanted
+    assert ((groups < 0) == (keys < 0)).all()
+
+
+def test_traits_of_pieces():
+    rows = ["1111100", "1010102", "1111102", "0000000", "3300000"]
+    traits = pieces_of(Canvas(np.array([list(map(int, row)) for row in rows]), 0), "objects").traits
+    assert traits["size"].tolist() == [13, 2, 2]
+    assert traits["holes"].tolist() == [2, 0, 0]
+    assert traits["same_shape"].tolist() == [1, 1, 1]
+    assert traits["same_turned_shape"].tolist() == [1, 2, 2]
+
+
+def test_sight_matches_walking():
+    grid = np.random.default_rng(0).choice([0, 0, 0, 1, 2], (6, 9))
+    seen = Sight(Canvas(grid, 0)).ink.reshape(8, *grid.shape)
+    for (direction, (down, right)), (row, column) in zip(
+        list(enumerate(COMPASS.values())) * 54, list(np.ndindex(6, 9)) * 8
+    ):
+        path = [(row + down * n, column + right * n) for n in range(1, 9)]
+        inks = [grid[r, c] for r, c in path if 0 <= r < 6 and 0 <= c < 9 and grid[r, c]]
+        assert seen[direction, row, column] == (inks[0] if inks else NO_COLOUR)
+
+
+def test_overlaps_by_fourier_transform_match_laying_the_grid_over_itself():
+    grid = np.random.default_rng(0).integers(0, 4, (4, 6))
+    meet, agree, _ = self_overlaps(Canvas(grid, 0), 3)
+    assert len(meet) == len(GRID_TURNS)
+    for place in range(1, meet.size):
+        image = overlay_image(grid, place)
+        both = (image < 3) & (grid < 3)
+        assert (meet.flat[place], agree.flat[place]) == (both.sum(), (both & (image == grid)).sum())
+
+
+def test_the_largest_rectangle_matches_trying_them_all():
+    grid = (np.random.default_rng(1).random((7, 8)) < 0.2) * 1
+    corners = [(a, b, c, d) for a, b, c, d in np.ndindex(8, 8, 9, 9) if b - a > 1 and d - c > 1]
+    inside = in_largest_rectangle(Canvas(grid, 0))
+    assert inside.sum() == max((b - a) * (d - c) for a, b, c, d in corners if not grid[a:b, c:d].any())
+    assert not grid[inside].any()
