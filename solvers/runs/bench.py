@@ -1,10 +1,11 @@
 """Agents x games x seeds, on this machine's cores or on a Dask cluster."""
 
+import logging
 import os
 import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -42,6 +43,7 @@ def cluster_executor(address: str) -> Iterator[Executor]:
         raise ArcprioError(
             "--scheduler needs the extra `cluster`: pip install 'dask[distributed]'"
         ) from error
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs a lost scheduler as tracebacks
     try:
         client = Client(address, timeout=SCHEDULER_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
@@ -100,6 +102,8 @@ class Bench:
     def keep(self, index: int, future: Future[BenchRun]) -> None:
         try:
             run = future.result()
+        except CancelledError as error:
+            raise ArcprioError("the Dask scheduler was lost, or it cancelled the runs") from error
         except Exception as error:  # a run's own faults are in its result; this is the machine's
             raise ArcprioError(f"a worker could not play its run: {describe_exception(error)}") from error
         if self.folder:
