@@ -13,32 +13,36 @@ from arcprio import (
     Agent,
     Array,
     GameState,
+    GraphAgent,
+    Heuristic,
     Observation,
     needs_reset,
     offered_actions,
-    state_key,
 )
+from solvers.scout.atlas import Atlas
 from solvers.scout.counter import CounterMask
-from solvers.scout.frontier import Site, best_trial, new_site
-from solvers.scout.goals import STRONG_APPEAL, Goals
-from solvers.scout.memory import ClassMemory
-from solvers.scout.novelty import FactNovelty
-from solvers.scout.plans import EffectModel, Plan
-from solvers.scout.priors import click_prior
-from solvers.scout.scene import Scene, Transition, scene_from_bytes
-from solvers.scout.sliding import Sliding
 from solvers.scout.cycling import Cycling
+from solvers.scout.frontier import Site, SiteMaker
+from solvers.scout.goals import Goals
+from solvers.scout.interacting import Interacting
+from solvers.scout.memory import ClassMemory
+from solvers.scout.painting import Painting
+from solvers.scout.plans import EffectModel, Plan
 from solvers.scout.pointing import Pointing
 from solvers.scout.pushing import Pushing
-from solvers.scout.painting import Painting
+from solvers.scout.scene import Scene, Transition, scene_from_bytes
+from solvers.scout.sliding import Sliding
 from solvers.scout.walking import Walking
 
-MAX_SITES = 30_000
-PATIENCE = 600  # actions on one level after which no model's foresight is trusted
+PATIENCE = 600  # actions on one level, after which no model's foresight is trusted
+STINT = 300  # from then on, scout and the plain explorer take turns of this length
+MAX_LEVEL_MEMORY = 60_000  # actions, after which a level is begun afresh
 
 
 @dataclass
 class Scout(Agent):
+    """Each switch turns one mechanism off."""
+
     rng: np.random.Generator
     counter: bool = True
     memory: bool = True
@@ -47,176 +51,146 @@ class Scout(Agent):
     width: bool = True
     goals: bool = True
     priors: bool = True
+    fallback: bool = True
 
     def __post_init__(self) -> None:
-        self.counter_mask, self.classes = CounterMask(), ClassMemory(self.memory)
-        goals = Goals(self.goals)
-        walking = Walking(goals)
-        by_click = Sliding(goals), Cycling(goals), Pointing(goals), Painting(goals)
-        self.models: list[EffectModel] = [walking, Pushing(goals, walking), *by_click] if self.effects else []
-        self.level = -1
+        self.counter_mask = CounterMask()
+        self.site_maker = SiteMaker(self.rng, ClassMemory(self.memory), self.priors)
+        self.models = effect_models(Goals(self.goals)) if self.effects else []
+        self.explorer = GraphAgent(self.rng, Heuristic(self.rng))
         self.scene_of = lru_cache(64)(scene_from_bytes)
+        self.level = -1
         self.lose_track()
 
     def lose_track(self) -> None:
         self.last_action: Action | None = None
-        self.plan: Plan | None = None
+        self.plan = Plan([], 0, "")
         self.planner: EffectModel | None = None
-        self.may_reset = False
+        self.may_reset = False  # a reset before any other action on a level restarts the whole game
+        self.explorer.lose_track()
 
     def act(self, observation: Observation) -> Action:
-        must_reset = needs_reset(observation)
-        self.offered = offered_actions(observation)
-        if observation.levels_completed != self.level:
-            self.finish_level(observation)
-            self.level, self.may_reset = observation.levels_completed, False
-            self.counter_mask.begin_level(observation.frame)
-            self.begin_level(observation.frame)
-        elif self.last_action is None or self.last_action.id == RESET:
-            self.restart(observation.frame)
-        else:
-            self.learn(self.last_action, observation)
+        is_over, self.offered = needs_reset(observation), offered_actions(observation)
+        self.perceive(observation)
         self.frame = observation.frame
-        if must_reset:
+        if self.fallback and self.level_actions >= PATIENCE and self.level_actions // STINT % 2 == 0:
+            self.plan, self.planner = self.explore(observation), None
+        elif is_over:
             self.plan, self.planner = Plan([Action(RESET)], 0, "dying"), None
-        elif not self.plan or not self.plan.actions:
+        elif not self.plan.actions:
             self.plan = self.choose_plan()
         self.level_actions += 1
         self.last_action = self.plan.actions.pop(0)
         self.may_reset = self.last_action.id != RESET
         return self.last_action
 
-    def finish_level(self, observation: Observation) -> None:
-        if self.last_action and self.last_action.id != RESET:
-            board = np.asarray(observation.frames[max(-2, -len(observation.frames))], np.uint8)
-            transition = Transition(self.scene, self.last_action, Scene(self.counter_mask.apply(board)))
-            for model in self.models:
-                model.explain_win(transition)
-            if (choice := self.site.choice_of(self.last_action, self.scene)) is not None:
-                self.classes.learn(self.site.slots[:, choice], 1.0)
+    def explore(self, observation: Observation) -> Plan:
+        if self.level_actions % STINT == 0:
+            self.explorer.lose_track()
+        frame = observation.frame * ~self.counter_mask.mask
+        action = self.explorer.act(Observation([frame], self.offered, observation.state, self.level))
+        return Plan([action], 0, "exploring blindly")
+
+    def see(self, frame: Array) -> Scene:
+        return self.scene_of(self.counter_mask.apply(np.asarray(frame, np.uint8)).tobytes())
+
+    def perceive(self, observation: Observation) -> None:
+        action, frame = self.last_action, observation.frame
+        if observation.levels_completed != self.level:
+            if action and action.id != RESET:
+                self.learn_from_win(action, observation.frames[-2:][0])
+            self.level, self.level_actions, self.may_reset = observation.levels_completed, 0, False
+            self.counter_mask.begin_level(frame)
+            self.begin_level(frame)
+        elif action is None or action.id == RESET:
+            self.jump_to(frame)
+            self.atlas.start = self.atlas.here if action else self.atlas.start
+        elif self.counter_mask.ran_out(self.frame, observation):
+            self.plan.actions.clear()  # the budget ended this life, not the action
+            self.jump_to(frame)
+        else:
+            self.learn(action, observation)
+        if self.plan.actions and not self.planner and not self.atlas.is_on_route(len(self.plan.actions)):
+            self.plan.actions.clear()
 
     def begin_level(self, frame: Array) -> None:
-        self.level_actions = 0
-        self.forget_graph()
-        self.look(frame)
-        for model in self.models:
-            model.begin_level(self.scene)
-
-    def forget_graph(self) -> None:
-        self.classes.begin_level()
-        self.sites: dict[tuple[bytes | int, ...], Site] = {}
+        """Forgets the level's graph and what the models know of it; play has come as far as `frame`."""
+        first = self.see(self.counter_mask.first_frame)
+        self.atlas = Atlas(self.site_maker, first, self.offered, self.width)
         self.attempts: Counter[tuple[Site, tuple[Action, ...]]] = Counter()
-        self.novelty = FactNovelty()
-        self.start: Site | None = None
-        self.plan = None
-        self.look(self.counter_mask.first_frame)
-        self.start = self.site
-
-    def look(self, frame: Array) -> float:
-        """Moves to the frame's scene and site, and returns how new they are."""
-        masked = self.counter_mask.apply(frame)
-        self.scene = self.scene_of(masked.tobytes())
-        key = state_key(masked, self.counter_mask.mask), *self.offered
-        if key in self.sites:
-            self.site: Site = self.sites[key]
-            return 0.02
-        prior = click_prior if self.priors else lambda scene: np.full(len(scene.segments), 0.3)
-        self.site = self.sites[key] = new_site(self.scene, self.offered, self.classes, prior, self.rng)
-        novel = self.novelty.is_novel(self.scene) or not self.width
-        self.site.promise = 1.0 if novel else 0.3
-        return 1.0 if novel else 0.2
-
-    def restart(self, frame: Array) -> None:
-        self.look(frame)
-        if self.last_action:
-            self.start = self.site
+        self.plan.actions.clear()
         for model in self.models:
-            model.restart(self.scene)
-        self.check_route()
+            model.begin_level(first)
+        if self.see(frame) is not first:
+            self.jump_to(frame)
+
+    def jump_to(self, frame: Array) -> None:
+        self.atlas.arrive(self.see(frame), self.offered)
+        for model in self.models:
+            model.restart(self.atlas.scene)
+
+    def learn_from_win(self, action: Action, winning_board: Array) -> None:
+        transition = Transition(self.atlas.scene, action, self.see(winning_board))
+        self.atlas.record_win(action)
+        for model in self.models:
+            model.explain_win(transition)
 
     def learn(self, action: Action, observation: Observation) -> None:
-        frame, died = observation.frame, observation.state == GameState.GAME_OVER
-        timed_out = self.counter_mask.actions_left(self.frame) <= 1.5
-        if not died and self.counter and self.counter_mask.observe(self.frame, action, frame):
-            self.begin_level(self.counter_mask.first_frame)
-            self.look(self.frame)
-            for model in self.models:
-                model.restart(self.scene)
-        if timed_out and (died or self.counter_mask.fill(frame) > self.counter_mask.fill(self.frame)):
-            self.plan = self.last_action = None
-            if not died:
-                self.restart(frame)
-            return
-        scene, site = self.scene, self.site
-        reward = self.look(frame)
-        transition = Transition(scene, action, self.scene, died)
-        if (choice := site.choice_of(action, scene)) is not None:
-            if site.waiting[choice] == 0:
-                if self.site is site or died:
-                    # An animation that changes nothing may be a test of the board, which another board could pass.
-                    reward = 0.3 * any(
-                        self.counter_mask.differ(self.frame, f) for f in observation.frames[1:-1:4]
-                    )
-                self.classes.learn(site.slots[:, choice], reward * (not died))
-                site.mark_tried(choice)
-                site.promise = min(site.promise, 1 + 0.7 * (site.promise - 1))
-            if died and site.edges.get(choice) is not site:
-                self.attempts.clear()  # with a new danger known, old plans may end differently
-            site.edges[choice] = site if died else self.site
+        died = observation.state == GameState.GAME_OVER
+        if self.counter and not died and self.counter_mask.observe(self.frame, action, observation.frame):
+            self.begin_level(self.frame)
+        transition = Transition(self.atlas.scene, action, self.see(observation.frame), died)
+        animated = any(self.counter_mask.differ(self.frame, frame) for frame in observation.frames[1:-1:4])
+        if self.atlas.record(transition, self.offered, animated):
+            self.attempts.clear()  # with a new danger known, old plans may end differently
+        if not self.plan.actions and not died:
+            self.atlas.here.promise = max(self.atlas.here.promise, self.plan.opens)
         for model in self.models:
-            if not model.observe(transition) and model is self.planner and self.plan and self.plan.actions:
-                self.plan = None
-        if (
-            self.plan
-            and not self.plan.actions
-            and self.plan.gain >= STRONG_APPEAL / 2
-            and self.plan.goal
-            and isinstance(self.planner, Walking)
-        ):
-            self.site.promise = min(self.plan.gain / 2, 20.0)
-        self.check_route()
-
-    def check_route(self) -> None:
-        if (
-            self.plan
-            and self.plan.actions
-            and not self.planner
-            and self.route[-len(self.plan.actions)] is not self.site
-        ):
-            self.plan = None
+            if not model.observe(transition) and model is self.planner:
+                self.plan.actions.clear()
 
     def choose_plan(self) -> Plan:
-        best, self.planner = None, None
-        for model in self.models:
-            plan = model.propose(self.scene, self.offered)
-            if plan and plan.actions[0].id == RESET and not self.may_reset:
-                continue
-            if plan:
-                plan.worth /= 4 ** min(self.attempts[self.site, tuple(plan.actions)], 20)
-            if plan and plan.worth > (best.worth if best else 0):
-                best, self.planner = plan, model
-        left = self.counter_mask.actions_left(self.frame)
-        steered = [key for key in self.offered if key < 5 and any(m.foresees((key,)) for m in self.models)]
-
+        best, self.planner = self.best_offer()
         doubt = min(1.0, 0.01 + (self.level_actions / PATIENCE) ** 2)
-
-        def gains_at(site: Site) -> Array:
-            gains = self.classes.expected(site.slots, site.prior)
-            if steered:
-                gains[[index for index, key in enumerate(site.keys) if key in steered]] *= doubt
-            return gains
-
-        start = self.start if self.may_reset else None
-        trial = best_trial(self.site, start, gains_at, best.worth if best else 0, left, self.frontier)
-        if trial:
-            (best, self.route), self.planner = trial, None
-        if best is None or len(self.sites) > MAX_SITES:
-            self.forget_graph()
-            self.look(self.frame)
+        foreseen = {key: doubt for key in self.offered if any(model.foresees(key) for model in self.models)}
+        budget = self.counter_mask.actions_left(self.frame)
+        if trial := self.atlas.propose(best.worth, foreseen, budget, self.may_reset, self.frontier):
+            best, self.planner = trial, None
+        if not best.actions or self.atlas.is_full or self.level_actions > MAX_LEVEL_MEMORY:
+            self.level_actions %= MAX_LEVEL_MEMORY
+            self.begin_level(self.frame)
             return self.choose_plan()
         if self.planner:
-            self.attempts[self.site, tuple(best.actions)] += 1
+            self.attempts[self.atlas.here, tuple(best.actions)] += 1
         return best
 
+    def best_offer(self) -> tuple[Plan, EffectModel | None]:
+        best, planner = Plan([], 0, ""), None
+        for model in self.models:
+            plan = model.propose(self.atlas.scene, self.offered)
+            if not plan or (plan.actions[0].id == RESET and not self.may_reset):
+                continue
+            # A model that keeps offering one plan in one state has misunderstood something.
+            plan.worth /= 4 ** min(self.attempts[self.atlas.here, tuple(plan.actions)], 20)
+            if plan.worth > best.worth:
+                best, planner = plan, model
+        return best, planner
+
     def telemetry(self) -> dict[str, Any]:
-        return {}
+        ahead = [self.last_action, *self.plan.actions[:11]] if self.last_action else []
+        belief = {
+            "mask": self.counter_mask.boxes,
+            "objects": [entry for model in self.models for entry in model.objects()],
+            "goal": self.plan.goal,
+            "mode": self.plan.purpose,
+            "plan": [list(action) for action in ahead],
+            "path": [list(point) for point in self.plan.path[-len(self.plan.actions) - 2 :]],
+        }
+        return {"belief": belief, "graph_size": len(self.atlas.sites)}
+
+
+def effect_models(goals: Goals) -> list[EffectModel]:
+    """Walking comes first: the next two read what it has made of the last action."""
+    walking = Walking(goals)
+    by_key = walking, Pushing(goals, walking), Interacting(walking)
+    return [*by_key, Sliding(goals), Cycling(goals), Pointing(goals), Painting(goals)]

@@ -164,7 +164,8 @@ class BodyTracker:
             self.ground = self.ground if body else frame
             return Stride(STILL if body else None)
         shifts = ([self.vectors[key]] if key in self.vectors else []) + list(moves)
-        shift = next((shift for shift in shifts if self.has_moved(body, transition, shift)), None)
+        shifts = [shift for shift in shifts if self.has_moved(body, transition, shift)]
+        shift = max(shifts, key=lambda shift: body.match(frame, shift), default=None)
         if shift is None:
             if body.match(frame) < MATCH_SHARE:
                 self.recognise(transition.after)
@@ -250,7 +251,7 @@ class BodyTracker:
                     self.ground[sprite.visible] = self.beneath[sprite.visible] = frame_around(
                         scene.frame, sprite
                     )
-                elif len(sprite.ys) <= 2 < len(body.ys) or body.palette[colour] and gap < 0:
+                elif len(sprite.ys) <= 2 < len(body.ys) or (body.palette[colour] and gap < 0):
                     continue
                 elif step[1 - axis] or step[axis] % shift[axis] or old.tested[axis] or colour in self.erratic:
                     self.erratic.add(colour)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from arcprio import Action, Array, segment
+from arcprio import Action, Array, GameState, Observation, segment
 from solvers.scout.scene import HIDDEN, SIDE
 
 MAX_BAR_THICKNESS = 4
@@ -57,6 +57,7 @@ class CounterMask:
         self.suspects: dict[Band, Ticks] = {}
         self.drained = self.actions = 0
         self.mask = np.zeros((SIDE, SIDE), bool)
+        self.boxes: list[list[int]] = []  # x, y, width, height
         self.bands = [band for band in self.bands if (band.of(frame) == band.full).all(0).sum() >= 4]
         for band in self.bands:
             self.cover(band)
@@ -66,6 +67,9 @@ class CounterMask:
         along = (band.of(self.first_frame) == band.full).all(0).nonzero()[0]
         if len(along):
             band.of(self.mask)[:, along[0] : along[-1] + 1] = True
+            spans = [(int(along[0]), int(along[-1] - along[0]) + 1), (band.start, band.stop - band.start)]
+            (x, width), (y, height) = spans[::-1] if band.vertical else spans
+            self.boxes = [*self.boxes, [x, y, width, height]]
 
     def apply(self, frame: Array) -> Array:
         return np.where(self.mask, np.uint8(HIDDEN), frame)
@@ -104,6 +108,12 @@ class CounterMask:
     def fill(self, frame: Array) -> int:
         band = self.bands[0]
         return int(np.count_nonzero((band.of(frame)[0] == band.full) & band.of(self.mask)[0]))
+
+    def ran_out(self, before: Array, observation: Observation) -> bool:
+        """Did the last action end the game, or cost a life, only because the budget was spent?"""
+        if self.actions_left(before) > 1.5:
+            return False
+        return observation.state == GameState.GAME_OVER or self.fill(observation.frame) > self.fill(before)
 
     def actions_left(self, frame: Array) -> float:
         if self.drained < 3:

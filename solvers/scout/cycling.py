@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -133,12 +132,6 @@ class Cycling(EffectModel):
     def explain_win(self, transition: Transition) -> None:
         if transition.control in self.shuffles:
             self.goals.record_win(relation for _, relation in self.demands(transition.before))
-
-    def foresees(self, control: Control) -> bool:
-        return control in self.shuffles
-
-    def objects(self) -> list[list[Any]]:
-        return []
 
 
 def plan_shuffles(start: Tokens, wanted: Tokens, shuffles: list[Shuffle]) -> tuple[list[Action], float]:

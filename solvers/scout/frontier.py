@@ -1,15 +1,18 @@
 """The cost-aware frontier: the untried action that promises most for the walk it takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
 
 import numpy as np
 
 from arcprio import CLICK, RESET, UNDO, Action, Array, Node
+from solvers.scout.cells import CellGrid
 from solvers.scout.memory import ClassMemory
 from solvers.scout.plans import OVERHEAD, Plan
+from solvers.scout.priors import click_prior
 from solvers.scout.scene import HIDDEN, SIDE, Scene
 
-MAX_CLICKS = 160
+MAX_CLICKS = 200
 MAX_SITES_WEIGHED = 30
 MAX_SITES_SEARCHED = 400
 RESET_COST = 6
@@ -34,38 +37,56 @@ class Site(Node):
         return Action(CLICK, x, y)
 
     def choice_of(self, action: Action, scene: Scene) -> int | None:
+        """The choice that an action amounts to: for a click, the nearest one on the same object."""
         if action.id != CLICK:
             return self.keys.index(action.id)
         labels = scene.segments.labels
         same = (labels.ravel()[self.pixels] == labels[action.y, action.x]).nonzero()[0]
-        return len(self.keys) + int(same[0]) if len(same) else None
+        apart = abs(self.pixels[same] // SIDE - action.y) + abs(self.pixels[same] % SIDE - action.x)
+        return len(self.keys) + int(same[apart.argmin()]) if len(same) else None
 
 
-def new_site(
-    scene: Scene,
-    offered: list[int],
-    memory: ClassMemory,
-    prior: Callable[[Scene], Array],
-    rng: np.random.Generator,
-) -> Site:
-    keys = [key for key in offered if key != CLICK]
-    grains: list[list[object]] = [
-        [-key for key in keys],
-        [-10 - key for key in keys],
-        [(key,) for key in keys],
-    ]
-    priors, pixels = np.array([KEY_PRIORS.get(key, 0.6) for key in keys]), np.zeros(0, np.int16)
-    if CLICK in offered:
+@dataclass
+class SiteMaker:
+    rng: np.random.Generator
+    memory: ClassMemory
+    use_prior: bool
+    grid: CellGrid | None = None
+
+    def make(self, scene: Scene, offered: list[int], selecting: bool) -> Site:
+        """`selecting`: a click has just marked an object, so other clicks may now mean something else."""
+        keys = [key for key in offered if key != CLICK]
+        grains: list[list[Hashable]] = [
+            [-key for key in keys],
+            [-10 - key for key in keys],
+            [(key,) for key in keys],
+        ]
+        priors, pixels = np.array([KEY_PRIORS.get(key, 0.6) for key in keys]), np.zeros(0, int)
+        if CLICK in offered:
+            pixels, looks, places, odds = self.clicks(scene)
+            looks = (looks * 2 + selecting).tolist()
+            grains[0] += (scene.frame.ravel()[pixels] * 2 + selecting).tolist()
+            grains[1] += looks
+            grains[2] += zip(looks, places.tolist())
+            priors = np.append(priors, odds)
+        slots = np.array([self.memory.slots_for(names) for names in grains], np.int32)
+        return Site(keys, pixels.astype(np.int16), slots, priors.astype(np.float32))
+
+    def clicks(self, scene: Scene) -> tuple[Array, Array, Array, Array]:
+        """The likeliest clicks: their pixels, classes, places and prior odds."""
         s = scene.segments
-        odds = prior(scene) * rng.uniform(0.9, 1, len(s)) * (s.colour != HIDDEN)
-        chosen = (-odds).argsort(kind="stable")[: min(MAX_CLICKS, np.count_nonzero(odds))]
-        looks = scene.looks[chosen]
-        grains[0] += s.colour[chosen].tolist()
-        grains[1] += looks.tolist()
-        grains[2] += zip(looks.tolist(), (s.top * SIDE + s.left)[chosen].tolist())
-        priors, pixels = np.append(priors, odds[chosen]), click_pixels(scene, rng)[chosen].astype(np.int16)
-    slots = np.array([memory.slots_for(names) for names in grains], np.int32)
-    return Site(keys, pixels, slots, priors.astype(np.float32))
+        pixels, looks, places = click_pixels(scene, self.rng), scene.looks, s.top * SIDE + s.left
+        odds = click_prior(scene) if self.use_prior else np.full(len(s), 0.3)
+        if self.grid:
+            cells = self.grid.centres
+            owners = s.labels.ravel()[cells]
+            merged = s.area[owners] > self.grid.size**2
+            cells, owners = cells[merged], owners[merged]
+            pixels, places = np.append(pixels, cells), np.append(places, cells)
+            looks, odds = np.append(looks, 32 + s.colour[owners]), np.append(odds, odds[owners] / 2)
+        odds = odds * self.rng.uniform(0.9, 1, len(odds)) * (scene.frame.ravel()[pixels] != HIDDEN)
+        chosen = (-odds).argsort(kind="stable")[:MAX_CLICKS]
+        return pixels[chosen], looks[chosen], places[chosen], np.maximum(odds[chosen], 1e-6)
 
 
 def click_pixels(scene: Scene, rng: np.random.Generator) -> Array:

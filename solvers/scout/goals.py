@@ -6,9 +6,24 @@ from typing import NamedTuple
 
 from solvers.scout.scene import Piece
 
-COLOUR_NAMES = (
-    "white,pale grey,grey,dark grey,charcoal,black,magenta,pink,red,blue,sky blue,yellow,orange,maroon,green,purple"
-).split(",")
+COLOUR_NAMES = [
+    "white",
+    "pale grey",
+    "grey",
+    "dark grey",
+    "charcoal",
+    "black",
+    "magenta",
+    "pink",
+    "red",
+    "blue",
+    "sky blue",
+    "yellow",
+    "orange",
+    "maroon",
+    "green",
+    "purple",
+]
 STRONG_APPEAL = 4.0
 PROVEN_APPEAL = 40.0
 EFFECT_APPEAL = 2.5
@@ -81,4 +96,5 @@ class Goals:
         proofs = (relation[:3] in self.wins) + (relation.traits in self.wins) * (
             1 if same_colour or fits else 0.1
         )
+        proofs += 0.2 * (relation.kind == "over" and ("on", *relation[1:3]) in self.wins)
         return prior + EFFECT_APPEAL * (relation[:3] in self.effective) + PROVEN_APPEAL * proofs

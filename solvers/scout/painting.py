@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from arcprio import CLICK, Action, Array, connect
+from solvers.scout.cells import find_cell_grid
 from solvers.scout.goals import Goals, Relation
+from solvers.scout.motion import box_gap
 from solvers.scout.plans import EffectModel, Plan
 from solvers.scout.scene import Piece, Scene, Transition, Vector
 
@@ -25,28 +27,37 @@ class Painting(EffectModel):
         self.tries: Counter[tuple[int, ...]] = Counter()
         self.surprises = 0
         self.aim: Relation | None = None
-        self.reach_is_tested = False
+        self.grid, self.by_cell = find_cell_grid(scene.frame), False
+
+    def tiles(self, scene: Scene) -> list[Piece]:
+        """The scene's objects or, where tiles of one colour merge, the cells of its grid."""
+        return self.grid.pieces(scene.frame) if self.grid and self.by_cell else scene.pieces
 
     def observe(self, transition: Transition) -> bool:
-        if transition.action.id != CLICK:
+        action = transition.action
+        if action.id != CLICK or transition.died or not transition.changed[action.y, action.x]:
+            self.surprises += self.aim is not None and action.id == CLICK
             return False
-        clicked = transition.before.pieces[transition.clicked]
-        was, now = (
-            [s.pieces[i] for i in transition.touched(s)] for s in (transition.before, transition.after)
+        self.by_cell |= bool(self.grid) and not transition.only_recolours and not self.board
+        before = self.tiles(transition.before)
+        after = {tile[1:]: tile.colour for tile in self.tiles(transition.after)}
+        changed = [tile for tile in before if after.get(tile[1:], tile.colour) != tile.colour]
+        clicked = next(
+            (tile for tile in changed if box_gap(tile, Piece(0, 0, action.y, action.x, 1, 1)) < 0), None
         )
-        after = {piece[1:]: piece.colour for piece in now}
-        turned = [piece for piece in was if piece.shape == clicked.shape and piece[1:] in after]
-        if clicked not in turned or transition.died:
-            self.surprises += self.aim is not None
+        if not clicked:
             return False
+        turned = [tile for tile in changed if tile.shape == clicked.shape]
+        colours = {tile.colour: after[tile[1:]] for tile in turned}
         if clicked[1:] not in [tile[1:] for tile in self.board]:
-            self.board = next(
-                (p for p in panels(transition.before, clicked.shape) if clicked in p), [clicked]
-            )
+            palette = {*self.next_colour, *self.next_colour.values(), *colours, *colours.values()}
+            alike = [
+                t for t in before if t.shape == clicked.shape and (t.colour in palette or not self.by_cell)
+            ]
+            self.board = next((p for p in self.panels(transition.before, alike) if clicked in p), [clicked])
         cells = dict(zip((tile[1:] for tile in self.board), grid_places(self.board)))
         y, x = cells[clicked[1:]]
         reach = {(cells[tile[1:]][0] - y, cells[tile[1:]][1] - x) for tile in turned if tile[1:] in cells}
-        colours = {tile.colour: after[tile[1:]] for tile in turned}
         expected = {step for step in self.reach if (y + step[0], x + step[1]) in cells.values()}
         foreseen = reach == expected and colours.items() <= self.next_colour.items()
         self.surprises += bool(expected - reach)
@@ -54,12 +65,29 @@ class Painting(EffectModel):
         self.next_colour |= colours
         return foreseen
 
+    def panels(self, scene: Scene, tiles: list[Piece]) -> list[list[Piece]]:
+        """Groups of tiles that lie close together, in line and on the same surround."""
+        tiles = tiles[: 4 * MAX_TILES]
+        _, _, top, left, height, width = np.array(tiles).T
+        dy, dx = abs(top[:, None] - top), abs(left[:, None] - left)
+        if self.by_cell:
+            linked = dy + dx == height
+        else:
+            surround = scene.frame[top - 1, left - 1]
+            linked = (np.minimum(dy, dx) == 0) & (dy <= 2 * height + 1) & (dx <= 2 * width + 1)
+            linked &= surround[:, None] == surround
+        root = connect(len(tiles), *np.triu(linked, 1).nonzero())
+        return [without_strays([tiles[i] for i in (root == first).nonzero()[0]]) for first in np.unique(root)]
+
     def patterns(self, scene: Scene, colours: list[int]) -> Iterator[tuple[Relation, tuple[int, ...]]]:
         """What the board might have to show: another panel's pattern, or one colour all over."""
         layout = grid_places(self.board)
-        shapes = Counter(piece.shape for piece in scene.marks if piece.shape > 0)
-        for shape in [shape for shape, count in shapes.items() if count >= len(layout) > 1]:
-            for panel in panels(scene, shape):
+        kinds: dict[int, list[Piece]] = {}
+        for tile in self.tiles(scene):
+            if not self.by_cell or tile.colour in {*colours, *self.next_colour.values()}:
+                kinds.setdefault(tile.shape, []).append(tile)
+        for tiles in kinds.values():
+            for panel in self.panels(scene, tiles) if len(tiles) >= len(layout) else ():
                 if panel[0][2:] != self.board[0][2:] and grid_places(panel) == layout:
                     yield Relation("copying", 0, 0, True, False), tuple(tile.colour for tile in panel)
         for colour in dict.fromkeys([*self.next_colour.values(), *colours]):
@@ -69,7 +97,7 @@ class Painting(EffectModel):
         self.aim = None
         if not 1 < len(self.board) <= MAX_TILES or self.surprises > 4 or CLICK not in offered:
             return None
-        colour_of = {piece[1:]: piece.colour for piece in scene.pieces}
+        colour_of = {piece[1:]: piece.colour for piece in self.tiles(scene)}
         colours = [colour_of.get(tile[1:], -1) for tile in self.board]
         best = None
         for relation, wanted in self.patterns(scene, colours) if -1 not in colours else ():
@@ -77,7 +105,9 @@ class Painting(EffectModel):
                 self.tries[wanted] = max(self.tries[wanted], 3)
             elif clicks := self.clicks_for(colours, wanted):
                 gain = self.goals.appeal(relation) / 4 ** self.tries[wanted]
-                actions = [click_on(scene, self.board[tile]) for tile in clicks]
+                actions = [
+                    click_on(scene, self.board[tile]._replace(colour=colours[tile])) for tile in clicks
+                ]
                 plan = Plan(actions, gain, self.goals.purpose(relation), str(relation))
                 if not best or plan.worth > best.worth:
                     best, self.aim = plan, relation
@@ -108,20 +138,9 @@ class Painting(EffectModel):
 
 
 def click_on(scene: Scene, tile: Piece) -> Action:
-    ys, xs = scene.pixels([piece[1:] for piece in scene.pieces].index(tile[1:]))
+    ys, xs = (scene.frame == tile.colour).nonzero()
     middle = (abs(ys - tile.centre[0]) + abs(xs - tile.centre[1])).argmin()
     return Action(CLICK, int(xs[middle]), int(ys[middle]))
-
-
-def panels(scene: Scene, shape: int) -> list[list[Piece]]:
-    """Tiles of one shape, in groups that lie close together, in line and on the same surround."""
-    tiles = [piece for piece in scene.pieces if piece.shape == shape][: 4 * MAX_TILES]
-    _, _, top, left, height, width = np.array(tiles).T
-    dy, dx = abs(top[:, None] - top), abs(left[:, None] - left)
-    surround = scene.frame[top - 1, left - 1]
-    linked = (np.minimum(dy, dx) == 0) & (dy <= 2 * height + 1) & (dx <= 2 * width + 1)
-    root = connect(len(tiles), *np.triu(linked & (surround[:, None] == surround), 1).nonzero())
-    return [without_strays([tiles[i] for i in (root == first).nonzero()[0]]) for first in np.unique(root)]
 
 
 def without_strays(tiles: list[Piece]) -> list[Piece]:

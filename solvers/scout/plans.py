@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from arcprio import Action
-from solvers.scout.scene import Control, Scene, Transition
+from solvers.scout.scene import Scene, Transition
 
 OVERHEAD = 2  # added to every plan's length, so that nearness does not decide everything
 
@@ -21,6 +21,7 @@ class Plan:
     purpose: str  # what the actions are spent on
     goal: str = ""
     path: list[tuple[int, int]] = field(default_factory=list)  # x, y: only for the replay
+    opens: float = 0.0  # how much more than usual other actions promise where it ends
 
     def __post_init__(self) -> None:
         self.worth = self.gain / (len(self.actions) + OVERHEAD)
@@ -45,8 +46,8 @@ class EffectModel:
     def propose(self, scene: Scene, offered: list[int]) -> Plan | None:
         raise NotImplementedError
 
-    def foresees(self, control: Control) -> bool:
-        """Is the outcome of this control known well enough that trying it blindly teaches little?"""
+    def foresees(self, key: int) -> bool:
+        """Is the outcome of this key known well enough that trying it blindly teaches little?"""
         return False
 
     def objects(self) -> list[list[Any]]:

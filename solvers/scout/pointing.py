@@ -83,7 +83,9 @@ class Pointing(EffectModel):
         ]
         movers = [(piece, shift) for piece, shift in movers if min(piece.height, piece.width) > 1]
         brought = [
-            (piece, shift) for piece, shift in movers if abs(pointer - piece.centre - shift).max() <= 1
+            (piece, shift)
+            for piece, shift in movers
+            if abs(pointer - piece.centre - shift).max() <= max(1, piece.height / 2)
         ]
         if not brought:
             return False

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -149,9 +148,6 @@ class Pushing(EffectModel):
             aim = Relation("pushed onto", self.box_colour, main, False, False)
         if aim:
             self.goals.record_win([aim])
-
-    def objects(self) -> list[list[Any]]:
-        return []
 
 
 def plan_pushes(start: Yard, targets: frozenset[int], ways: dict[int, list[int]]) -> tuple[list[int], float]:

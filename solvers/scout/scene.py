@@ -1,5 +1,6 @@
 """A frame as objects, and an action's outcome as a pair of such scenes."""
 
+import hashlib
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -79,6 +80,10 @@ class Scene:
     def __init__(self, frame: Array) -> None:
         self.frame = frame
         self.segments = join_diagonals(segment(frame))
+
+    @cached_property
+    def key(self) -> bytes:
+        return hashlib.blake2b(self.frame.tobytes(), digest_size=16).digest()
 
     @cached_property
     def shapes(self) -> Array:

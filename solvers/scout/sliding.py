@@ -254,9 +254,6 @@ class Sliding(EffectModel):
                 )
             )
 
-    def foresees(self, control: Control) -> bool:
-        return control in self.buttons and not self.buttons[control].surprises
-
     def objects(self) -> list[list[Any]]:
         return [[*self.current(mover).box, "slider"] for mover in range(min(len(self.movers), 8))]
 

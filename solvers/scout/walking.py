@@ -16,7 +16,7 @@ from solvers.scout.hazards import Threats, dodge, forecast
 from solvers.scout.motion import Sprite, find_moves
 from solvers.scout.placements import Lattice, Prospect, find_prospects
 from solvers.scout.plans import OVERHEAD, EffectModel, Plan
-from solvers.scout.scene import Control, Scene, Transition, Vector
+from solvers.scout.scene import Scene, Transition, Vector
 from solvers.scout.terrain import Passage, Terrain, colour_bits, swept_colours
 
 NO_OFFSET = np.zeros((1, 2), int)
@@ -113,7 +113,7 @@ class Walking(EffectModel):
         expected = not stride.pushed and self.learn_step(body, key, stride.shift or STILL)
         if moved and tracker.body:
             self.threats.learn_survival(tracker.ground, tracker.body.outline, tracker.vectors.values())
-            if 2 < np.count_nonzero(tracker.ground != ground):
+            if np.count_nonzero(tracker.ground != ground) > 2:
                 self.credit_contacts(tracker.body, tracker.ground)
         tracker.ground = ground
         if tracker.body:
@@ -268,7 +268,9 @@ class Walking(EffectModel):
         goal = reasons[best]
         purpose = "searching" if goal is None else self.goals.purpose(goal)
         actions = [Action(key) for _, key in reversed(steps)]
-        return Plan(actions, float(gains[best]) * self.trust**2, purpose, str(goal or ""), path)
+        gain = float(gains[best]) * self.trust**2
+        opens = min(gain / 2, 20.0) if goal and gain > STRONG_APPEAL / 2 else 0.0
+        return Plan(actions, gain, purpose, str(goal or ""), path, opens)
 
     def gains(self, survey: Survey, routes: Routes, start: int) -> tuple[Array, list[Relation | None]]:
         """What reaching each place promises, and the relation that promises most there."""
@@ -322,8 +324,8 @@ class Walking(EffectModel):
             if prospect.rivals <= 4 and end in prospect.places[prospect.share[prospect.cases] == 1]
         )
 
-    def foresees(self, control: Control) -> bool:
-        return control[0] in self.tracker.vectors and self.trust > 0.6 and self.tracker.body is not None
+    def foresees(self, key: int) -> bool:
+        return key in self.tracker.vectors and self.trust > 0.6 and self.tracker.body is not None
 
     def objects(self) -> list[list[Any]]:
         return [
