@@ -1,7 +1,7 @@
 """The learned counter mask: finds the bar that drains whatever the action, and reads the budget from it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,10 +26,6 @@ class Band:
     def of(self, frame: Array) -> Array:
         return (frame.T if self.vertical else frame)[self.start : self.stop]
 
-    @property
-    def hugs_edge(self) -> bool:
-        return self.start == 0 or self.stop == SIDE
-
 
 @dataclass
 class Ticks:
@@ -40,11 +36,11 @@ class Ticks:
         self.places = [*self.places[-3:], place]
         self.actions.add(action)
 
-    def are_steady(self) -> bool:
+    def are_steady(self, least: int) -> bool:
         steps = np.diff(self.places)
         one_way = abs(steps.sum()) == abs(steps).sum()
         short = bool(((abs(steps) > 0) & (abs(steps) <= MAX_TICK_LENGTH)).all())
-        return len(steps) >= 3 and len(self.actions) >= 2 and one_way and short
+        return len(steps) >= least and (len(self.actions) >= 2 or least < 3) and one_way and short
 
 
 class CounterMask:
@@ -98,12 +94,18 @@ class CounterMask:
         if band in self.bands or not len(strip):
             return False
         at_end = min(place - strip[0], strip[-1] - place) < MAX_TICK_LENGTH
-        near_edge = band.stop <= 3 or band.start >= SIDE - 3
-        if at_end and len(strip) >= 16 and (band.hugs_edge or near_edge):
+        near_edge = band.stop <= MAX_BAR_THICKNESS or band.start >= SIDE - MAX_BAR_THICKNESS
+        inner = (
+            replace(band, start=band.stop, stop=band.stop + 1)
+            if band.start < SIDE / 2
+            else replace(band, start=band.start - 1, stop=band.start)
+        )
+        stands_out = (inner.of(self.first_frame)[:, strip] != band.full).sum() > len(strip) / 2
+        if at_end and len(strip) >= 16 and near_edge and stands_out:
             return True
         ticks = self.suspects.setdefault(band, Ticks())
         ticks.add(place, action)
-        return ticks.are_steady()
+        return ticks.are_steady(2 if near_edge else 3)
 
     def fill(self, frame: Array) -> int:
         band = self.bands[0]

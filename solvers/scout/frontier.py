@@ -123,7 +123,8 @@ def best_trial(
                 weighed += 1
                 gains = gains_at(site) * (site.waiting == 0)
                 choice = int(gains.argmax())
-                gain = site.hope = float(gains[choice]) * site.promise
+                site.hope = float(gains[choice]) * min(site.promise, 1.5)
+                gain = float(gains[choice]) * site.promise if site is here else site.hope
                 if gain / (depth + OVERHEAD) > to_beat:
                     best, to_beat = (site, choice, gain), gain / (depth + OVERHEAD)
             for choice, outcome in site.edges.items() if left > 1 else ():

@@ -24,6 +24,11 @@ COLOUR_NAMES = [
     "green",
     "purple",
 ]
+PATTERN_GOALS = {
+    "copying": "copy the pattern",
+    "highlighted": "turn the odd tiles out",
+    "all turned": "all {}",
+}
 STRONG_APPEAL = 4.0
 PROVEN_APPEAL = 40.0
 EFFECT_APPEAL = 2.5
@@ -37,8 +42,8 @@ class Relation(NamedTuple):
     fits: bool  # the target's box just surrounds the mover's
 
     def __str__(self) -> str:
-        if self.kind in ("copying", "all turned"):
-            return "copy the pattern" if self.kind == "copying" else f"all {COLOUR_NAMES[self.target]}"
+        if self.kind in PATTERN_GOALS:
+            return PATTERN_GOALS[self.kind].format(COLOUR_NAMES[self.target])
         return f"{COLOUR_NAMES[self.mover]} {self.kind} {COLOUR_NAMES[self.target]}"
 
     @property

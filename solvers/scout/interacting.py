@@ -38,7 +38,8 @@ class Interacting(EffectModel):
             self.can_be_idle |= not transition.has_effect
             self.tries.update(colours)
             self.spent.update(self.within_reach)
-            self.effects.update(colours * transition.has_effect)
+            # A press that transforms or deselects the body is about the body, not about its surroundings.
+            self.effects.update(colours * (transition.has_effect and tracker.body is not None))
             self.unseen = None if transition.has_effect else (colours, self.walking.context)
         elif self.unseen:
             self.effects.update(self.unseen[0] * (self.unseen[1] != self.walking.context))

@@ -11,6 +11,7 @@ from arcprio import Array, segment
 from solvers.scout.scene import HIDDEN, SIDE, Piece, Scene, Transition, Vector, join_diagonals, piece_of
 
 MAX_MOVERS = 48
+MAX_FIGURE_PARTS = 10
 MATCH_SHARE = 0.7
 
 
@@ -115,6 +116,7 @@ def match_objects(transition: Transition, hint: Vector | None) -> dict[Vector, l
         return {}
     arrivals = [after.pieces[index] for index in sinks if after.is_object[index]]
     options = {index: shifts_of(transition, index, arrivals, hint) for index in sources.tolist()}
+    options |= turned_figures(transition, sources.tolist(), sinks.tolist())
     votes: Counter[Vector] = Counter()
     for index, shifts in options.items():
         votes.update(dict.fromkeys(shifts, int(before.segments.area[index])))
@@ -127,6 +129,32 @@ def match_objects(transition: Transition, hint: Vector | None) -> dict[Vector, l
             moves.setdefault(best, []).append(index)
     moves = {shift: [i for i in moves[shift] if not is_floor(before, i, shift, moves)] for shift in moves}
     return {shift: members for shift, members in moves.items() if members}
+
+
+def turned_figures(transition: Transition, sources: list[int], sinks: list[int]) -> dict[int, list[Vector]]:
+    """A figure of several colours that turns as it steps: its parts move unequally, but keep their areas."""
+    figures: list[dict[tuple[tuple[int, int], ...], list[int]]] = []
+    scenes = transition.before, transition.after
+    if not 2 <= len(sources) <= MAX_FIGURE_PARTS or len(sinks) > MAX_FIGURE_PARTS:
+        return {}
+    was, now = (
+        {index: (scene.pieces[index].colour, int(scene.segments.area[index])) for index in touched}
+        for scene, touched in zip(scenes, (sources, sinks))
+    )
+    for scene, own, other in zip(scenes, (was, now), (now, was)):
+        kept = [i for i, part in own.items() if part in other.values() and scene.colour_areas[part[0]] < 100]
+        figures.append(
+            {tuple(sorted(own[i] for i in group)): group for group in touching_groups(scene, kept)}
+        )
+    shifts = {}
+    for parts in [parts for parts in figures[0] if parts in figures[1] and parts[0][0] != parts[-1][0]]:
+        old, new = (
+            np.min([scene.pieces[i][2:4] for i in figure[parts]], axis=0)
+            for scene, figure in zip(scenes, figures)
+        )
+        dy, dx = (new - old).tolist()
+        shifts |= {index: [(dy, dx)] if dy or dx else [] for index in figures[0][parts]}
+    return shifts
 
 
 def shifts_of(transition: Transition, index: int, sinks: list[Piece], hint: Vector | None) -> list[Vector]:

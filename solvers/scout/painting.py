@@ -27,6 +27,7 @@ class Painting(EffectModel):
         self.tries: Counter[tuple[int, ...]] = Counter()
         self.surprises = 0
         self.aim: Relation | None = None
+        self.first_colours = {piece[1:]: piece.colour for piece in scene.pieces}
         self.grid, self.by_cell = find_cell_grid(scene.frame), False
 
     def tiles(self, scene: Scene) -> list[Piece]:
@@ -90,6 +91,11 @@ class Painting(EffectModel):
             for panel in self.panels(scene, tiles) if len(tiles) >= len(layout) else ():
                 if panel[0][2:] != self.board[0][2:] and grid_places(panel) == layout:
                     yield Relation("copying", 0, 0, True, False), tuple(tile.colour for tile in panel)
+        initial = [self.first_colours.get(tile[1:]) for tile in self.board]
+        rarest = min(initial, key=initial.count)
+        if rarest in self.next_colour and len(set(initial)) > 1:
+            wanted = tuple(self.next_colour[c] if c == rarest else c or 0 for c in initial)
+            yield Relation("highlighted", 0, 0, True, False), wanted
         for colour in dict.fromkeys([*self.next_colour.values(), *colours]):
             yield Relation("all turned", colour, colour, False, False), (colour,) * len(layout)
 
@@ -119,6 +125,8 @@ class Painting(EffectModel):
             orbit = [colour]
             while orbit[-1] in self.next_colour and self.next_colour[orbit[-1]] not in orbit:
                 orbit.append(self.next_colour[orbit[-1]])
+            if goal not in orbit and self.next_colour.get(goal) == colour:
+                orbit = [colour, goal]  # two colours may both turn into a third, and back
             if goal not in orbit and orbit[-1] in self.next_colour:
                 return []
             turns.append(orbit.index(goal) if goal in orbit else len(orbit))  # else, see what comes next

@@ -16,7 +16,7 @@ from solvers.scout.hazards import Threats, dodge, forecast
 from solvers.scout.motion import Sprite, find_moves
 from solvers.scout.placements import Lattice, Prospect, find_prospects
 from solvers.scout.plans import OVERHEAD, EffectModel, Plan
-from solvers.scout.scene import Scene, Transition, Vector
+from solvers.scout.scene import HIDDEN, Scene, Transition, Vector
 from solvers.scout.terrain import Passage, Terrain, colour_bits, swept_colours
 
 NO_OFFSET = np.zeros((1, 2), int)
@@ -30,6 +30,7 @@ class Survey:
     body: Sprite
     lattice: Lattice
     prospects: list[Prospect]
+    rarity: Array  # of each colour: a scrap of wall is a poor goal
     colours: dict[int, Array]  # for each key, the colours that it runs into from each place
 
     def index(self, place: Vector) -> int:
@@ -51,6 +52,7 @@ class Walking(EffectModel):
         self.tracker, self.terrain, self.threats = BodyTracker(), Terrain(), Threats()
         self.idle_presses: Counter[int] = Counter()
         self.trust = 1.0
+        self.trail = 0.0  # how often a first visit leaves its mark on the ground
         self.stride: Stride | None = None  # what the last action did to the body
 
     def begin_level(self, scene: Scene) -> None:
@@ -59,6 +61,7 @@ class Walking(EffectModel):
         self.visits: defaultdict[int, Counter[Vector]] = defaultdict(Counter)  # grounds per body and place
         self.visits_here: defaultdict[tuple[int, int], Counter[Vector]] = defaultdict(Counter)
         self.quirks: defaultdict[int, dict[tuple[Vector, int], dict[int, Vector | None]]] = defaultdict(dict)
+        self.rebuffs: Counter[tuple[object, ...]] = Counter()  # bumps, by the colours of body and obstacle
         self.surveys: dict[tuple[Any, ...], Survey] = {}
         self.trust = max(self.trust, 0.7)
         self.refusals: Counter[tuple[int, int]] = Counter()  # per body and key, less for good once it moves
@@ -113,6 +116,10 @@ class Walking(EffectModel):
         expected = not stride.pushed and self.learn_step(body, key, stride.shift or STILL)
         if moved and tracker.body:
             self.threats.learn_survival(tracker.ground, tracker.body.outline, tracker.vectors.values())
+            if self.visits[identity_of(body)][place_of(body)] <= 1:
+                self.trail += 0.3 * (
+                    float((tracker.ground[body.visible] != ground[body.visible]).mean()) - self.trail
+                )
             if np.count_nonzero(tracker.ground != ground) > 2:
                 self.credit_contacts(tracker.body, tracker.ground)
         tracker.ground = ground
@@ -140,6 +147,9 @@ class Walking(EffectModel):
         colours = int(swept_colours(colour_bits(self.tracker.ground), body, step, NO_OFFSET)[0])
         outcomes = {Passage.FREE: step, Passage.UNTESTED: step, Passage.BLOCKED: STILL, Passage.LETHAL: None}
         foreseen = self.terrain.predict(colours)
+        if shift == STILL:
+            blamed = colours & ~self.terrain.passable
+            self.rebuffs.update((body.outline.colour, c) for c in range(HIDDEN) if blamed >> c & 1)
         quirks = self.quirks[identity_of(body)].get((place, key), {})
         around = self.surroundings(body, place, step)
         expected = quirks.pop(around, outcomes[foreseen])
@@ -164,13 +174,15 @@ class Walking(EffectModel):
             prospects = find_prospects(body, lattice.offsets, marks, slack)
             for echo in tracker.echoes:
                 prospects += find_prospects(echo.sprite, lattice.offsets * echo.gain, marks, slack)
+            areas = np.bincount(tracker.ground.ravel(), minlength=HIDDEN + 1)
+            rarity = np.minimum(1, max(200, 4 * len(body.ys)) / np.maximum(areas, 1)) ** 2
             bits = colour_bits(tracker.ground)
             colours = {
                 key: swept_colours(bits, body, step, lattice.offsets) for key, step in tracker.vectors.items()
             }
             if len(self.surveys) > 64:
                 self.surveys.clear()
-            self.surveys[name] = Survey(body, lattice, prospects, colours)
+            self.surveys[name] = Survey(body, lattice, prospects, rarity, colours)
         return self.surveys[name]
 
     def routes(self, survey: Survey, start: int, keys: list[int]) -> Routes:
@@ -279,13 +291,16 @@ class Walking(EffectModel):
         here = self.counts(survey, self.visits_here[name, self.context])
         here[start] = max(here[start], 1)
         reachable = np.isfinite(routes.costs)
-        gains = 0.06 * reachable * (here == 0) / (1 + ever) ** 2
+        unvisited = np.count_nonzero(reachable & (ever == 0))
+        gains = (0.06 + 2 / (unvisited + 4) + 4 * self.trail**4) * reachable * (here == 0) / (1 + ever) ** 2
         gains[list(routes.untested)] += 0.15 * (here[list(routes.untested)] == 0)
         most, reasons = np.zeros(len(gains)), np.full(len(gains), -1)
         for number, prospect in enumerate(survey.prospects):
             places, cases = prospect.places, prospect.cases
             appeal = self.goals.appeal(prospect.relation) * prospect.share**4
             appeal *= 0.1 if self.terrain.solid >> prospect.relation.target & 1 else 1
+            if not self.goals.is_proven(prospect.relation):
+                appeal *= survey.rarity[prospect.relation.target] / (1 + self.rebuffs[prospect.relation[1:3]])
             appeal /= self.goals.dilution(prospect.relation, prospect.rivals)
             tries, tries_here = np.zeros((2, len(appeal)))
             np.maximum.at(tries, cases, ever[places])
