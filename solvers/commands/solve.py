@@ -23,14 +23,12 @@ from solvers.puzzles.pipeline import (
     runs_model_code,
 )
 from solvers.puzzles.proposers import LANGUAGE_MODEL_METHODS
-from solvers.puzzles.runner import SolvePlan, SolverPool
+from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS, SolvePlan, SolverPool
 from solvers.reports.text_table import format_table, printable
 from solvers.results.tasks import PuzzleSet, load_puzzles
 from solvers.runs.bench import usable_core_count
 
 SOLVE_METHOD_NAMES = ["barc", "search", "marc", *LANGUAGE_MODEL_METHODS]
-OFFLINE_PUZZLE_SECONDS = 10.0
-MODEL_PUZZLE_SECONDS = 600.0
 FAILURES_BEFORE_GIVING_UP = 10  # with no puzzle finished
 PROGRAMS_SHOWN_UP_TO = 5  # puzzles
 

@@ -33,14 +33,15 @@ LANGUAGE_MODEL_METHODS: dict[str, Callable[[Consultation], None]] = {
     "refine": refine_program,
 }
 PROGRAM_WRITING_METHODS = ("best-of-n", "mcts", "plan-search", "refine")
-PROPOSER_NAMES = ["search", "network", *LANGUAGE_MODEL_METHODS]
+OFFLINE_PROPOSERS = ("search", "network")
+PROPOSER_NAMES = [*OFFLINE_PROPOSERS, *LANGUAGE_MODEL_METHODS]
 
 
 @dataclass
 class Workbench:
     """What the stages share while they work on one puzzle."""
 
-    seconds: float
+    seconds: float  # what offline work is sized by
     deadline: float
     rng: np.random.Generator
     client: ChatClient | None = None

@@ -18,9 +18,11 @@ from arcprio import ArcprioError
 from solvers.puzzles.answer_folder import AnswerDocument, AnswerFolder, answer_document
 from solvers.puzzles.llm.client import ChatClient, ChatSettings, RequestRejectedError
 from solvers.puzzles.pipeline import PipelineGraph, run_pipeline
-from solvers.puzzles.proposers import Workbench
+from solvers.puzzles.proposers import OFFLINE_PROPOSERS, Workbench
 from solvers.results.tasks import Puzzle
 
+OFFLINE_PUZZLE_SECONDS = 10.0
+MODEL_PUZZLE_SECONDS = 600.0
 SOLVER_EXIT_SECONDS = 5
 
 
@@ -32,16 +34,19 @@ class SolvePlan:
     seed: int = 0
     chat: ChatSettings | None = None
 
+    @property
+    def work_seconds(self) -> float:
+        """What offline work is sized by. The long limit that a language model needs is not meant for it."""
+        return min(self.seconds, OFFLINE_PUZZLE_SECONDS) if self.chat else self.seconds
+
     def settings(self) -> dict[str, Any]:
-        """What a resumed run must share with the first. Only offline work is sized by the time limit."""
-        settings = {"stages": self.graph, "--seed": self.seed}
-        if not self.chat:
-            return settings | {"--seconds": self.seconds}
-        return settings | {
-            "--model": self.chat.models,
-            "--samples": self.chat.samples,
-            "--max-tokens": self.chat.max_tokens,
-        }
+        """What a resumed run must share with the first."""
+        settings: dict[str, Any] = {"stages": self.graph, "--seed": self.seed}
+        if any(stage.method in OFFLINE_PROPOSERS for stage in self.graph.values()):
+            settings["--seconds"] = self.work_seconds
+        if chat := self.chat:
+            settings |= {"--model": chat.models, "--samples": chat.samples, "--max-tokens": chat.max_tokens}
+        return settings
 
 
 class PuzzleOutcome(NamedTuple):
@@ -54,7 +59,7 @@ class PuzzleOutcome(NamedTuple):
 def solve_puzzle(puzzle: Puzzle, plan: SolvePlan, tokens_paid: Any) -> AnswerDocument:
     started = time.monotonic()
     client = ChatClient(plan.chat, tokens_paid, plan.seed) if plan.chat else None
-    bench = Workbench(plan.seconds, started + plan.seconds, np.random.default_rng(plan.seed), client)
+    bench = Workbench(plan.work_seconds, started + plan.seconds, np.random.default_rng(plan.seed), client)
     answers = run_pipeline(plan.graph, puzzle, bench)
     facts: dict[str, Any] = {"seconds": round(time.monotonic() - started, 3), "cut_short": bench.cut_short}
     if client:
@@ -65,7 +70,7 @@ def solve_puzzle(puzzle: Puzzle, plan: SolvePlan, tokens_paid: Any) -> AnswerDoc
 
 def serve_puzzles(pipe: Any, plan: SolvePlan, tokens_paid: Any) -> None:
     """The worker's loop. It ends when the pipe closes, as it does if the parent is killed."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that a running program is cleaned up
     with suppress(EOFError, ConnectionError):
         while True:
@@ -91,7 +96,11 @@ class SolverPool:
     def start_worker(self, plan: SolvePlan) -> Any:
         pipe, far_end = self.context.Pipe()
         process = self.context.Process(target=serve_puzzles, args=(far_end, plan, self.tokens_paid))
-        process.start()
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so it covers the worker's imports
+        try:
+            process.start()
+        finally:
+            signal.signal(signal.SIGINT, handler)
         far_end.close()
         self.processes[pipe] = process
         return pipe

@@ -14,14 +14,8 @@ import numpy as np
 from arcprio import Array
 from solvers.puzzles.budget import WorkBudget
 from solvers.puzzles.candidates import CandidateAnswer, puzzle_inputs
-from solvers.puzzles.language.canvas import (
-    GRID_TURNS,
-    Canvas,
-    ProgramStep,
-    Situation,
-    StepSource,
-    choose_backgrounds,
-)
+from solvers.puzzles.habits import surprise_bits
+from solvers.puzzles.language.canvas import Canvas, ProgramStep, Situation, StepSource, choose_backgrounds
 from solvers.puzzles.language.geometry import resizing_steps, trimming_steps, turning_steps
 from solvers.puzzles.language.motion import moving_steps
 from solvers.puzzles.language.panels import panel_steps
@@ -33,8 +27,8 @@ from solvers.results.tasks import Puzzle
 
 MOST_STEPS = 5
 MOST_RIVAL_BITS = 45  # a second attempt this long is less use than the fall-back's first
-HABIT_BITS = 12
-EVEN_ODDS_BITS = 32  # programs this long are right on half of the test inputs, on the training set
+RIVAL_MARGIN_BITS = 20
+EVEN_ODDS_BITS = 32  # programs this long are right on about half of the training set's test inputs
 MOST_PROGRAM_BITS = 85  # longer programs memorise the training pairs
 MOST_STORED_CELLS = 60_000_000  # bounds the memory of a long search
 
@@ -94,14 +88,14 @@ class ProgramSearch:
         self.best_bits = math.inf
         self.backgrounds = choose_backgrounds(inputs)
         self.start = SearchState(GridProgram(), inputs, inputs)
-        self.start_error = self.share_wrong(inputs) if self.fit_of(inputs) == "fitting" else None
+        self.start_error = self.share_wrong(self.start)
         self.origins = list(map(Canvas, inputs, self.backgrounds))
         self.queues: dict[StepSource, list[tuple[float, int, SearchState]]] = {
-            f.source: [] for f in STEP_FAMILIES
+            family.source: [] for family in STEP_FAMILIES
         }
         self.work_by_family = dict.fromkeys(self.queues, 0.0)
         self.tickets = count()
-        self.shortest: dict[bytes, float] = {}
+        self.seen: set[bytes] = set()
         self.found: dict[bytes, SearchState] = {}
         self.stored_cells = 0
         self.situation_of = lru_cache(maxsize=4)(self.new_situation)
@@ -145,53 +139,47 @@ class ProgramSearch:
                 yield SearchState(GridProgram((*state.program.steps, step)), grids, state.grids)
 
     def admit(self, state: SearchState, parent: SearchState | None) -> None:
-        """Of programs with equal outputs, only the shortest is kept."""
-        digest = blake2b(
-            b"".join(bytes(grid.shape) + grid.tobytes() for grid in state.grids), digest_size=12
-        ).digest()
-        bits, fit = state.program.bits, self.fit_of(state.grids)
-        if bits > min(MOST_PROGRAM_BITS, self.best_bits + 20) or (
-            parent and not self.worthwhile(state, parent)
-        ):
+        """Of programs with equal outputs one is kept: the first or, if they fit the pairs, the shortest."""
+        bits, error = state.program.bits, self.share_wrong(state)
+        if bits > min(MOST_PROGRAM_BITS, self.best_bits + RIVAL_MARGIN_BITS):
             return
-        known = self.shortest.get(digest)
-        if known is not None and (known <= bits or digest not in self.found):
+        # Once a program has reached the outputs' shape, each further step must bring it closer.
+        last_error = self.share_wrong(parent) if parent and parent.program.steps else None
+        if last_error is not None and (error is None or error >= 0.9 * last_error):
             return
-        self.shortest[digest] = bits
-        error = self.share_wrong(state.grids) if fit == "fitting" else None
+        outputs = b"".join(bytes(grid.shape) + grid.tobytes() for grid in state.grids)
+        digest = blake2b(outputs, digest_size=12).digest()
         if error == 0:
+            self.record(digest, state)
+        elif digest not in self.seen:
+            self.seen.add(digest)
+            self.enqueue(state, error)
+
+    def record(self, digest: bytes, state: SearchState) -> None:
+        if digest not in self.found or state.program.bits < self.found[digest].program.bits:
             self.found[digest] = state
             tests = zip(self.puzzle.test_inputs, state.grids[len(self.targets) :])
-            self.best_bits = min(
-                self.best_bits, bits + max(surprise_bits(self.puzzle, *test) for test in tests)
-            )
-        elif len(state.program.steps) < MOST_STEPS and self.stored_cells < MOST_STORED_CELLS:
-            self.stored_cells += sum(grid.size + 500 for grid in state.grids)
-            priority = bits * 0.4 + self.distance(state, error) if state.program.steps else -20
-            for family in STEP_FAMILIES:
-                if (wait := getattr(family, fit)) is not None:
-                    heapq.heappush(self.queues[family.source], (priority + wait, next(self.tickets), state))
+            surprise = max(surprise_bits(self.puzzle, *test) for test in tests)
+            self.best_bits = min(self.best_bits, state.program.bits + surprise)
 
-    def worthwhile(self, state: SearchState, parent: SearchState) -> bool:
-        """Once a program has reached the outputs' shape, each further step must bring it closer."""
-        if not parent.program.steps or self.fit_of(parent.grids) != "fitting":
-            return True
-        return self.fit_of(state.grids) == "fitting" and self.share_wrong(
-            state.grids
-        ) < 0.9 * self.share_wrong(parent.grids)
+    def enqueue(self, state: SearchState, error: float | None) -> None:
+        if len(state.program.steps) == MOST_STEPS or self.stored_cells >= MOST_STORED_CELLS:
+            return
+        self.stored_cells += sum(grid.size + 500 for grid in state.grids)
+        priority = state.program.bits * 0.4 + self.distance(state, error) if state.program.steps else -20
+        larger = all(grid.size >= target.size for grid, target in zip(state.grids, self.targets))
+        for family in STEP_FAMILIES:
+            wait = family.fitting if error is not None else family.larger if larger else family.smaller
+            if wait is not None:
+                heapq.heappush(self.queues[family.source], (priority + wait, next(self.tickets), state))
 
-    def fit_of(self, grids: Sequence[Array]) -> str:
-        if all(grid.shape == target.shape for grid, target in zip(grids, self.targets)):
-            return "fitting"
-        return (
-            "larger"
-            if all(grid.size >= target.size for grid, target in zip(grids, self.targets))
-            else "smaller"
-        )
-
-    def share_wrong(self, grids: Sequence[Array]) -> float:
-        return sum(np.count_nonzero(grid != t) / t.size for grid, t in zip(grids, self.targets)) / len(
-            self.targets
+    def share_wrong(self, state: SearchState) -> float | None:
+        """The mean share of wrong cells in a training output; None unless all have the right shape."""
+        pairs = list(zip(state.grids, self.targets))
+        if any(grid.shape != target.shape for grid, target in pairs):
+            return None
+        return float(
+            sum(np.count_nonzero(grid != target) / target.size for grid, target in pairs) / len(pairs)
         )
 
     def distance(self, state: SearchState, error: float | None) -> float:
@@ -208,45 +196,22 @@ class ProgramSearch:
         return 14 if all(grid.size >= target.size for grid, target in pairs) else 20
 
 
-def surprise_bits(puzzle: Puzzle, before: Array, after: Array) -> float:
-    """Extra bits for a test output that breaks a habit which all the training pairs share."""
-
-    def habits(before: Array, after: Array) -> Array:
-        old, new = (np.bincount(grid.ravel(), minlength=10) for grid in (before, after))
-        same_shape = before.shape == after.shape
-        return np.array(
-            [
-                not (same_shape and (before == after).all()),
-                same_shape,
-                (new > 0).sum() > 1,
-                (old == new).all(),
-                not new[old == 0].any(),
-                new[old > 0].all(),
-                *(np.array_equal(turn(after), after) for turn in list(GRID_TURNS.values())[1:5]),
-                *((old > 0) <= (new == 0)),
-            ]
-        )
-
-    shared = np.all([habits(*pair) for pair in puzzle.train], axis=0)
-    shared[-10:] &= np.all([np.bincount(grid.ravel(), minlength=10) > 0 for grid, _ in puzzle.train], axis=0)
-    return HABIT_BITS * min(int((shared & ~habits(before, after)).sum()), 2)
-
-
 def search_answers(puzzle: Puzzle, budget: WorkBudget) -> list[CandidateAnswer]:
-    """Each program's weight halves for every few bits of its length."""
-    pairs, answers = len(puzzle.train), []
-    for state in ProgramSearch(puzzle, budget).run():
-        for test, grid in enumerate(state.grids[pairs:]):
-            bits = state.program.bits + surprise_bits(puzzle, puzzle.test_inputs[test], grid)
-            confidence = round(1 / (1 + (bits / EVEN_ODDS_BITS) ** 4), 3)
-            weight, text = 0.5 ** (bits / 3), str(state.program)
-            answers.append(
-                CandidateAnswer(test, grid, weight, text, state.grids[:pairs], confidence=confidence)
-            )
-    answers.sort(key=lambda answer: -answer.weight)
-    best = {answer.test_index: answer for answer in reversed(answers)}
-    return [
-        answer
-        for answer in answers
-        if answer in best.values() or answer.weight > 0.5 ** (MOST_RIVAL_BITS / 3)
-    ]
+    """For each test input, the answer of the shortest program, and those of any short rivals."""
+    pairs, found, answers = len(puzzle.train), ProgramSearch(puzzle, budget).run(), []
+    for test, before in enumerate(puzzle.test_inputs):
+        lengths = [
+            state.program.bits + surprise_bits(puzzle, before, state.grids[pairs + test]) for state in found
+        ]
+        for rank, (bits, state) in enumerate(sorted(zip(lengths, found), key=lambda entry: entry[0])):
+            if rank == 0 or bits < MOST_RIVAL_BITS:
+                answer = CandidateAnswer(
+                    test,
+                    state.grids[pairs + test],
+                    weight=0.5 ** (bits / 3),
+                    program=str(state.program),
+                    train_outputs=state.grids[:pairs],
+                    confidence=round(1 / (1 + (bits / EVEN_ODDS_BITS) ** 4), 3),
+                )
+                answers.append(answer)
+    return answers

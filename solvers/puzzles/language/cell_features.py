@@ -15,16 +15,14 @@ from solvers.puzzles.language.canvas import (
     colour_planes,
     leading_colour,
     once_per_canvas,
-    stretch_grid,
-    tile_grid,
 )
-from solvers.puzzles.language.geometry import CANVAS_MEASURES, crop_to_ink
+from solvers.puzzles.language.history import add_history
+from solvers.puzzles.language.inherited import add_piece_features, twin_patterns
 from solvers.puzzles.language.panels import ruled_panels
 from solvers.puzzles.language.periods import repeating_inks
 from solvers.puzzles.language.piece_features import piece_features
 from solvers.puzzles.language.pieces import in_square_of, pieces_of, ruled_lines
 from solvers.puzzles.language.rule_lists import ItemFeatures
-from solvers.puzzles.language.selection import PieceChoice, crop_to
 from solvers.puzzles.language.sight import Sight, add_sight_features, first_colour_of
 from solvers.puzzles.language.symmetry import best_images
 
@@ -157,130 +155,6 @@ def add_nearest(features: ItemFeatures, canvas: Canvas) -> None:
             6,
             {f"nearest_{name}": traits[name][owner] for name in ("size", "largest", "smallest", "holes")},
         )
-
-
-def add_piece_features(features: ItemFeatures, canvas: Canvas, kind: str, bits: float) -> None:
-    """Each cell inherits the features of its piece, or of the piece whose bounding box it is in."""
-    pieces, name = pieces_of(canvas, kind), kind[:-1] if kind != "colours" else "layer"
-    if not pieces.count:
-        return
-    labels, traits = pieces.box_labels, piece_features(canvas, kind)
-    inside = labels >= 0
-    for trait, values in traits.values.items():
-        sort, trait_bits = traits.kinds[trait]
-        if trait not in ("background", *INK_ROLES):
-            spread = (
-                np.where(inside, values[labels], NO_COLOUR) if sort == "colour" else values[labels] * inside
-            )
-            features.add(sort, bits + trait_bits, {f"{name}_{trait}": spread})
-    row, column = np.indices(labels.shape)
-    down, across = row - pieces.top[labels], column - pieces.left[labels]
-    up, back = pieces.bottom[labels] - row, pieces.right[labels] - column
-    places = {
-        "depth": np.minimum(np.minimum(down, up), np.minimum(across, back)),
-        "box_sides": 1 * (np.minimum(down, up) == 0) + (np.minimum(across, back) == 0),
-        "middle_lines": 1 * (down == up) + (across == back),
-        "vertical_half": np.sign(down - up),
-        "horizontal_half": np.sign(across - back),
-        "row": down,
-        "rows_below": up,
-        "column": across,
-        "columns_after": back,
-        "row_odd": down % 2,
-        "column_odd": across % 2,
-    }
-    for rank, (place, values) in enumerate(places.items()):
-        features.add("number", bits + 3 + 0.3 * rank, {f"{name}_{place}": np.where(inside, values, -2)})
-    images = {
-        "flip_left_right": (down, back),
-        "flip_up_down": (up, across),
-        "rotate_180": (up, back),
-        "transpose": (across, down),
-    }
-    for turn, (rows, columns) in images.items():
-        fits = inside & (rows < pieces.height[labels]) & (columns < pieces.width[labels])
-        image = canvas.grid[(pieces.top[labels] + rows) * fits, (pieces.left[labels] + columns) * fits]
-        features.add("colour", bits + 4, {f"{name}_{turn}": np.where(fits, image, NO_COLOUR)})
-    richest = int((pieces.traits["colours"] * 1000 + pieces.traits["ink"]).argmax())
-    model = canvas.grid[pieces.box(richest)]
-    rows, columns = (
-        down * len(model) // pieces.height[labels],
-        across * model.shape[1] // pieces.width[labels],
-    )
-    features.add(
-        "colour",
-        bits + 4,
-        {f"richest_{name}": np.where(inside, model[rows * inside, columns * inside], NO_COLOUR)},
-    )
-
-
-def twin_patterns(canvas: Canvas) -> Array:
-    """Each blob painted like the most colourful other blob of its shape, turned to suit."""
-    blobs, image = pieces_of(canvas, "blobs"), np.full_like(canvas.grid, NO_COLOUR)
-    if not 1 < blobs.count <= 30:
-        return image
-    shapes = blobs.fingerprints["turned_shape"]
-    merit = (shapes == shapes[:, None]) * (blobs.traits["colours"] > 1) * blobs.traits["colours"]
-    np.fill_diagonal(merit, 0)
-    for blob in np.flatnonzero(merit.any(1)).tolist():
-        own, model = blobs.cut_out(blob, NO_COLOUR), blobs.cut_out(int(merit[blob].argmax()), NO_COLOUR)
-        fits = [
-            turn(model)
-            for turn in GRID_TURNS.values()
-            if np.array_equal(turn(model) == NO_COLOUR, own == NO_COLOUR)
-        ]
-        if fits:
-            image[blobs.box(blob)] = max(fits, key=lambda pattern: (pattern == own).sum())
-    return image
-
-
-def add_history(features: ItemFeatures, canvas: Canvas) -> None:
-    """What earlier steps may have cut away or painted over."""
-    origin, shape = canvas.origin, canvas.grid.shape
-    if origin is None:
-        return
-    features.add("colour", 2, {"earlier_colour": stretch_grid(canvas.before, shape)})
-    features.add("colour", 4, {f"input_{role}": np.full(shape, origin.colour(role)) for role in INK_ROLES})
-    features.add("colour", 3, {"input_stretched": stretch_grid(origin.grid, shape)})
-    if origin.grid.shape == shape:
-        return
-    features.add("colour", 3, {"earlier_tiled": tile_grid(canvas.before, shape)})
-    for name, part in parts_of_input(origin).items():
-        features.add(
-            "colour",
-            6,
-            {f"{name}_stretched": stretch_grid(part, shape), f"{name}_tiled": tile_grid(part, shape)},
-        )
-    row, column = np.mgrid[: shape[0], : shape[1]]
-    for name in ("inks", "ink_cells", "objects"):
-        amount = CANVAS_MEASURES[name](origin)
-        features.add(
-            "number",
-            6,
-            {
-                f"input_{name}": np.full(shape, amount),
-                f"among_first_{name}": row * shape[1] + column < amount,
-            },
-        )
-    old_height, old_width = canvas.before.shape
-    features.add("name", 4, {"tile_row": row // old_height, "tile_column": column // old_width})
-    features.add("name", 4, {"row_in_block": row % max(shape[0] // old_height, 1)})
-    features.add("name", 4, {"column_in_block": column % max(shape[1] // old_width, 1)})
-
-
-@once_per_canvas
-def parts_of_input(origin: Canvas) -> dict[str, Array]:
-    rare = origin.ink & (origin.grid != origin.colour("commonest_ink"))
-    rarer = rare & (origin.grid != origin.colour("second_ink"))
-    parts = {
-        "figure": crop_to_ink(origin),
-        "lesser_inks": origin.grid[rare.any(1)][:, rare.any(0)],
-        "least_inks": origin.grid[rarer.any(1)][:, rarer.any(0)],
-        "richest_blob": crop_to(origin, PieceChoice("blobs", "most", "colours")),
-        "largest_blob": crop_to(origin, PieceChoice("blobs", "most", "size")),
-        "smallest_blob": crop_to(origin, PieceChoice("blobs", "least", "size")),
-    }
-    return {name: part for name, part in parts.items() if part is not None and part.size}
 
 
 def add_lattice(features: ItemFeatures, canvas: Canvas) -> None:

@@ -194,7 +194,7 @@ class ChatClient:
         detail = body.decode(errors="replace")
         with suppress(ValueError, LookupError, TypeError, RecursionError):
             detail = str(json.loads(detail)["error"]["message"])
-        detail = " ".join(self.without_key(detail).split())[:200]
+        detail = " ".join((detail.replace(self.key, "[key]") if self.key else detail).split())[:200]
         if status == 0:
             return ArcprioError(f"{self.where}: cannot be reached: {detail}")
         if status in (401, 403):
