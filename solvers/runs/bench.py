@@ -43,7 +43,8 @@ def cluster_executor(address: str) -> Iterator[Executor]:
         raise ArcprioError(
             "--scheduler needs the extra `cluster`: pip install 'dask[distributed]'"
         ) from error
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs a lost scheduler as tracebacks
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)  # they log a lost scheduler as tracebacks
     try:
         client = Client(address, timeout=SCHEDULER_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
