@@ -49,7 +49,7 @@ def serving(server):
 
 @contextmanager
 def toolkit_server(games_dir, competition_mode=False, port=0):
-    """Yields its `url`, the `closed` scorecards, the `open` ones by id, and the Flask `app`."""
+    """Yields its `url`, the `closed` scorecards, the `open` ones by id, and its `arcade`."""
     with mock.patch.dict(os.environ, OPERATION_MODE="offline"):  # its import also loads ./.env
         toolkit = require("arc_agi")
         from arc_agi.server import create_app
@@ -67,7 +67,7 @@ def toolkit_server(games_dir, competition_mode=False, port=0):
     app, _ = create_app(arcade, competition_mode=competition_mode, on_scorecard_close=closed.append)
     with serving(make_server("127.0.0.1", port, app, threaded=True)) as url:
         cards = arcade.scorecard_manager.scorecards
-        yield SimpleNamespace(url=url, closed=closed, open=cards, app=app, arcade=arcade)
+        yield SimpleNamespace(url=url, closed=closed, open=cards, arcade=arcade)
 
 
 @dataclass

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -257,6 +258,19 @@ def test_a_server_that_starts_late_is_waited_for(games_dir):
     with toolkit_server(games_dir, True, port) as server:
         thread.join()
     assert outcomes[0].is_closed and len(runs_on_card(server)) == 3
+
+
+def test_a_server_that_goes_away_ends_the_run_and_keeps_the_results(games_dir, quick_retries, monkeypatch):
+    monkeypatch.setattr(contest, "API_PATIENCE_SECONDS", 0.1)
+    with ThreadPoolExecutor(1) as pool:
+        with toolkit_server(games_dir, competition_mode=True) as server:
+            future = pool.submit(compete, server.url, "random", wait_seconds=0.1, jobs=3)
+            while not future.done() and sum(card.total_actions for card in list(server.open.values())) < 9:
+                time.sleep(0.01)
+        outcome = future.result()
+    assert not outcome.is_closed and "still open" in outcome.errors[-1]
+    assert all("cannot reach" in result.error for result in outcome.results if result.ended != "unplayed")
+    assert sum(result.actions for result in outcome.results) >= 9
 
 
 def test_a_misspelt_agent_does_not_use_up_the_scorecard(games_dir):

@@ -24,7 +24,7 @@ main = Network = None  # names that the tool has too
 
 class Small(Learner):
     def score(self, f):
-        return -f[:, 1] * len("\xe9")
+        return f[:, 1] * len("\xe9")
 
     def learn(self, f, reward):
         print("noise " * 10_000)
@@ -57,7 +57,16 @@ def essentials(run):
 def generated(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kaggle")
     (folder / "my agent.py").write_bytes(MY_AGENT.replace("\n", "\r\n").encode("latin-1"))
-    options = ["--agent", f"{folder}/my agent.py:Small", "--max-actions", 60, "--username", "someone"]
+    options = [
+        "--agent",
+        f"{folder}/my agent.py:Small",
+        "--max-actions",
+        60,
+        "--seed",
+        3,
+        "--username",
+        "someone",
+    ]
     process = run_cli("kaggle", "--out", folder / "out", *options)
     assert process.returncode == 0, process.stderr
     return folder / "out"
@@ -166,7 +175,7 @@ def test_the_notebook_does_not_replace_a_strangers_arcprio(tmp_path, monkeypatch
     [
         ("arcprio.py", lambda text: "print('mine')"),
         ("arcprio.py", lambda text: text + "print('my edit')"),
-        ("arcprio.ipynb", lambda text: text.replace("seed=0,", "seed=1,")),
+        ("arcprio.ipynb", lambda text: text.replace("seed=3,", "seed=1,")),
         ("kernel-metadata.json", lambda text: '{"id": "me/mine"}'),
     ],
 )

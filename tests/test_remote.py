@@ -379,6 +379,13 @@ def test_an_older_servers_field_names(behind_proxy):
     assert (result.ended, result.level_actions, result.level_count) == ("win", [3, 5, 5], 3)
 
 
+@pytest.mark.parametrize("colour", [b"-1", b"31"])
+def test_a_colour_outside_the_palette_does_not_stop_the_game(behind_proxy, colour):
+    with behind_proxy(lambda r: Reply(200, r.forward().body.replace(b"[[[5,", b"[[[%s," % colour))) as server:
+        result, steps = play(server.url, make_agent("fomaml"), 3)
+    assert (result.error, result.actions, steps[-1].observation.frame[0, 0]) == (None, 3, 15)
+
+
 def test_the_anonymous_key_is_used_only_without_ones_own(behind_proxy, monkeypatch):
     with behind_proxy(once_at("/api/games/anonkey", lambda _: Reply(200, b'{"api_key": "anon"}'))) as server:
         ApiClient(server.url).list_games()

@@ -46,12 +46,13 @@ def parse_opening_reply(content: bytes) -> FrameReply:
 
 
 def frame_from_rows(rows: list[list[int]]) -> Array:
+    """A colour outside the palette is folded into it: a game with one stray pixel can still be played."""
     if list(map(len, rows)) != [64] * 64:
         raise ValueError("not a 64x64 frame")
-    try:  # four times as fast as np.array
-        return np.frombuffer(bytearray().join(map(bytes, rows)), np.uint8).reshape(64, 64)
+    try:  # faster than np.array
+        return np.frombuffer(bytearray().join(map(bytes, rows)), np.uint8).reshape(64, 64) & 15
     except ValueError:  # a negative pixel
-        return np.array(rows).astype(np.uint8)
+        return np.array(rows).astype(np.uint8) & 15
 
 
 def api_action_number(action: int | str) -> int:

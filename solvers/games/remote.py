@@ -18,6 +18,8 @@ from solvers.games.api_replies import (
 )
 from solvers.games.game import Game, GameIsOver, ReplyLost, Scorecard
 
+CARD_READING_SECONDS = 4.0  # it is read when the server is already in trouble, and play can go on without
+
 
 class OpeningLost(ArcprioError):
     """In competition mode a game opens once, and the reply that named its session never came."""
@@ -37,7 +39,8 @@ class ServerCard:
         """The card so far. Empty if the server keeps it secret, as in competition mode, or fails."""
         if self.is_readable:
             try:
-                return dict(self.client.call(f"scorecard/{quote(str(self.card_id))}", repeatable=False))
+                path = f"scorecard/{quote(str(self.card_id))}"
+                return dict(self.client.call(path, repeatable=False, reply_seconds=CARD_READING_SECONDS))
             except ApiRefusal as refusal:
                 self.is_readable = refusal.status != 403
             except ArcprioError:

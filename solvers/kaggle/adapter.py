@@ -14,7 +14,7 @@ def toolkit_action(agent: Agent, frame: Any) -> tuple[Any, dict[str, int]]:
 
     action = Action(RESET)  # the one valid action where there is nothing to see
     if len(frame.frame):
-        frames = [np.asarray(pixels).astype(np.uint8) for pixels in frame.frame]
+        frames = [np.asarray(pixels).astype(np.uint8) & 15 for pixels in frame.frame]
         offered = tuple(int(getattr(number, "value", number)) for number in frame.available_actions)
         observation = Observation(frames, offered, GameState(frame.state.name), frame.levels_completed)
         action = Action(*map(int, agent.act(observation)))

@@ -197,8 +197,12 @@ class Contest:
             outcome.errors.append(f"the scorecard {card.card_id} is still open: {error}")
         outcome.score = final["score"] if isinstance(final.get("score"), int | float) else None
         for entrant, result in zip(self.entrants, results):
-            if self.interrupted and result.ended == "budget" and result.actions < entrant.max_actions:
-                result.ended = "interrupted"
+            if (
+                (fault or self.interrupted)
+                and result.ended == "budget"
+                and result.actions < entrant.max_actions
+            ):
+                result.ended, result.error = "error" if fault else "interrupted", fault
             if account := entrant.game.account_on(final):
                 result.adopt(account)
             elif not entrant.game.guid:
