@@ -1,6 +1,7 @@
 """`compete` against the official toolkit's server in competition mode."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -8,7 +9,6 @@ import sys
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from types import SimpleNamespace
 
@@ -262,12 +262,15 @@ def test_a_server_that_starts_late_is_waited_for(games_dir):
 
 def test_a_server_that_goes_away_ends_the_run_and_keeps_the_results(games_dir, quick_retries, monkeypatch):
     monkeypatch.setattr(contest, "API_PATIENCE_SECONDS", 0.1)
-    with ThreadPoolExecutor(1) as pool:
-        with toolkit_server(games_dir, competition_mode=True) as server:
-            future = pool.submit(compete, server.url, "random", wait_seconds=0.1, jobs=3)
-            while not future.done() and sum(card.total_actions for card in list(server.open.values())) < 9:
-                time.sleep(0.01)
-        outcome = future.result()
+
+    def rule(request):
+        if sum(seen.applied for seen in proxy.requests if seen.is_action) >= 9:
+            client.url = os.environ["ARC_BASE_URL"]  # a closed port; forks would keep the server's own open
+        return request.forward()
+
+    with toolkit_server(games_dir, True) as server, proxy_server(server.url, rule) as proxy:
+        client = ApiClient(proxy.url)
+        outcome = Contest(client, ContestRules(AgentSpec("random"), 1, wait_seconds=0.1, jobs=3)).play()
     assert not outcome.is_closed and "still open" in outcome.errors[-1]
     assert all("cannot reach" in result.error for result in outcome.results if result.ended != "unplayed")
     assert sum(result.actions for result in outcome.results) >= 9
