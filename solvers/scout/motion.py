@@ -153,6 +153,9 @@ def turned_figures(transition: Transition, sources: list[int], sinks: list[int])
             for scene, figure in zip(scenes, figures)
         )
         dy, dx = (new - old).tolist()
+        boxes = [transition.before.pieces[index] for index in figures[0][parts]]
+        if not dy and not dx and len({box[4:] for box in boxes}) > 1:
+            continue  # something small has moved about on something larger
         shifts |= {index: [(dy, dx)] if dy or dx else [] for index in figures[0][parts]}
     return shifts
 
