@@ -132,8 +132,8 @@ def run_python_file(path: Path) -> types.ModuleType:
     module = types.ModuleType(f"arcprio_file_{path.stem}")
     module.__file__ = str(path)
     try:
-        included = str(path) in INCLUDED_FILES and not path.exists()
-        source = INCLUDED_FILES[str(path)] if included else path.read_bytes()
+        included = path.name in INCLUDED_FILES and not path.exists()
+        source = INCLUDED_FILES[path.name] if included else path.read_bytes()
     except OSError as error:
         raise ArcprioError(f"{path}: cannot read: {error.strerror}") from error
     sys.modules[module.__name__] = module  # dataclasses look their module up

@@ -1,5 +1,7 @@
 """The command group: loads a command on first use and turns errors into one line."""
 
+import signal
+import threading
 from typing import Any
 
 import click
@@ -56,6 +58,8 @@ class LazyGroup(click.Group):
         return load_command(cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
+        if threading.current_thread() is threading.main_thread():
+            signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` keeps work, as Ctrl-C does
         try:
             return super().invoke(ctx)
         except ArcprioError as error:
