@@ -99,11 +99,11 @@ def rehearse(games_dir, kaggle_options, minutes, copies, fault_rate, memory_gb, 
         environment = {"KAGGLE_IS_COMPETITION_RERUN": "1", "ARC_BASE_URL": front.url}
         started, peak = time.monotonic(), 0
         process = start_notebook(notebook, environment, python, memory_gb)
-        while process.poll() is None:
+        while process.poll() is None and not server.closed:
             peak = max(peak, tree_megabytes(process.pid))
             time.sleep(1)
         seconds = time.monotonic() - started
-        if process.returncode or not server.closed:
+        if process.wait() or not server.closed:
             sys.exit("the notebook failed, or left its scorecard open")
         runs = json.loads((scratch / "compete.json").read_text())["runs"]
         print(notebook_log(notebook))
@@ -113,7 +113,7 @@ def rehearse(games_dir, kaggle_options, minutes, copies, fault_rate, memory_gb, 
         print(
             f"score: {server.closed[0].score:.9f} on the server, {recomputed_score(runs, games_dir):.9f} ours"
         )
-        print(f"{seconds:.0f} s with Jupyter's start and end, against a deadline of {60 * minutes:.0f} s")
+        print(f"card closed {seconds:.0f} s after Jupyter was launched; the deadline is {60 * minutes:.0f} s")
         print(f"peak memory {peak:.0f} MB; log {len(notebook_log(notebook))} bytes")
 
 
