@@ -14,7 +14,12 @@ FEWEST_DECISIVE_PAIRS = 6  # with fewer, even a clean sweep has p > 0.05
 AgentSummaries = Mapping[str, Mapping[str, Any]]
 BenchTable = tuple[list[str], list[list[str]]]
 
-MEASURE_FORMATS: dict[str, Callable[[float], str]] = {"score": format_score, "levels": "{:.1f}".format}
+
+def format_levels(levels: float) -> str:
+    return f"{levels:.2f}" if 0 < abs(levels) < 0.05 else f"{levels:.1f}"
+
+
+MEASURE_FORMATS: dict[str, Callable[[float], str]] = {"score": format_score, "levels": format_levels}
 
 
 def format_interval(interval: Sequence[float] | None, measure: str) -> str:
