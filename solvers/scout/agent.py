@@ -150,10 +150,10 @@ class Scout(Agent):
                 self.plan.actions.clear()
 
     def choose_plan(self) -> Plan:
-        best, self.planner = self.best_offer()
+        budget = self.counter_mask.actions_left(self.frame)
+        best, self.planner = self.best_offer(budget)
         doubt = min(1.0, 0.01 + (self.level_actions / PATIENCE) ** 2)
         foreseen = {key: doubt for key in self.offered if any(model.foresees(key) for model in self.models)}
-        budget = self.counter_mask.actions_left(self.frame)
         if trial := self.atlas.propose(best.worth, foreseen, budget, self.may_reset, self.frontier):
             best, self.planner = trial, None
         if not best.actions or self.atlas.is_full or self.level_actions > MAX_LEVEL_MEMORY:
@@ -164,7 +164,7 @@ class Scout(Agent):
             self.attempts[self.atlas.here, tuple(best.actions)] += 1
         return best
 
-    def best_offer(self) -> tuple[Plan, EffectModel | None]:
+    def best_offer(self, budget: float) -> tuple[Plan, EffectModel | None]:
         best, planner = Plan([], 0, ""), None
         for model in self.models:
             plan = model.propose(self.atlas.scene, self.offered)
@@ -172,6 +172,7 @@ class Scout(Agent):
                 continue
             # A model that keeps offering one plan in one state has misunderstood something.
             plan.worth /= 4 ** min(self.attempts[self.atlas.here, tuple(plan.actions)], 20)
+            plan.worth /= 10 if len(plan.actions) > budget + 1 else 1
             if plan.worth > best.worth:
                 best, planner = plan, model
         return best, planner

@@ -184,7 +184,10 @@ class BodyTracker:
         if pushed:
             self.beneath[pushed.visible] = frame_around(transition.before.frame, pushed)
         self.lift_off(frame)
-        self.beneath[self.ground == frame] = UNSEEN
+        bare = self.ground == frame
+        for sprite in self.sprites:
+            bare[sprite.visible] = False
+        self.beneath[bare] = UNSEEN
         return Stride(shift, pushed)
 
     def without_parts_left_behind(self, body: Sprite, frame: Array, shift: Vector) -> Sprite:
@@ -200,7 +203,7 @@ class BodyTracker:
         """Adds pixels within the body's box that moved with it: they were hidden, or apart from the rest."""
         box, before, after = body.outline, transition.before, transition.after.frame
         ys, xs = transition.changed.nonzero()
-        near = (ys >= box.top) & (ys < box.top + box.height) & (xs >= box.left) & (xs < box.left + box.width)
+        near = (abs(ys - box.centre[0]) < box.height / 2 + 1) & (abs(xs - box.centre[1]) < box.width / 2 + 1)
         ys, xs = ys[near], xs[near]
         colours, ends = before.frame[ys, xs], (ys + shift[0], xs + shift[1])
         moved = (colours_at(after, *ends) == colours) & (colours_at(before.frame, *ends) != colours)
@@ -222,7 +225,7 @@ class BodyTracker:
         echoes, pushed = [], None
         for rover, _ in self.rovers:
             covered[scene.segments.labels[rover.visible]] |= rover.palette[scene.frame[rover.visible]]
-        self.rovers, strays = follow_rovers(self.rovers, transition.after.frame)
+        self.rovers, strays = follow_rovers(self.rovers, transition)
         for rover in strays:
             covered[scene.segments.labels[rover.visible]] = False
         tested = (not axis, bool(axis))
@@ -251,6 +254,8 @@ class BodyTracker:
                     self.ground[sprite.visible] = self.beneath[sprite.visible] = frame_around(
                         scene.frame, sprite
                     )
+                elif max(map(abs, step)) > 2 * max(map(abs, shift)):
+                    continue  # one twin was covered as another was uncovered
                 elif len(sprite.ys) <= 2 < len(body.ys) or (body.palette[colour] and gap < 0):
                     continue
                 elif step[1 - axis] or step[axis] % shift[axis] or old.tested[axis] or colour in self.erratic:
@@ -291,15 +296,16 @@ class BodyTracker:
 
 
 def follow_rovers(
-    rovers: list[tuple[Sprite, Vector]], frame: Array
+    rovers: list[tuple[Sprite, Vector]], transition: Transition
 ) -> tuple[list[tuple[Sprite, Vector]], list[Sprite]]:
     """Those that went straight on or turned back, which holds even where they cross; then the rest."""
+    frame = transition.after.frame
     followed, strays = [], []
     for rover, (dy, dx) in rovers:
         step = next(
             (step for step in ((dy, dx), (-dy, -dx)) if rover.match(frame, step) >= MATCH_SHARE), None
         )
-        if step:
+        if step and (len(rovers) > 1 or transition.changed[rover.visible].any()):
             followed.append((rover.shifted(*step), step))
         else:
             strays.append(rover)

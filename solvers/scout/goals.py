@@ -71,7 +71,7 @@ class Goals:
         """Of the relations that set the winning board apart, keeps those that explain it best."""
         appeals = {relation: self.appeal(relation) for relation in relations if self.learn}
         for relation, appeal in appeals.items():
-            if appeal >= 0.8 * max(appeals.values()):
+            if appeal >= 0.45 * max(appeals.values()):
                 self.wins[relation[:3]] += 1
                 if any(relation.traits[1:]) and relation.kind != "all turned":
                     self.wins[relation.traits] += 1

@@ -104,12 +104,11 @@ def dodge(
 
     def successors(state: tuple[int, int]) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
         place, time = state
-        for key, ends in ways.items():
+        for key, ends in ways.items() if time + 1 < HORIZON else ():
             end = ends[place]
-            if end in steps_left and (time + 1 >= HORIZON or not busy[time + 1][end]):
-                head_on = time + 1 < HORIZON and busy[time][end] and busy[time + 1][place]
-                if not head_on or not careful:
-                    yield (place, key), (end, min(time + 1, HORIZON))
+            head_on = careful and busy[time][end] and busy[time + 1][place]
+            if end in steps_left and not busy[time + 1][end] and not head_on:
+                yield (place, key), (end, time + 1)
 
     if start not in steps_left:
         return None
@@ -117,9 +116,9 @@ def dodge(
         steps, remaining = best_first_search(
             (start, 0), successors, lambda s: steps_left[s[0]], DODGING_SEARCH_LIMIT
         )
-        if not remaining:
+        if not remaining or steps_left[start] - remaining > HORIZON / 2:
             return steps
-    return steps or [move for move, _ in successors((start, 0))][:1]
+    return None
 
 
 def steps_to_place(goal: int, ways: dict[int, list[int]]) -> dict[int, int]:

@@ -58,6 +58,14 @@ class Prospect:
     def rivals(self) -> int:
         return int(np.count_nonzero(self.share == self.share.max()))
 
+    def singles_out(self, place: int, visits: Array) -> bool:
+        """Does the relation hold in full at this place, and with no other marks at any place visited?"""
+        full = self.share[self.cases] == 1
+        here = self.cases[full & (self.places == place)]
+        return bool(
+            len(here) and self.rivals <= 4 and not visits[self.places[full & (self.cases != here[0])]].any()
+        )
+
 
 def find_prospects(sprite: Sprite, offsets: Array, marks: list[Piece], slack: float) -> list[Prospect]:
     codes: dict[Relation, Array] = {}

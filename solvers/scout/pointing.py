@@ -29,6 +29,7 @@ class Pointing(EffectModel):
     def begin_level(self, scene: Scene) -> None:
         self.refused = np.zeros(SIDE * SIDE, bool)
         self.clicks: Counter[object] = Counter()
+        self.first_marks = scene.marks[:40] + scene.figures  # later, lines and handles may hide them
         self.picks: Counter[Vector] = Counter()
         self.trust = 1.0
         self.restart(scene)
@@ -56,6 +57,7 @@ class Pointing(EffectModel):
 
     def learn_refusal(self, pointer: Array) -> None:
         self.must_look = False
+        self.trust *= 0.85 if self.handle else 1
         distance = math.dist(pointer, self.handle.centre) if self.handle else 0
         if self.reach < min(distance, LONG_REACH):
             self.too_far = min(self.too_far, distance)
@@ -93,11 +95,16 @@ class Pointing(EffectModel):
         self.handle, self.handle_size = piece.moved(*shift), (piece.height, piece.width)
         self.reach = max(self.reach, math.hypot(*shift))
         self.too_far = self.too_far if self.too_far > self.reach else math.inf
+        expected = [
+            (rider.moved(*(round(by * share) for by in shift)), share) for rider, share in self.riders[1:]
+        ]
         self.riders, self.must_look, self.trust = [(self.handle, 1.0)], False, 1.0
         for other, step in movers:
             share = float(np.dot(step, shift) / np.dot(shift, shift))
             if 0.15 < share < 0.7 and abs(np.array(shift) * share - step).max() <= 1:
                 self.riders.append((other.moved(*step), 1 / round(1 / share)))
+        if len(self.riders) == 1:  # partly hidden, perhaps
+            self.riders += [pair for pair in expected if wears(transition.after, pair[0], pair[0].colour)]
         return True
 
     def handles(self, scene: Scene) -> list[Piece]:
@@ -118,7 +125,11 @@ class Pointing(EffectModel):
     def pairings(self, scene: Scene) -> list[tuple[Relation, Piece, float, Piece]]:
         """The likeliest riders and marks to bring together. A handle that drags something is only a means."""
         riders = self.riders[1:] or self.riders
-        marks = [mark for mark in scene.marks[:40] + scene.figures if min(mark.height, mark.width) > 2]
+        marks = [
+            mark
+            for mark in self.first_marks
+            if min(mark.height, mark.width) > 2 and wears(scene, mark, mark.colour)
+        ]
         marks = [
             mark
             for mark in marks

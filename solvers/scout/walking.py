@@ -252,7 +252,7 @@ class Walking(EffectModel):
         walk = self.best_walk(body, keys) if body and keys else None
         return max(filter(None, [trial, walk]), key=lambda plan: plan.worth, default=None)
 
-    def best_walk(self, body: Sprite, keys: list[int]) -> Plan | None:
+    def best_walk(self, body: Sprite, keys: list[int], retries: int = 2) -> Plan | None:
         survey = self.survey(body)
         start = survey.index(place_of(body))
         if start < 0:
@@ -274,6 +274,10 @@ class Walking(EffectModel):
             bits = colour_bits(self.tracker.ground)
             tracks = [forecast(rover, step, bits, self.terrain) for rover, step in self.tracker.rovers[:8]]
             safe = dodge(start, best, routes.ways, survey.body.outline, survey.lattice, tracks)
+            if not safe and retries and best not in routes.bumps:
+                dy, dx = survey.lattice.offsets[best].tolist()
+                self.visit(body, place_of(survey.body.shifted(dy, dx)))  # counts as tried, on this ground
+                return self.best_walk(body, keys, retries - 1)
             steps = safe[::-1] if safe else steps
         centres = survey.lattice.offsets[[best, *(index for index, _ in steps)]] + survey.body.outline.centre
         path = [(int(x), int(y)) for y, x in centres[::-1]]
@@ -333,10 +337,9 @@ class Walking(EffectModel):
             if self.stride.pushed:
                 return
             self.terrain.learn(colours, Passage.FREE)
+        ever = self.counts(survey, self.visits[identity_of(body)])
         self.goals.record_win(
-            prospect.relation
-            for prospect in survey.prospects
-            if prospect.rivals <= 4 and end in prospect.places[prospect.share[prospect.cases] == 1]
+            prospect.relation for prospect in survey.prospects if prospect.singles_out(end, ever)
         )
 
     def foresees(self, key: int) -> bool:
