@@ -14,7 +14,7 @@ from servers import toolkit_server, write_tiny_game
 from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
 
 import arcprio
-from solvers.runs.bench import parse_agent_variant
+from solvers.runs.bench import cluster_executor, parse_agent_variant
 from solvers.runs.bench_folder import run_file_stem
 
 SMALL_BENCH = ["practice-click", "--agents=heuristic,mlp:rate=0.5", "--seeds=3", "--max-actions=200"]
@@ -227,12 +227,14 @@ def test_a_mistake_is_one_line_before_any_run(tmp_path, arguments, words):
     assert not list(tmp_path.iterdir())
 
 
-def test_an_absent_scheduler_is_one_line():
+def test_an_absent_scheduler_is_named(monkeypatch):
     require("distributed")
+    monkeypatch.setattr("solvers.runs.bench.SCHEDULER_CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
-        assert_one_line_error(run_cli("bench", "practice-walk", "--scheduler", address), "cannot reach")
+        with pytest.raises(arcprio.ArcprioError, match=f"cannot reach.*{address}"), cluster_executor(address):
+            pass
 
 
 @pytest.mark.parametrize(

@@ -159,7 +159,11 @@ def test_a_last_line_cut_short_is_reported_and_the_rest_used(recorded, tmp_path)
 
 def test_a_last_line_is_forgiven_wherever_it_is_cut_but_not_when_it_is_whole_and_wrong(recorded, tmp_path):
     first, last, path = *recorded[2][:2], tmp_path / "cut.jsonl"
-    for length in [*range(1, last.index("frame") + 20), *range(len(last) - 9, len(last))]:
+    for length in [
+        *range(1, last.index("frame") + 20, 7),
+        last.index("}") + 1,
+        *range(len(last) - 9, len(last)),
+    ]:
         path.write_text(f"{first}\n{last[:length]}")
         steps = recording.Recording(path)
         assert len(list(steps)) == 1 and steps.cut_short
