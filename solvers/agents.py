@@ -25,7 +25,7 @@ from arcprio import (
 )
 
 AGENT_NAMES = ("scout", "random", *LEARNERS)
-DEFAULT_AGENT = "fomaml"
+DEFAULT_AGENT = "scout"
 INCLUDED_FILES: dict[str, str] = {}  # the one-file build carries a user's agent here, by name
 MAX_SIZE_PARAMETER = 1_000_000
 SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True} | dict.fromkeys(

@@ -9,7 +9,7 @@ import click
 from arcprio import ArcprioError, __version__
 from solvers.reports.text_table import printable
 
-COMMAND_NAMES = ["play", "games", "bench", "replay", "aggregate", "solve", "kaggle", "compete"]
+COMMAND_NAMES = ["play", "games", "bench", "replay", "aggregate", "solve", "kaggle", "compete", "fit-priors"]
 
 
 def load_command(name: str) -> click.Command | None:
@@ -47,6 +47,10 @@ def load_command(name: str) -> click.Command | None:
             from solvers.commands.compete import compete_command
 
             return compete_command
+        case "fit-priors":
+            from solvers.commands.fit_priors import fit_priors_command
+
+            return fit_priors_command
     return None
 
 

@@ -178,6 +178,8 @@ class Scout(Agent):
         return best, planner
 
     def telemetry(self) -> dict[str, Any]:
+        if self.level < 0:
+            return {}
         ahead = [self.last_action, *self.plan.actions[:11]] if self.last_action else []
         belief = {
             "mask": self.counter_mask.boxes,

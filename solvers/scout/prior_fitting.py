@@ -7,10 +7,10 @@ import numpy as np
 
 from arcprio import CLICK, Array, sigmoid
 from solvers.scout.plans import EffectModel, Plan
-from solvers.scout.priors import click_features
+from solvers.scout.priors import CLICK_FEATURE_NAMES, click_features
 from solvers.scout.scene import Scene, Transition
 
-META_ROUNDS = 400
+META_ROUNDS = 150
 INNER_STEPS = 5
 INNER_RATE = 0.5
 PRIOR_DECAY = 0.01
@@ -49,7 +49,7 @@ class ClickLog(EffectModel):
 
 
 def fit_click_prior(games: Sequence[Clicks]) -> Array:
-    """Weights from which a few steps fit any one game; each game counts the same, however many clicks it has."""
+    """Weights from which a few steps fit any one game. Every game counts the same."""
     meta = np.zeros(games[0].features.shape[1])
     for _ in range(META_ROUNDS):
         meta = np.mean([adapt_prior(meta, game) for game in games], axis=0)
@@ -61,6 +61,11 @@ def adapt_prior(weights: Array, game: Clicks) -> Array:
         error = sigmoid(game.features @ weights) - game.worked
         weights = weights - INNER_RATE * (error @ game.features / len(error) + PRIOR_DECAY * weights)
     return weights
+
+
+def prior_module(weights: Array) -> str:
+    rows = "".join(f"    {weight:.2f},  # {name}\n" for weight, name in zip(weights, CLICK_FEATURE_NAMES))
+    return f'"""Written by `arcprio fit-priors`."""\n\nCLICK_PRIOR_WEIGHTS = [\n{rows}]\n'
 
 
 def ranking_accuracy(scores: Array, worked: Array) -> float:

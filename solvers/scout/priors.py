@@ -6,9 +6,25 @@ from arcprio import Array, count_equals, sigmoid
 from solvers.scout.prior_weights import CLICK_PRIOR_WEIGHTS
 from solvers.scout.scene import SIDE, Scene
 
+CLICK_FEATURE_NAMES = (
+    "bias",
+    "size",
+    "size squared",
+    "elongation",
+    "share of its box filled",
+    "twins",
+    "has no twin",
+    "same shape in other colours",
+    "area of its colour",
+    "touches the rim",
+    "one pixel thin",
+    "size of its neighbours",
+    "enclosed by one neighbour",
+)
+
 
 def click_features(scene: Scene) -> Array:
-    """One row per segment, unchanged by permuting colours or mirroring the frame."""
+    """One row per segment, in terms that name no colour and no direction."""
     s = scene.segments
     size, twins = np.log(s.area), np.log(count_equals(scene.looks))
     long, short = np.maximum(s.height, s.width), np.minimum(s.height, s.width)
