@@ -20,7 +20,7 @@ class Atlas:
         self.memory.begin_level()
         maker.grid = find_cell_grid(first.frame)
         self.novelty = FactNovelty() if use_width else None
-        self.sites: dict[tuple[bytes | int, ...], Site] = {}
+        self.sites: dict[tuple[object, ...], Site] = {}
         self.route: list[Site] = []  # the site before each remaining action of the last trial
         self.arrive(first, offered)
         self.start = self.here
@@ -72,7 +72,7 @@ class Atlas:
     def propose(
         self, to_beat: float, key_weights: dict[int, float], budget: float, may_reset: bool, weigh_cost: bool
     ) -> Plan | None:
-        """The best trial, if it is worth more than `to_beat`. A key counts less if its outcome is foreseen."""
+        """The best trial, if it is worth more than `to_beat`. Foreseen keys have a weight below 1."""
 
         def gains_at(site: Site) -> Array:
             gains = self.memory.expected(site.slots, site.prior)

@@ -1,10 +1,12 @@
 """What the keys steer, and the ground that it stands on."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from arcprio import Array
+from solvers.scout.companions import Companions, Echo, pushed_cell
 from solvers.scout.motion import (
     MATCH_SHARE,
     Sprite,
@@ -15,19 +17,9 @@ from solvers.scout.motion import (
     touching_groups,
 )
 from solvers.scout.scene import HIDDEN, SIDE, Scene, Transition, Vector
+from solvers.scout.steering import STILL, Steering
 
-OPPOSITE_KEYS = {1: 2, 2: 1, 3: 4, 4: 3}
 UNSEEN = 255
-STILL = (0, 0)
-
-
-@dataclass(frozen=True)
-class Echo:
-    """A sprite that copies the body's steps, scaled by `gain` on each axis: a twin or a reflection."""
-
-    sprite: Sprite
-    gain: Vector = (1, 1)
-    tested: tuple[bool, bool] = (False, False)
 
 
 @dataclass(frozen=True)
@@ -40,19 +32,17 @@ class Stride:
 
 class BodyTracker:
     def __init__(self) -> None:
-        self.vectors: dict[int, Vector] = {}
+        self.steering, self.companions = Steering(), Companions()
         self.body: Sprite | None = None
-        self.erratic: set[int] = set()  # colours that move by themselves
         self.last_steered: Sprite | None = None
         self.steered_colours: set[int] = set()
 
     def begin_level(self, scene: Scene) -> None:
-        self.confirmed: set[int] = set()
-        self.odd_shifts: dict[int, Vector] = {}
+        self.steering.begin_level()
         self.known: list[tuple[Sprite, list[Echo]]] = []
         self.opening: tuple[Sprite, list[Echo]] | None = None
         self.first_frame = scene.frame
-        self.erratic -= self.steered_colours
+        self.companions.erratic -= self.steered_colours
         if self.last_steered:
             found = self.last_steered.find_in(scene)
             self.opening = (found, []) if found else None
@@ -61,7 +51,7 @@ class BodyTracker:
     def restart(self, scene: Scene) -> None:
         self.beneath = np.full((SIDE, SIDE), UNSEEN, np.uint8)
         self.ground = scene.frame
-        self.rovers: list[tuple[Sprite, Vector]] = []  # what moves by itself, with its last step
+        self.companions.rovers = []
         self.recognise(scene)
 
     def recognise(self, scene: Scene) -> None:
@@ -69,19 +59,18 @@ class BodyTracker:
         candidates = self.known[::-1] + ([self.opening] if self.opening else [])
         found = next((pair for pair in candidates if pair[0].is_drawn_in(scene.frame)), None)
         self.body = found[0] if found else None
-        self.echoes = (
-            [echo for echo in found[1] if echo.sprite.match(scene.frame) >= MATCH_SHARE] if found else []
-        )
+        echoes = found[1] if found else []
+        self.companions.echoes = [echo for echo in echoes if echo.sprite.match(scene.frame) >= MATCH_SHARE]
         self.lift_off(scene.frame)
 
     @property
     def sprites(self) -> list[Sprite]:
-        return [self.body, *(echo.sprite for echo in self.echoes)] if self.body else []
+        return [self.body, *(echo.sprite for echo in self.companions.echoes)] if self.body else []
 
     def lift_off(self, frame: Array, revealed: Array | None = None) -> None:
         """The ground is the frame with the sprites replaced by what was last seen beneath them."""
         earlier, self.ground = self.ground, frame.copy()
-        for rover, _ in self.rovers:
+        for rover, _ in self.companions.rovers:
             under = earlier[rover.visible]
             self.ground[rover.visible] = np.where(
                 rover.palette[under].any(), self.floor_under(rover, frame), under
@@ -105,18 +94,23 @@ class BodyTracker:
         if not transition.has_effect:
             return
         if self.body and not transition.changed[self.body.visible].any():
-            self.echoes = [echo for echo in self.echoes if not transition.changed[echo.sprite.visible].any()]
+            self.companions.echoes = [
+                echo for echo in self.companions.echoes if not transition.changed[echo.sprite.visible].any()
+            ]
             self.lift_off(transition.after.frame)
             return
         if self.body:
             ys, xs = self.body.visible
-            self.known = [*self.known[-7:], (Sprite(ys, xs, transition.before.frame[ys, xs]), self.echoes)]
+            self.known = [
+                *self.known[-7:],
+                (Sprite(ys, xs, transition.before.frame[ys, xs]), self.companions.echoes),
+            ]
         self.recognise(transition.after)
 
     def find_body(self, transition: Transition, moves: dict[Vector, list[int]]) -> None:
         """Takes for the body the mover that best fits the key, unless the present body moved so."""
         scene, key = transition.before, transition.action.id
-        expected = self.vectors.get(key)
+        expected = self.steering.vectors.get(key)
         if not moves or (self.body and expected and self.has_moved(self.body, transition, expected)):
             return
 
@@ -134,9 +128,9 @@ class BodyTracker:
         stayed = self.body is not None and self.body.match(transition.after.frame) >= MATCH_SHARE
         if is_body or (stayed and not fits_key and (expected or not along_axis)):
             return
-        if not self.body and key in self.confirmed and not fits_key and not along_axis:
+        if not self.body and key in self.steering.confirmed and not fits_key and not along_axis:
             return
-        self.body, self.echoes = sprite_of(scene, members), []
+        self.body, self.companions.echoes = sprite_of(scene, members), []
         if self.opening is None and self.body.is_drawn_in(self.first_frame):
             self.opening = self.body, []
         self.lift_off(scene.frame, transition.after.frame)
@@ -154,7 +148,7 @@ class BodyTracker:
         """Settles which sprite the key steered, and returns all that moved."""
         if not transition.has_effect:
             return {}
-        moves = find_moves(transition, self.vectors.get(transition.action.id))
+        moves = find_moves(transition, self.steering.vectors.get(transition.action.id))
         self.find_body(transition, moves)
         return moves
 
@@ -163,16 +157,16 @@ class BodyTracker:
         if not body or not transition.has_effect:
             self.ground = self.ground if body else frame
             return Stride(STILL if body else None)
-        shifts = ([self.vectors[key]] if key in self.vectors else []) + list(moves)
+        shifts = ([self.steering.vectors[key]] if key in self.steering.vectors else []) + list(moves)
         shifts = [shift for shift in shifts if self.has_moved(body, transition, shift)]
-        shift = max(shifts, key=lambda shift: body.match(frame, shift), default=None)
+        shift = max(shifts, key=partial(body.match, frame), default=None)
         if shift is None:
             if body.match(frame) < MATCH_SHARE:
                 self.recognise(transition.after)
                 return Stride(None)
             self.lift_off(frame)
             return Stride(STILL)
-        self.learn_vector(key, shift)
+        self.steering.learn(key, shift)
         body = self.without_parts_left_behind(body, frame, shift)
         body = self.with_parts_revealed(body, transition, shift)
         self.body, pushed = self.sort_other_movers(body, transition, moves, shift)
@@ -218,115 +212,33 @@ class BodyTracker:
     def sort_other_movers(
         self, body: Sprite, transition: Transition, moves: dict[Vector, list[int]], shift: Vector
     ) -> tuple[Sprite, Sprite | None]:
-        """Each is a newly seen part of the body, something pushed, an echo, or moves by itself."""
-        scene, axis = transition.before, int(shift[0] == 0)
-        covered = np.zeros(len(scene.segments), bool)
-        covered[scene.segments.labels[body.visible]] = True
-        echoes, pushed = [], None
-        for rover, _ in self.rovers:
-            covered[scene.segments.labels[rover.visible]] |= rover.palette[scene.frame[rover.visible]]
-        self.rovers, strays = follow_rovers(self.rovers, transition)
-        for rover in strays:
-            covered[scene.segments.labels[rover.visible]] = False
-        tested = (not axis, bool(axis))
-        for echo in self.echoes:
-            step = echo.gain[0] * shift[0], echo.gain[1] * shift[1]
-            if echo.sprite.match(transition.after.frame, step) >= (MATCH_SHARE if echo.tested[axis] else 0.9):
-                both = echo.tested[0] or tested[0], echo.tested[1] or tested[1]
-                echoes.append(Echo(echo.sprite.shifted(*step), echo.gain, both))
-                covered[scene.segments.labels[echo.sprite.visible]] = True
+        """Each is a newly seen part of the body, something pushed, or a companion. Returns the first two."""
+        scene, pushed = transition.before, None
+        explained = np.zeros(len(scene.segments), bool)
+        explained[scene.segments.labels[body.visible]] = True
+        self.companions.follow(transition, shift, explained)
         for step, members in moves.items():
-            for group in touching_groups(scene, [index for index in members if not covered[index]]):
+            for group in touching_groups(scene, [index for index in members if not explained[index]]):
                 sprite = sprite_of(scene, group)
-                colour, gap = sprite.outline.colour, box_gap(sprite.outline, body.outline)
-                old = next(
-                    (e for e in self.echoes if box_gap(e.sprite.outline, sprite.outline) < 0), Echo(sprite)
-                )
-                if step == shift and gap < 0 and body.palette[colour]:
-                    body = body.joined(sprite)
-                    self.ground[sprite.visible] = self.beneath[sprite.visible] = frame_around(
-                        scene.frame, sprite
-                    )
-                elif step == shift and box_gap(sprite.outline, body.outline.moved(*shift)) < 0:
+                gap = box_gap(sprite.outline, body.outline)
+                is_fragment = gap < 0 and body.palette[sprite.outline.colour]
+                is_trim = gap <= 0 and len(sprite.ys) < len(body.ys) / 2
+                is_speck = len(sprite.ys) <= 2 < len(body.ys)
+                # A long jump is one twin being covered as another is uncovered.
+                is_mirage = max(map(abs, step)) > 2 * max(map(abs, shift))
+                if (
+                    step == shift
+                    and not is_fragment
+                    and box_gap(sprite.outline, body.outline.moved(*shift)) < 0
+                ):
                     pushed = sprite
-                elif step == shift and gap <= 0 and len(sprite.ys) < len(body.ys) / 2:
-                    body = body.joined(sprite)
-                    self.ground[sprite.visible] = self.beneath[sprite.visible] = frame_around(
-                        scene.frame, sprite
-                    )
-                elif max(map(abs, step)) > 2 * max(map(abs, shift)):
-                    continue  # one twin was covered as another was uncovered
-                elif len(sprite.ys) <= 2 < len(body.ys) or (body.palette[colour] and gap < 0):
-                    continue
-                elif step[1 - axis] or step[axis] % shift[axis] or old.tested[axis] or colour in self.erratic:
-                    self.erratic.add(colour)
-                    self.rovers.append((sprite.shifted(*step), step))
-                elif len(echoes) < 4:
-                    gain = (old.gain[0], step[1] // shift[1]) if axis else (step[0] // shift[0], old.gain[1])
-                    echoes.append(
-                        Echo(
-                            sprite.shifted(*step),
-                            gain,
-                            (old.tested[0] or tested[0], old.tested[1] or tested[1]),
-                        )
-                    )
-        self.echoes = [echo for echo in echoes if echo.sprite.outline.colour not in self.erratic]
-        for echo in echoes:
-            if echo not in self.echoes:
-                self.rovers.append((echo.sprite, (echo.gain[0] * shift[0], echo.gain[1] * shift[1])))
+                elif step == shift and (is_fragment or is_trim):
+                    body, floor = body.joined(sprite), frame_around(scene.frame, sprite)
+                    self.ground[sprite.visible] = self.beneath[sprite.visible] = floor
+                elif not (is_fragment or is_speck or is_mirage):
+                    self.companions.adopt(sprite, step, shift)
+        self.companions.unmask_rovers(shift)
         return body, pushed
-
-    def learn_vector(self, key: int, shift: Vector) -> None:
-        """A key's first step on a level sets its vector; later it takes the same surprise twice."""
-        old = self.vectors.get(key)
-        if old == shift:
-            self.odd_shifts.pop(key, None)
-        elif key in self.confirmed and self.odd_shifts.get(key) != shift:
-            self.odd_shifts[key] = shift
-            return
-        else:
-            length = max(map(abs, shift))
-            for other, (dy, dx) in self.vectors.items():
-                if other not in self.confirmed:
-                    self.vectors[other] = int(np.sign(dy)) * length, int(np.sign(dx)) * length
-            self.vectors[key] = shift
-            if OPPOSITE_KEYS[key] not in self.confirmed:
-                self.vectors[OPPOSITE_KEYS[key]] = -shift[0], -shift[1]
-        self.confirmed.add(key)
-
-
-def follow_rovers(
-    rovers: list[tuple[Sprite, Vector]], transition: Transition
-) -> tuple[list[tuple[Sprite, Vector]], list[Sprite]]:
-    """Those that went straight on or turned back, which holds even where they cross; then the rest."""
-    frame = transition.after.frame
-    followed, strays = [], []
-    for rover, (dy, dx) in rovers:
-        step = next(
-            (step for step in ((dy, dx), (-dy, -dx)) if rover.match(frame, step) >= MATCH_SHARE), None
-        )
-        if step and (len(rovers) > 1 or transition.changed[rover.visible].any()):
-            followed.append((rover.shifted(*step), step))
-        else:
-            strays.append(rover)
-    return followed, strays
-
-
-def pushed_cell(body: Sprite, transition: Transition, shift: Vector, ground: Array) -> Sprite | None:
-    """A box that changed colour as it moved, or that was touching its like, is still a pattern that moved on."""
-    ys, xs = body.ys + shift[0], body.xs + shift[1]
-    was, floor = colours_at(transition.before.frame, ys, xs), colours_at(ground, body.ys, body.xs)
-    box = ~body.palette[was] & (was != np.bincount(floor).argmax()) & (was != HIDDEN)
-    if 2 * np.count_nonzero(box) < len(was):
-        return None
-    beyond = ys[box] + shift[0], xs[box] + shift[1]
-    before, after = (colours_at(scene.frame, *beyond) for scene in (transition.before, transition.after))
-    arrived = (before != after).mean() >= MATCH_SHARE and not body.palette[after].any()
-    return (
-        Sprite(ys[box], xs[box], was[box])
-        if arrived and (after != np.bincount(floor).argmax()).all()
-        else None
-    )
 
 
 def frame_around(frame: Array, sprite: Sprite) -> Array:

@@ -1,6 +1,7 @@
 """What kills the body from a distance, and how to step round things that move by themselves."""
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -44,8 +45,8 @@ class Threats:
         self, ground: Array, after: Array, origin: Piece, step: Vector, steps: Iterable[Vector]
     ) -> None:
         for box, pattern in self.neighbours(ground, origin.moved(*step), steps):
-            moved = not np.array_equal(window(ground, box), window(after, box))
-            if moved and box[2:] != origin[2:] and len(set(pattern)) > 1:
+            moved = window(ground != after, box)
+            if moved is not None and moved.any() and box[2:] != origin[2:] and len(set(pattern)) > 1:
                 self.patterns[pattern] = box.colour
 
     def learn_survival(self, ground: Array, landing: Piece, steps: Iterable[Vector]) -> None:
@@ -55,7 +56,7 @@ class Threats:
     def guarded(self, ground: Array, outline: Piece, lattice: Lattice, steps: Iterable[Vector]) -> list[int]:
         places = []
         for colour in set(self.patterns.values()):
-            ys, xs = (lattice.offsets + (outline.top, outline.left)).clip(0, SIDE - 2).T
+            ys, xs = (lattice.offsets + np.array(outline[2:4])).clip(0, SIDE - 2).T
             for dy, dx in lattice.offsets[(ground[ys, xs] == colour) | (ground[ys + 1, xs + 1] == colour)][
                 :32
             ].tolist():
@@ -66,7 +67,7 @@ class Threats:
 
 
 def forecast(rover: Sprite, step: Vector, bits: Array, terrain: Terrain) -> list[Piece]:
-    """Where a rover will be after each action, if it goes straight on and turns back at what stops the body."""
+    """Where a rover will be after each action, if it goes straight and turns at what stops the body."""
     line = np.arange(-HORIZON, HORIZON + 1)[:, None] * step
     stopped = {
         way: terrain.predict_all(swept_colours(bits, rover, (way * step[0], way * step[1]), line))
@@ -90,7 +91,7 @@ def dodge(
     tracks: list[list[Piece]],
 ) -> list[tuple[int, int]] | None:
     """The (place, key) steps of a walk that never meets a rover. `ways[key][place]` is -1 where barred."""
-    ys, xs = (lattice.offsets + (outline.top, outline.left)).T
+    ys, xs = (lattice.offsets + np.array(outline[2:4])).T
     taken = np.zeros((HORIZON, len(lattice)), bool)
     for track in tracks:
         top, left = np.array([(box.top, box.left) for box in track]).T[:, :, None]
@@ -102,7 +103,9 @@ def dodge(
         )
     busy, steps_left = taken.tolist(), steps_to_place(goal, ways)
 
-    def successors(state: tuple[int, int]) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
+    def successors(
+        careful: bool, state: tuple[int, int]
+    ) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:
         place, time = state
         for key, ends in ways.items() if time + 1 < HORIZON else ():
             end = ends[place]
@@ -112,9 +115,9 @@ def dodge(
 
     if start not in steps_left:
         return None
-    for careful in (True, False):
+    for careful in (True, False):  # passing through a rover head-on is sometimes allowed
         steps, remaining = best_first_search(
-            (start, 0), successors, lambda s: steps_left[s[0]], DODGING_SEARCH_LIMIT
+            (start, 0), partial(successors, careful), lambda s: steps_left[s[0]], DODGING_SEARCH_LIMIT
         )
         if not remaining or steps_left[start] - remaining > HORIZON / 2:
             return steps

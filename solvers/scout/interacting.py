@@ -8,7 +8,7 @@ from arcprio import Action
 from solvers.scout.motion import colours_at
 from solvers.scout.plans import EffectModel, Plan
 from solvers.scout.scene import HIDDEN, MAX_OBJECT_AREA, Scene, Transition, Vector
-from solvers.scout.walking import Walking, place_of
+from solvers.scout.walking import Walking
 
 INTERACT = 5
 
@@ -44,14 +44,14 @@ class Interacting(EffectModel):
         elif self.unseen:
             self.effects.update(self.unseen[0] * (self.unseen[1] != self.walking.context))
             self.unseen = None
-        self.facing = tracker.vectors.get(transition.action.id, self.facing)
+        self.facing = self.walking.vectors.get(transition.action.id, self.facing)
         self.within_reach = []
         for step in ((0, 0), self.facing) if tracker.body and self.can_be_idle else ():
             assert tracker.body
             spot = tracker.body.shifted(*step)
             for colour in np.unique(colours_at(tracker.ground, spot.ys, spot.xs)).tolist():
                 if colour != HIDDEN and np.count_nonzero(tracker.ground == colour) <= MAX_OBJECT_AREA:
-                    self.within_reach.append(((*place_of(spot), *step), colour))
+                    self.within_reach.append(((*spot.place, *step), colour))
         return False
 
     def propose(self, scene: Scene, offered: list[int]) -> Plan | None:

@@ -51,6 +51,14 @@ class Sprite:
         """The whole sprite, in its main colour."""
         return piece_of(int(np.bincount(self.colours).argmax()), self.ys, self.xs)
 
+    @property
+    def look(self) -> int:
+        return self.outline.shape * 32 + self.outline.colour
+
+    @property
+    def place(self) -> Vector:
+        return self.outline.top, self.outline.left
+
     @cached_property
     def visible(self) -> tuple[Array, Array]:
         inside = (self.ys >= 0) & (self.ys < SIDE) & (self.xs >= 0) & (self.xs < SIDE)
@@ -59,7 +67,7 @@ class Sprite:
     def match(self, frame: Array, shift: Vector = (0, 0)) -> float:
         """The share of pixels that show any of the sprite's colours: a sprite may turn as it moves."""
         seen = colours_at(frame, self.ys + shift[0], self.xs + shift[1])
-        return float(np.count_nonzero(self.palette[seen]) / max(1, np.count_nonzero(seen != HIDDEN)))
+        return int(np.count_nonzero(self.palette[seen])) / max(1, int(np.count_nonzero(seen != HIDDEN)))
 
     def find_in(self, scene: Scene) -> "Sprite | None":
         """The one place in another scene where this sprite is drawn, perhaps turned."""
@@ -146,7 +154,7 @@ def turned_figures(transition: Transition, sources: list[int], sinks: list[int])
         figures.append(
             {tuple(sorted(own[i] for i in group)): group for group in touching_groups(scene, kept)}
         )
-    shifts = {}
+    shifts: dict[int, list[Vector]] = {}
     for parts in [parts for parts in figures[0] if parts in figures[1] and parts[0][0] != parts[-1][0]]:
         old, new = (
             np.min([scene.pieces[i][2:4] for i in figure[parts]], axis=0)
@@ -177,7 +185,7 @@ def shifts_of(transition: Transition, index: int, sinks: list[Piece], hint: Vect
             guesses |= {(dy, dx), (dy + sink.height - piece.height, dx + sink.width - piece.width)}
     ys, xs = transition.before.pixels(index)
     frame = transition.after.frame
-    needed = max(MATCH_SHARE * len(ys), np.count_nonzero(frame[ys, xs] == piece.colour) + 1)
+    needed = max(MATCH_SHARE * len(ys), int(np.count_nonzero(frame[ys, xs] == piece.colour)) + 1)
     return [
         (dy, dx)
         for dy, dx in sorted(guesses)
@@ -186,7 +194,7 @@ def shifts_of(transition: Transition, index: int, sinks: list[Piece], hint: Vect
 
 
 def is_floor(scene: Scene, index: int, shift: Vector, moves: dict[Vector, list[int]]) -> bool:
-    """A floor tile seems to move when something steps onto it and off its like. The floor's colour is commoner."""
+    """A tile of the common floor seems to move when something steps onto it and off its like."""
     tile = scene.pieces[index]
     return any(
         math.dist(tile.centre, other.moved(*step).centre) <= 1.5

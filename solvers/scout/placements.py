@@ -1,7 +1,7 @@
 """The places that a sprite can be steered to, and the relations that hold at each."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,8 @@ import numpy as np
 from arcprio import Array
 from solvers.scout.goals import Relation, relation_between
 from solvers.scout.motion import Sprite
-from solvers.scout.scene import PIXEL_CODES, SIDE, Piece, Vector
+from solvers.scout.scene import PIXEL_CODES, SIDE, Piece, Scene, Vector
+from solvers.scout.terrain import colour_bits, swept_colours
 
 MAX_PARTS = 6
 
@@ -67,6 +68,35 @@ class Prospect:
         )
 
 
+class Survey:
+    """One body on one ground, from the place where the body first stood there."""
+
+    def __init__(
+        self, body: Sprite, echoes: list[tuple[Sprite, Vector]], ground: Array, vectors: dict[int, Vector]
+    ) -> None:
+        self.body, self.ground = body, ground.copy()
+        self.lattice = Lattice(body.outline, vectors.values())
+        scene, offsets, bits = Scene(self.ground), self.lattice.offsets, colour_bits(ground)
+        slack = min(1.0, max(self.lattice.pitch) / 2)
+        self.prospects = [
+            prospect
+            for sprite, gain in [(body, (1, 1)), *echoes]
+            for prospect in find_prospects(sprite, offsets * gain, scene.marks, slack)
+        ]
+        self.rarity = np.minimum(1, max(200, 4 * len(body.ys)) / np.maximum(scene.colour_areas, 1)) ** 2
+        # For each key, the colours that it runs into from each place.
+        self.colours = {key: swept_colours(bits, body, step, offsets) for key, step in vectors.items()}
+
+    def index(self, place: Vector) -> int:
+        return self.lattice.index((place[0] - self.body.outline.top, place[1] - self.body.outline.left))
+
+    def tally(self, counts: Mapping[Vector, int]) -> Array:
+        tally = np.zeros(len(self.lattice) + 1)  # the last entry takes places off the lattice
+        for place, count in counts.items():
+            tally[self.index(place)] = count
+        return tally[:-1]
+
+
 def find_prospects(sprite: Sprite, offsets: Array, marks: list[Piece], slack: float) -> list[Prospect]:
     codes: dict[Relation, Array] = {}
     for relation, places, mark in contacts(sprite, offsets, marks, slack):
@@ -106,7 +136,7 @@ def contacts(
             if piece == whole or alike:
                 yield relation, on[:, index].nonzero()[0], marks[index]
 
-    covered = np.zeros((whole.height + 1, whole.width + 1), np.int16)  # a summed-area table
+    covered: Array = np.zeros((whole.height + 1, whole.width + 1), np.int16)  # a summed-area table
     covered[sprite.ys - whole.top + 1, sprite.xs - whole.left + 1] = 1
     covered = covered.cumsum(0).cumsum(1)
     y, x = top - whole.top - offsets[:, :1], left - whole.left - offsets[:, 1:]

@@ -8,10 +8,11 @@ import numpy as np
 from arcprio import RESET, Action, Array
 from solvers.scout.goals import Goals, Relation
 from solvers.scout.motion import Sprite, colours_at
+from solvers.scout.placements import Survey
 from solvers.scout.plans import EffectModel, Plan, best_first_search, steps_back_from
 from solvers.scout.scene import HIDDEN, Scene, Transition, Vector
 from solvers.scout.terrain import Passage
-from solvers.scout.walking import Survey, Walking, place_of
+from solvers.scout.walking import Walking
 
 PUSHING_SEARCH_LIMIT = 20_000
 MAX_BOXES = 8
@@ -54,7 +55,7 @@ class Pushing(EffectModel):
             self.box_colours[
                 colours_at(transition.after.frame, box.ys + stride.shift[0], box.xs + stride.shift[1])
             ] = True
-            self.box_colours[[HIDDEN, transition.before.colour_areas.argmax()]] = False
+            self.box_colours[[HIDDEN, int(transition.before.colour_areas.argmax())]] = False
             self.walking.terrain.mark_solid(sum(1 << int(colour) for colour in self.box_colours.nonzero()[0]))
         return True
 
@@ -66,26 +67,26 @@ class Pushing(EffectModel):
             if self.pixels and box[4:] == self.body_size
             else (body.ys - box.top, body.xs - box.left)
         )
-        places = survey.lattice.offsets + place_of(survey.body)
+        places = survey.lattice.offsets + survey.body.place
         cells = colours_at(self.walking.tracker.ground, places[:, :1] + ys, places[:, 1:] + xs)
         return list(map(tuple, places.tolist())), cells.astype(np.uint8)
 
     def propose(self, scene: Scene, offered: list[int]) -> Plan | None:
         tracker, self.aim = self.walking.tracker, None
-        if not self.pixels or not tracker.body or not tracker.vectors or self.surprises > 8:
+        if not self.pixels or not tracker.body or not self.walking.vectors or self.surprises > 8:
             return None
         if not self.walking.terrain.solid >> self.box_colour & 1 or tracker.body.palette[self.box_colour]:
             return None
         survey = self.walking.survey(tracker.body)
         places, cells = self.read_cells(survey, tracker.body)
         boxes = frozenset(self.box_colours[cells].all(1).nonzero()[0].tolist())
-        start = survey.index(place_of(tracker.body))
+        start = survey.index(tracker.body.place)
         if not 0 < len(boxes) <= MAX_BOXES or start < 0:
             return None
         self.floor |= {
             place: cells[n].tobytes() for n, place in enumerate(places) if n not in boxes and n != start
         }
-        ways = self.open_ways(survey, offered)
+        ways = self.ways_without_boxes(survey, offered)
         standing = {end for ends in ways.values() for end in ends}
         kinds: dict[bytes, list[int]] = {}
         for n, place in enumerate(places):
@@ -125,7 +126,7 @@ class Pushing(EffectModel):
         colour = max(colours, key=colours.count)
         return Relation("pushed onto", self.box_colour, colour, False, False)
 
-    def open_ways(self, survey: Survey, offered: list[int]) -> dict[int, list[int]]:
+    def ways_without_boxes(self, survey: Survey, offered: list[int]) -> dict[int, list[int]]:
         """Where each key leads from each place if no box is in the way; -1 where it is barred."""
         terrain = self.walking.terrain
         return {
@@ -134,7 +135,7 @@ class Pushing(EffectModel):
                 survey.lattice.neighbours(step),
                 -1,
             ).tolist()
-            for key, step in self.walking.tracker.vectors.items()
+            for key, step in self.walking.vectors.items()
             if key in offered
         }
 

@@ -94,7 +94,7 @@ class Scene:
     @cached_property
     def looks(self) -> Array:
         """An object's class: its shape and colour."""
-        return self.shapes * 32 + self.segments.colour
+        return np.asarray(self.shapes * 32 + self.segments.colour)
 
     @cached_property
     def colour_areas(self) -> Array:
@@ -103,7 +103,7 @@ class Scene:
     @cached_property
     def is_object(self) -> Array:
         s = self.segments
-        return (s.area <= MAX_OBJECT_AREA) & (s.colour != HIDDEN)
+        return np.asarray((s.area <= MAX_OBJECT_AREA) & (s.colour != HIDDEN))
 
     @cached_property
     def pieces(self) -> list[Piece]:

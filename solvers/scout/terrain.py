@@ -39,6 +39,10 @@ def swept_colours(bits: Array, sprite: Sprite, step: Vector, offsets: Array) -> 
     return np.asarray(np.bitwise_or.reduce(bits.take(places, mode="clip"), axis=1))
 
 
+def colours_ahead(ground: Array, sprite: Sprite, step: Vector) -> int:
+    return int(swept_colours(colour_bits(ground), sprite, step, np.zeros((1, 2), int))[0])
+
+
 class Terrain:
     """A step is described by the set of colours it runs into. A failure blames those never passed."""
 
