@@ -14,6 +14,7 @@ from solvers.scout.plans import EffectModel, Plan
 from solvers.scout.scene import Piece, Scene, Transition, Vector
 
 MAX_TILES = 100
+LINKED_BONUS = 20  # blind search all but never solves linked tiles
 
 
 class Painting(EffectModel):
@@ -21,11 +22,13 @@ class Painting(EffectModel):
         self.goals = goals
         self.next_colour: dict[int, int] = {}
         self.reach: set[Vector] = set()  # the tiles that a click turns, in steps from the clicked one
+        self.is_linked = False  # a click has turned several tiles just as foreseen
 
     def begin_level(self, scene: Scene) -> None:
         self.board: list[Piece] = []
         self.tries: Counter[tuple[int, ...]] = Counter()
         self.surprises = 0
+        self.planned: set[Action] = set()  # the clicks of the last offer
         self.aim: Relation | None = None
         self.first_colours = {piece[1:]: piece.colour for piece in scene.pieces}
         self.grid, self.by_cell = find_cell_grid(scene.frame), False
@@ -37,7 +40,7 @@ class Painting(EffectModel):
     def observe(self, transition: Transition) -> bool:
         action = transition.action
         if action.id != CLICK or transition.died or not transition.changed[action.y, action.x]:
-            self.surprises += self.aim is not None and action.id == CLICK
+            self.surprises += action in self.planned
             return False
         self.by_cell |= bool(self.grid) and not transition.only_recolours and not self.board
         before = self.tiles(transition.before)
@@ -64,6 +67,7 @@ class Painting(EffectModel):
         self.surprises += bool(expected - reach)
         self.reach = (self.reach - expected) | reach
         self.next_colour |= colours
+        self.is_linked |= foreseen and len(reach) > 1
         return foreseen
 
     def panels(self, scene: Scene, tiles: list[Piece]) -> list[list[Piece]]:
@@ -100,7 +104,7 @@ class Painting(EffectModel):
             yield Relation("all turned", colour, colour, False, False), (colour,) * len(layout)
 
     def propose(self, scene: Scene, offered: list[int]) -> Plan | None:
-        self.aim = None
+        self.aim, self.planned = None, set()
         if not 1 < len(self.board) <= MAX_TILES or self.surprises > 4 or CLICK not in offered:
             return None
         colour_of = {piece[1:]: piece.colour for piece in self.tiles(scene)}
@@ -110,13 +114,17 @@ class Painting(EffectModel):
             if list(wanted) == colours:
                 self.tries[wanted] = max(self.tries[wanted], 3)
             elif clicks := self.clicks_for(colours, wanted):
-                gain = self.goals.appeal(relation) / 4 ** self.tries[wanted]
+                gain = (
+                    self.goals.appeal(relation)
+                    * (LINKED_BONUS if self.is_linked else 1)
+                    / 4 ** self.tries[wanted]
+                )
                 actions = [
                     click_on(scene, self.board[tile]._replace(colour=colours[tile])) for tile in clicks
                 ]
                 plan = Plan(actions, gain, self.goals.purpose(relation), str(relation))
                 if not best or plan.worth > best.worth:
-                    best, self.aim = plan, relation
+                    best, self.aim, self.planned = plan, relation, set(actions)
         return best
 
     def clicks_for(self, colours: list[int], wanted: tuple[int, ...]) -> list[int]:
@@ -138,7 +146,7 @@ class Painting(EffectModel):
         return [tile for tile, count in enumerate(turns) for _ in range(count)]
 
     def explain_win(self, transition: Transition) -> None:
-        if self.aim:
+        if self.aim and transition.action in self.planned:
             self.goals.record_win([self.aim])
 
     def objects(self) -> list[list[Any]]:

@@ -43,7 +43,7 @@ class Pushing(EffectModel):
     def observe(self, transition: Transition) -> bool:
         stride, body = self.walking.stride, self.walking.tracker.body
         if not stride or not stride.shift or not body or stride.shift == (0, 0):
-            self.surprises += self.aim is not None
+            self.surprises += self.aim is not None and transition.action.id in self.walking.vectors
             self.aim = None
             return False
         if box := stride.pushed:
