@@ -112,18 +112,18 @@ class Lights(Board):
 
     def set_up(self):
         self.lit = np.zeros((16, 16), bool)
-        for cell in [(5, 5), (6, 7), (7, 5)]:
+        for cell in [(5, 5), (6, 7), (7, 5), (8, 8), (8, 6)]:
             self.apply(6, cell)
 
     def apply(self, key, cell):
-        if min(cell) >= 5 and max(cell) < 8:
+        if min(cell) >= 5 and max(cell) < 9:
             self.lit ^= abs(np.indices((16, 16)) - np.reshape(cell, (2, 1, 1))).sum(0) <= 1
 
     def won(self):
-        return not self.lit[5:8, 5:8].any()
+        return not self.lit[5:9, 5:9].any()
 
     def draw(self, cells):
-        cells[5:8, 5:8] = 2 + self.lit[5:8, 5:8]
+        cells[5:9, 5:9] = 2 + self.lit[5:9, 5:9]
 
 
 class Drag(Board):
