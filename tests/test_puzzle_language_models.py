@@ -304,3 +304,8 @@ CODE = "import math\n\ndef transform(grid):\n    return grid"
 )
 def test_the_last_program_is_found_among_prose(text):
     assert program_in_reply(text) == CODE
+
+
+def test_a_function_with_a_name_of_its_own_is_still_run(run):
+    answers, _ = run("best-of-n", [RIGHT.replace("transform", "turn_over")], samples=1)
+    assert grids(answers) == [TRUTH.tolist()]

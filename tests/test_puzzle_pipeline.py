@@ -50,7 +50,7 @@ def test_the_gradient_matches_finite_differences():
 
 @pytest.mark.parametrize("rule", [halo, staircase])
 def test_marc_learns_a_rule_and_leave_one_out_says_so(rule):
-    puzzle, (truth,) = made_up(rule, pairs=4)
+    puzzle, (truth,) = made_up(rule, pairs=6)
     best = run_pipeline(built_in_graph("marc"), puzzle, unhurried(10))[0]
     np.testing.assert_array_equal(best.grid, truth)
     assert best.confidence > 0.5

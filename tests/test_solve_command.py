@@ -133,9 +133,7 @@ def test_the_token_budget_stops_the_run_and_keeps_finished_puzzles(tasks, tmp_pa
 def test_a_dead_endpoint_gives_one_line(tasks):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        process = solve(
-            tasks, *asking(f"http://127.0.0.1:{closed.getsockname()[1]}"), "--jobs", 2, "--seconds", 1
-        )
+        process = solve(tasks, *asking(f"http://127.0.0.1:{closed.getsockname()[1]}"), "--jobs", 2)
     assert_one_line_error(process, "cannot be reached", "refused")
 
 
