@@ -14,7 +14,7 @@ def habits_of_pair(before: Array, after: Array) -> dict[str, bool]:
     return {
         "changes something": not np.array_equal(before, after),
         "keeps the shape": before.shape == after.shape,
-        "has several colours": np.count_nonzero(new) > 1,
+        "has several colours": bool(np.count_nonzero(new) > 1),
         "keeps the colour counts": np.array_equal(old, new),
         "adds no colour": not new[old == 0].any(),
         "drops no colour": bool(new[old > 0].all()),
