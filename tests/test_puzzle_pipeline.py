@@ -138,7 +138,9 @@ def test_a_pipeline_file_can_search_under_every_view(tmp_path):
         "programs": {"Do": "Propose", "method": "search", "from": "views"},
         "checked": {"do": "verify", "from": ["programs"]},
     }
-    (tmp_path / "mine.json").write_text(json.dumps({"version": 1, "stages": stages}), "utf-16")
+    (tmp_path / "mine.json").write_text(
+        json.dumps({"version": 1, "stages": stages}, sort_keys=True), "utf-16"
+    )
     graph = read_pipeline(tmp_path / "mine.json")
     assert graph["programs"] == PipelineStage("propose", ("views",), "search")
     puzzle, (truth,) = made_up(flipped)
@@ -159,13 +161,13 @@ PROPOSE = {"do": "propose", "method": "search"}
         ({"stages": {"a": {"do": "guess"}}}, "must be one of"),
         ({"stages": {"a": {"do": "propose", "method": "magic"}}}, "goes with propose"),
         ({"stages": {"a": {**PROPOSE, "form": "b"}}}, "unknown key 'form'"),
-        ({"stages": {"a": {"do": "vote", "from": "a"}}}, "stand before"),
-        ({"stages": {"a": {"do": "vote", "from": [[]]}}}, "stand before"),
+        ({"stages": {"a": {"do": "vote", "from": "a"}}}, "depends on itself"),
+        ({"stages": {"a": {"do": "vote", "from": [[]]}}}, "no stage"),
         ({"stages": {"a": {"do": "vote"}}}, "needs"),
         ({"stages": {"a": PROPOSE, "b": {**PROPOSE, "from": "a"}}}, "one augment stage"),
         ({"stages": {"a": {"do": "augment"}, "b": {"do": "vote", "from": "a"}}}, "give answers"),
         ({"stages": {"a": {"do": "augment"}}}, "last stage"),
-        ({"stages": {"a": PROPOSE, "b": PROPOSE}}, "'a' is never used"),
+        ({"stages": {"a": PROPOSE, "b": PROPOSE}}, "nothing uses 'a' or 'b'"),
     ],
 )
 def test_a_bad_pipeline_file_is_named_with_the_cause(tmp_path, document, cause):

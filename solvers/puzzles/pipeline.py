@@ -1,5 +1,6 @@
 """A method is a small graph of named stages: augment, propose, verify, vote and fall back."""
 
+import graphlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -84,24 +85,31 @@ def runs_model_code(graph: PipelineGraph) -> bool:
 def read_pipeline(path: Path) -> PipelineGraph:
     document = read_user_json(path)
     parts = with_plain_keys(document) if isinstance(document, dict) else {}
-    if parts.get("version", PIPELINE_VERSION) != PIPELINE_VERSION:
+    if parts.get("version", PIPELINE_VERSION) not in (PIPELINE_VERSION, str(PIPELINE_VERSION)):
         raise ArcprioError(f"{path}: not version {PIPELINE_VERSION} of the pipeline format")
     if not isinstance(parts.get("stages"), dict) or not 0 < len(parts["stages"]) <= MOST_STAGES:
         raise ArcprioError(
             f'{path}: not a pipeline: expected "stages", an object of 1 to {MOST_STAGES} stages'
         )
-    graph: dict[str, PipelineStage] = {}
-    for name, entry in parts["stages"].items():
-        graph[name] = checked_stage(entry, graph, f"{path}: stage {name[:40]!r}")
-    if graph[name].do == "augment":
+    places = {name: f"{path}: stage {name[:40]!r}" for name in parts["stages"]}
+    graph = {name: checked_stage(entry, places[name]) for name, entry in parts["stages"].items()}
+    for name, stage in graph.items():
+        check_stage_inputs(stage, graph, places[name])
+    try:
+        order = list(graphlib.TopologicalSorter({name: graph[name].inputs for name in graph}).static_order())
+    except graphlib.CycleError as error:
+        raise ArcprioError(f"{places[error.args[1][0]]}: depends on itself") from error
+    ends = [name for name in graph if not any(name in stage.inputs for stage in graph.values())]
+    if len(ends) > 1:
+        raise ArcprioError(
+            f"{path}: nothing uses {ends[0][:40]!r} or {ends[1][:40]!r}; only one can be the answer"
+        )
+    if graph[ends[0]].do == "augment":
         raise ArcprioError(f"{path}: the last stage must give answers, not views")
-    used = {name, *(source for stage in graph.values() for source in stage.inputs)}
-    if idle := [other for other in graph if other not in used]:
-        raise ArcprioError(f"{path}: stage {idle[0][:40]!r} is never used; the last stage gives the answer")
-    return graph
+    return {name: graph[name] for name in order}
 
 
-def checked_stage(entry: Any, earlier: PipelineGraph, where: str) -> PipelineStage:
+def checked_stage(entry: Any, where: str) -> PipelineStage:
     parts = with_plain_keys(entry) if isinstance(entry, dict) else {}
     do, method = (str(parts.pop(key, "")).strip().lower() for key in ("do", "method"))
     inputs = parts.pop("from", [])
@@ -112,16 +120,19 @@ def checked_stage(entry: Any, earlier: PipelineGraph, where: str) -> PipelineSta
         raise ArcprioError(f'{where}: "do" must be one of {", ".join(STAGE_KINDS)}')
     if method not in (PROPOSER_NAMES if do == "propose" else [""]):
         raise ArcprioError(f'{where}: "method" goes with propose, and is one of {", ".join(PROPOSER_NAMES)}')
-    if not all(isinstance(name, str) and name in earlier for name in inputs):
-        raise ArcprioError(f'{where}: "from" must name stages that stand before it')
-    views = [earlier[name].do == "augment" for name in inputs]
+    return PipelineStage(do, tuple(map(str, inputs)), method)
+
+
+def check_stage_inputs(stage: PipelineStage, graph: PipelineGraph, where: str) -> None:
+    if unknown := [name for name in stage.inputs if name not in graph]:
+        raise ArcprioError(f"{where}: there is no stage {unknown[0][:40]!r}")
+    do, views = stage.do, [graph[name].do == "augment" for name in stage.inputs]
     if do == "augment" and views:
         raise ArcprioError(f"{where}: augment takes no other stage")
     if do == "propose" and views not in ([], [True]):
         raise ArcprioError(f"{where}: propose takes one augment stage, or none")
     if do not in ("augment", "propose") and (any(views) or not views):
         raise ArcprioError(f'{where}: {do} needs "from", naming stages that give answers')
-    return PipelineStage(do, tuple(inputs), method)
 
 
 def verified_answers(candidates: Sequence[CandidateAnswer], puzzle: Puzzle) -> list[CandidateAnswer]:
