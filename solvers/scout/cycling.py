@@ -62,9 +62,7 @@ class Cycling(EffectModel):
         return {(piece.top, piece.left): piece.colour for piece in scene.pieces if piece.shape == shape}
 
     def observe(self, transition: Transition) -> bool:
-        was, now = (
-            [s.pieces[i] for i in transition.touched(s)] for s in (transition.before, transition.after)
-        )
+        was, now = transition.touched_pieces
         same_colours = sorted(piece.colour for piece in was) == sorted(piece.colour for piece in now)
         if (
             len(was) < 3

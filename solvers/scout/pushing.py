@@ -10,8 +10,8 @@ from solvers.scout.goals import Goals, Relation
 from solvers.scout.motion import Sprite, colours_at
 from solvers.scout.placements import Survey
 from solvers.scout.plans import EffectModel, Plan, best_first_search, steps_back_from
+from solvers.scout.routes import Ways, open_ways
 from solvers.scout.scene import HIDDEN, Scene, Transition, Vector
-from solvers.scout.terrain import Passage
 from solvers.scout.walking import Walking
 
 PUSHING_SEARCH_LIMIT = 20_000
@@ -126,18 +126,13 @@ class Pushing(EffectModel):
         colour = max(colours, key=colours.count)
         return Relation("pushed onto", self.box_colour, colour, False, False)
 
-    def ways_without_boxes(self, survey: Survey, offered: list[int]) -> dict[int, list[int]]:
+    def ways_without_boxes(self, survey: Survey, offered: list[int]) -> Ways:
         """Where each key leads from each place if no box is in the way; -1 where it is barred."""
         terrain = self.walking.terrain
-        return {
-            key: np.where(
-                terrain.predict_all(survey.colours[key] & ~terrain.solid) <= Passage.UNTESTED,
-                survey.lattice.neighbours(step),
-                -1,
-            ).tolist()
-            for key, step in self.walking.vectors.items()
-            if key in offered
-        }
+        vectors = {key: step for key, step in self.walking.vectors.items() if key in offered}
+        ends = {key: survey.lattice.neighbours(step).tolist() for key, step in vectors.items()}
+        passages = {key: terrain.predict_all(survey.colours[key] & ~terrain.solid).tolist() for key in ends}
+        return open_ways(ends, passages)
 
     def explain_win(self, transition: Transition) -> None:
         aim, stride = self.aim, self.walking.stride
@@ -151,7 +146,7 @@ class Pushing(EffectModel):
             self.goals.record_win([aim])
 
 
-def plan_pushes(start: Yard, targets: frozenset[int], ways: dict[int, list[int]]) -> tuple[list[int], float]:
+def plan_pushes(start: Yard, targets: frozenset[int], ways: Ways) -> tuple[list[int], float]:
     pushes = [
         (ahead, ends[ahead]) for ends in ways.values() for ahead in ends if ahead >= 0 and ends[ahead] >= 0
     ]

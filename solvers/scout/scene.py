@@ -185,10 +185,16 @@ class Transition:
         return control_of(self.before, self.action)
 
     @cached_property
+    def touched_pieces(self) -> tuple[list[Piece], list[Piece]]:
+        """The objects that changed, before and after."""
+        was, now = ([s.pieces[i] for i in self.touched(s)] for s in (self.before, self.after))
+        return was, now
+
+    @cached_property
     def only_recolours(self) -> bool:
         """True if every object that changed kept its shape and place."""
-        was, now = ([s.pieces[i][1:] for i in self.touched(s)] for s in (self.before, self.after))
-        return was == now
+        was, now = self.touched_pieces
+        return [piece[1:] for piece in was] == [piece[1:] for piece in now]
 
     def touched(self, scene: Scene) -> Array:
         """The segments of either scene that hold a changed pixel."""
