@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from arcprio import Agent, ArcprioError, Array, Fomaml, GraphAgent
-from solvers.decoding import read_user_json
-from solvers.files import write_atomically
+from solvers.base.decoding import read_user_json
+from solvers.base.files import write_atomically
 
 LEARNER_WEIGHTS_FORMAT = "arcprio-learner-weights"
 LEARNER_WEIGHTS_VERSION = 1

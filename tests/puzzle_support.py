@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 
 from solvers.puzzles.proposers import Workbench
-from solvers.results.tasks import Puzzle
+from solvers.puzzles.tasks import Puzzle
 
 
 def made_up(make_pair, seed=0, pairs=3, tests=1):

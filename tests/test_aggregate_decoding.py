@@ -4,9 +4,9 @@ import random
 import pytest
 
 from arcprio import ArcprioError
-from solvers.decoding import parse_user_json, read_user_json, read_user_text
-from solvers.results.grid_json import parse_grid_json
-from solvers.results.grids import grid_from_key, key_from_bars, key_from_rows
+from solvers.base.decoding import parse_user_json, read_user_json, read_user_text
+from solvers.puzzles.grid_json import parse_grid_json
+from solvers.puzzles.grids import grid_from_key, key_from_bars, key_from_rows
 
 
 @pytest.mark.parametrize(

@@ -16,8 +16,8 @@ from aggregate_support import (
 )
 
 from arcprio import ArcprioError
+from solvers.puzzles.tasks import load_puzzles
 from solvers.results.api import aggregate
-from solvers.results.tasks import load_puzzles
 
 PUZZLES = four_puzzles()
 RIGHT = [IDS[0], IDS[3]]

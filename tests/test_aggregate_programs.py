@@ -11,9 +11,9 @@ import pytest
 from aggregate_support import IDS, answers, four_puzzles, truth, write, write_puzzles
 from support import ARCPRIO
 
+from solvers.puzzles.tasks import load_puzzles
+from solvers.puzzles.verifier import verify_program
 from solvers.results.api import aggregate
-from solvers.results.tasks import load_puzzles
-from solvers.results.verifier import verify_program
 
 PUZZLES = four_puzzles()
 MIRROR = "def transform(grid):\n    return np.fliplr(grid)\n"
@@ -68,7 +68,7 @@ def test_a_failing_program_harms_nothing(puzzle, body, error):
 
 @pytest.mark.parametrize("start", ["", "import signal; signal.signal(signal.SIGALRM, signal.SIG_IGN)"])
 def test_a_loop_meets_the_time_limit(puzzle, start, monkeypatch):
-    monkeypatch.setattr("solvers.results.verifier.PROGRAM_START_SECONDS", 0.5)
+    monkeypatch.setattr("solvers.puzzles.verifier.PROGRAM_START_SECONDS", 0.5)
     assert "time limit" in verify_program(f"{start}\nwhile True: pass", puzzle, seconds=0.2).error
 
 

@@ -11,8 +11,8 @@ import pytest
 from puzzle_support import chat_server, completion, flipped, made_up, unhurried
 
 from arcprio import ArcprioError
-from solvers.puzzles.llm import client as client_module
-from solvers.puzzles.llm.client import (
+from solvers.base import chat as client_module
+from solvers.base.chat import (
     ChatClient,
     ChatSettings,
     OutOfTimeError,

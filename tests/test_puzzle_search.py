@@ -15,7 +15,7 @@ from solvers.puzzles.language.pieces import connect_cells, pieces_of
 from solvers.puzzles.language.sight import Sight
 from solvers.puzzles.language.symmetry import overlay_image, self_overlaps
 from solvers.puzzles.search import ProgramSearch, search_answers
-from solvers.results.tasks import Puzzle
+from solvers.puzzles.tasks import Puzzle
 
 
 def work(units=1e6):

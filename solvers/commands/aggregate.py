@@ -8,11 +8,11 @@ from typing import Any
 import click
 
 from solvers.commands.progress import progress_bar
+from solvers.puzzles.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
 from solvers.reports.aggregate_text import aggregation_remarks, aggregation_text
 from solvers.reports.text_table import printable
 from solvers.results.api import aggregate
 from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, COUNTED_ATTEMPTS
-from solvers.results.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
 
 ANY_PATH = click.Path(path_type=Path, readable=False)
 

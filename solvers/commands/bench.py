@@ -12,6 +12,7 @@ import click
 
 from arcprio import ArcprioError
 from solvers.agents import DEFAULT_AGENT, parse_settings
+from solvers.base.files import write_atomically
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import (
     AGENT_CHOICES_HELP,
@@ -19,7 +20,6 @@ from solvers.commands.run_options import (
     refuse_two_sources,
     shared_run_options,
 )
-from solvers.files import write_atomically
 from solvers.games.local import require_engine
 from solvers.games.sources import GameSource
 from solvers.reports.bench_page import bench_page

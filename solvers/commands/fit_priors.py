@@ -6,9 +6,9 @@ import click
 import numpy as np
 
 from arcprio import ArcprioError
+from solvers.base.files import write_atomically
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import games_dir_option
-from solvers.files import write_atomically
 from solvers.games.sources import GameSource
 from solvers.runs.loop import Run
 from solvers.scout.agent import Scout

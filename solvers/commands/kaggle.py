@@ -13,8 +13,8 @@ import click
 
 from arcprio import ArcprioError
 from solvers.agents import AgentSpec, parse_settings
+from solvers.base.files import write_atomically
 from solvers.commands.compete import contest_document, contest_options, format_contest
-from solvers.files import write_atomically
 from solvers.games.api_client import ApiClient
 from solvers.games.practice import PRACTICE_NAMES
 from solvers.games.sources import GameSource

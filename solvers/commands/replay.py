@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from arcprio import ArcprioError
+from solvers.base.files import write_atomically
 from solvers.commands.play import print_run
 from solvers.commands.run_options import (
     FILE_ARGUMENT,
@@ -13,7 +14,6 @@ from solvers.commands.run_options import (
     refuse_two_sources,
     run_json_option,
 )
-from solvers.files import write_atomically
 from solvers.games.sources import GameSource
 from solvers.reports.player_data import PlayerData
 from solvers.reports.player_page import player_page

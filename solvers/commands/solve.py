@@ -10,10 +10,10 @@ from typing import Any
 import click
 
 from arcprio import ArcprioError
+from solvers.base.chat import ChatSettings, chat_completions_url
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import PositiveNumber
 from solvers.puzzles.answer_folder import AnswerDocument, AnswerFolder
-from solvers.puzzles.llm.client import ChatSettings, chat_completions_url
 from solvers.puzzles.pipeline import (
     BARC_HALVES,
     PipelineGraph,
@@ -24,8 +24,8 @@ from solvers.puzzles.pipeline import (
 )
 from solvers.puzzles.proposers import LANGUAGE_MODEL_METHODS
 from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS, SolvePlan, SolverPool
+from solvers.puzzles.tasks import PuzzleSet, load_puzzles
 from solvers.reports.text_table import format_table, printable
-from solvers.results.tasks import PuzzleSet, load_puzzles
 from solvers.runs.bench import usable_core_count
 
 SOLVE_METHOD_NAMES = ["barc", "search", "marc", *LANGUAGE_MODEL_METHODS]

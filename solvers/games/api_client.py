@@ -15,7 +15,7 @@ import urllib3
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 
 from arcprio import ArcprioError, __version__
-from solvers.decoding import MEGABYTE
+from solvers.base.decoding import MEGABYTE
 from solvers.games.api_settings import PUBLIC_API_URL, api_base_url, configured_api_key, without_password
 from solvers.games.game import ReplyLost
 from solvers.games.rate_limit import rate_limit_for, retry_after_seconds

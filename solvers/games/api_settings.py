@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from arcprio import ArcprioError
-from solvers.decoding import MEGABYTE, read_user_text
+from solvers.base.decoding import MEGABYTE, read_user_text
 
 PUBLIC_API_URL = "https://three.arcprize.org"
 PLACEHOLDER_API_KEY = "your_arc_api_key_here"  # in the official .env.example, which people copy

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.files import write_atomically
+from solvers.base.files import write_atomically
 from solvers.games.api_client import ApiClient, ApiRefusal
 
 # The server chooses ids and class names, and they become paths.

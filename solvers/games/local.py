@@ -11,7 +11,7 @@ import numpy as np
 
 from arcprio import CLICK, RESET, Action, ArcprioError, Array, GameState, Observation
 from solvers.agents import describe_exception, run_python_file
-from solvers.decoding import read_user_json
+from solvers.base.decoding import read_user_json
 from solvers.games.game import Game, GameIsOver
 
 MAX_METADATA_BYTES = 1_000_000

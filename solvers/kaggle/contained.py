@@ -17,7 +17,7 @@ import numpy.random  # noqa: F401  (NumPy 2 loads it on first use; loaded now, a
 
 from arcprio import Action, Agent, ArcprioError, Observation
 from solvers.agents import AgentSpec, describe_exception
-from solvers.decoding import MEGABYTE
+from solvers.base.decoding import MEGABYTE
 from solvers.kaggle.memory import resident_bytes
 from solvers.runs.job import seeded_global_generators
 from solvers.runs.loop import AgentFailed

@@ -11,7 +11,7 @@ from typing import Any
 
 from arcprio import ArcprioError
 from solvers.agents import AgentSpec
-from solvers.decoding import MEGABYTE
+from solvers.base.decoding import MEGABYTE
 from solvers.games.api_client import API_PATIENCE_SECONDS, ApiClient, ApiRefusal, ServerUnreachable
 from solvers.games.remote import CardGame, ServerCard
 from solvers.kaggle.contained import ContainedAgent, Containment

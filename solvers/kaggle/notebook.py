@@ -13,8 +13,8 @@ from typing import Any
 
 from arcprio import ArcprioError
 from solvers.agents import AGENT_NAMES, AgentSpec
-from solvers.decoding import MEGABYTE, read_bounded_bytes, read_user_json, read_user_text
-from solvers.files import write_atomically
+from solvers.base.decoding import MEGABYTE, read_bounded_bytes, read_user_json, read_user_text
+from solvers.base.files import write_atomically
 from solvers.kaggle.bundle import build_one_file
 
 KAGGLE_COMPETITION = "arc-prize-2026-arc-agi-3"

@@ -1,1 +1,1 @@
-"""Methods that answer static puzzles."""
+"""Static puzzles: their grids and files, the verifier of programs, and the methods that answer them."""

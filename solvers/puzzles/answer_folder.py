@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
-from solvers.decoding import read_user_json
-from solvers.files import write_atomically
+from solvers.base.decoding import read_user_json
+from solvers.base.files import write_atomically
 from solvers.puzzles.candidates import CandidateAnswer
 from solvers.puzzles.pipeline import ATTEMPTS_PER_TEST
-from solvers.results.tasks import Puzzle
+from solvers.puzzles.tasks import Puzzle
 
 ANSWER_FORMAT_VERSION = 1
 AnswerDocument = list[dict[str, dict[str, Any]]]

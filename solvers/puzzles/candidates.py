@@ -7,7 +7,7 @@ import numpy as np
 
 from arcprio import Array
 from solvers.puzzles.language.canvas import GRID_TURNS, choose_backgrounds
-from solvers.results.tasks import Puzzle
+from solvers.puzzles.tasks import Puzzle
 
 INVERSE_TURNS = {"rotate_clockwise": "rotate_anticlockwise", "rotate_anticlockwise": "rotate_clockwise"}
 

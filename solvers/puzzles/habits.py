@@ -4,7 +4,7 @@ import numpy as np
 
 from arcprio import Array
 from solvers.puzzles.language.canvas import GRID_TURNS
-from solvers.results.tasks import Puzzle
+from solvers.puzzles.tasks import Puzzle
 
 HABIT_BITS = 12
 

@@ -20,7 +20,7 @@ from solvers.puzzles.language.cell_features import nearest_other_ink
 from solvers.puzzles.language.geometry import output_shape_rules, ruled_shape
 from solvers.puzzles.language.pieces import pieces_of
 from solvers.puzzles.language.sight import Sight
-from solvers.results.tasks import Puzzle
+from solvers.puzzles.tasks import Puzzle
 
 MOST_NETWORK_CELLS = 40_000  # in one view; bounds memory
 SECOND_RING = [

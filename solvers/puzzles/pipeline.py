@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arcprio import ArcprioError
-from solvers.decoding import read_user_json
+from solvers.base.decoding import read_user_json
 from solvers.puzzles.candidates import CandidateAnswer, PuzzleView, augmented_views
 from solvers.puzzles.proposers import (
     LANGUAGE_MODEL_METHODS,
@@ -20,7 +20,7 @@ from solvers.puzzles.proposers import (
     Workbench,
     propose_answers,
 )
-from solvers.results.tasks import Puzzle, with_plain_keys
+from solvers.puzzles.tasks import Puzzle, with_plain_keys
 
 PIPELINE_VERSION = 1
 MOST_STAGES = 50

@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from solvers.base.chat import ChatClient, OutOfTimeError, RequestRejectedError
 from solvers.puzzles.budget import WorkBudget
 from solvers.puzzles.candidates import CandidateAnswer, PuzzleView
-from solvers.puzzles.llm.best_of_n import best_of_n
-from solvers.puzzles.llm.client import ChatClient, OutOfTimeError, RequestRejectedError
 from solvers.puzzles.llm.consultation import Consultation
-from solvers.puzzles.llm.mcts import reasoning_tree_search
-from solvers.puzzles.llm.mixture_of_agents import mixture_of_agents
-from solvers.puzzles.llm.plan_search import plan_search
-from solvers.puzzles.llm.refine import refine_program
-from solvers.puzzles.llm.self_consistency import self_consistency
-from solvers.puzzles.llm.zero_shot import zero_shot
+from solvers.puzzles.llm.methods import (
+    best_of_n,
+    mixture_of_agents,
+    plan_search,
+    reasoning_tree_search,
+    refine_program,
+    self_consistency,
+    zero_shot,
+)
 from solvers.puzzles.search import search_answers
 from solvers.puzzles.transduction import network_answers
 

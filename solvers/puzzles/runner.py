@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arcprio import ArcprioError
+from solvers.base.chat import ChatClient, ChatSettings, RequestRejectedError
 from solvers.puzzles.answer_folder import AnswerDocument, AnswerFolder, answer_document
-from solvers.puzzles.llm.client import ChatClient, ChatSettings, RequestRejectedError
 from solvers.puzzles.pipeline import PipelineGraph, run_pipeline
 from solvers.puzzles.proposers import OFFLINE_PROPOSERS, Workbench
-from solvers.results.tasks import Puzzle
+from solvers.puzzles.tasks import Puzzle
 
 OFFLINE_PUZZLE_SECONDS = 10.0
 MODEL_PUZZLE_SECONDS = 600.0

@@ -23,7 +23,7 @@ from solvers.puzzles.language.recolouring import cell_rule_steps, colour_map_ste
 from solvers.puzzles.language.selection import arranging_steps, cropping_steps, filtering_steps
 from solvers.puzzles.language.stamps import stamping_steps
 from solvers.puzzles.language.symmetry import symmetry_steps
-from solvers.results.tasks import Puzzle
+from solvers.puzzles.tasks import Puzzle
 
 MOST_STEPS = 5
 MOST_RIVAL_BITS = 45  # a second attempt this long is less use than the fall-back's first

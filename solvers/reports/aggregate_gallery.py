@@ -5,8 +5,8 @@ import struct
 import zlib
 from html import escape
 
+from solvers.puzzles.grids import GridKey, grid_from_key, key_from_grid
 from solvers.results.attempts import count_of, some_names
-from solvers.results.grids import GridKey, grid_from_key, key_from_grid
 from solvers.results.summary import Aggregation
 
 # The colours of ARC's own testing interface, which are not those of the games.

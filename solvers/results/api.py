@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
-from solvers.decoding import MEGABYTE, read_user_text
-from solvers.files import write_atomically
+from solvers.base.decoding import MEGABYTE, read_user_text
+from solvers.base.files import write_atomically
+from solvers.puzzles.grids import GridKey
+from solvers.puzzles.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
 from solvers.reports.aggregate_csv import aggregation_csv
 from solvers.results.attempts import (
     COUNTED_ATTEMPTS,
@@ -23,13 +25,11 @@ from solvers.results.attempts import (
 )
 from solvers.results.ballots import collect_ballots
 from solvers.results.discovery import find_results
-from solvers.results.grids import GridKey
 from solvers.results.judging import Standing, judge_method
 from solvers.results.matching import AttemptTable, build_attempt_table
 from solvers.results.selection import Choices, Selector, submission_text, two_grids
 from solvers.results.sheets import id_from_cell
 from solvers.results.summary import Aggregation, hard_figures, notes_on_figures, summarise_aggregation
-from solvers.results.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
 from solvers.results.weights import SelectionWeights, read_weights, weights_text
 
 PathArgument = str | os.PathLike[str]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from solvers.results.grids import GridKey
+from solvers.puzzles.grids import GridKey
 
 COUNTED_ATTEMPTS = 2
 ATTEMPT_NUMBER_LIMIT = 1000

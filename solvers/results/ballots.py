@@ -7,10 +7,10 @@ from itertools import compress
 import numpy as np
 
 from arcprio import Array
+from solvers.puzzles.grids import GridKey, grid_from_key
+from solvers.puzzles.tasks import Puzzle
 from solvers.results.attempts import MethodResults, StoredAttempt
 from solvers.results.evidence import EVIDENCE_NAMES, EvidenceCase, weigh_evidence
-from solvers.results.grids import GridKey, grid_from_key
-from solvers.results.tasks import Puzzle
 
 CANDIDATE_FEATURES = ("verified", "confidence", *EVIDENCE_NAMES)
 LATER_ATTEMPT_STRENGTH = 0.6  # a method's first attempt has strength 1

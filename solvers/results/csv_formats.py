@@ -5,8 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from arcprio import ArcprioError
+from solvers.puzzles.grids import key_from_bars
+from solvers.puzzles.tasks import PUZZLE_PAIR_LIMIT
 from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, MethodResults, Remarks, StoredAttempt
-from solvers.results.grids import key_from_bars
 from solvers.results.sheets import (
     SheetRow,
     ambiguous_id_problem,
@@ -15,7 +16,6 @@ from solvers.results.sheets import (
     sheet_heads,
     sheet_rows,
 )
-from solvers.results.tasks import PUZZLE_PAIR_LIMIT
 
 KAGGLE_2020_COLUMNS = ("outputid", "output")
 LONG_CSV_COLUMNS = ("taskname", "testnumber", "attemptnumber", "testoutputgrid")

@@ -8,18 +8,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.decoding import MEGABYTE, read_user_text
-from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
-from solvers.results.csv_formats import read_csv_results
-from solvers.results.grid_json import parse_grid_json
-from solvers.results.json_formats import read_json_results
-from solvers.results.tasks import (
+from solvers.base.decoding import MEGABYTE, read_user_text
+from solvers.puzzles.grid_json import parse_grid_json
+from solvers.puzzles.tasks import (
     HEX_PUZZLE_ID,
     canonical_puzzle_id,
     is_puzzle_document,
     kaggle_partner,
     visible_entries,
 )
+from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
+from solvers.results.csv_formats import read_csv_results
+from solvers.results.json_formats import read_json_results
 from solvers.results.verdict_table import read_verdict_table
 
 RESULT_FOLDER_DEPTH = 6

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
+from solvers.puzzles.grids import key_from_rows
+from solvers.puzzles.tasks import HEX_PUZZLE_ID, PUZZLE_PAIR_LIMIT, canonical_puzzle_id, with_plain_keys
 from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, MethodResults, Remarks, StoredAttempt, some_names
-from solvers.results.grids import key_from_rows
-from solvers.results.tasks import HEX_PUZZLE_ID, PUZZLE_PAIR_LIMIT, canonical_puzzle_id, with_plain_keys
 from solvers.results.verdict_table import parse_verdict_cell
 
 

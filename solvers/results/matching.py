@@ -8,10 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
-from solvers.results.discovery import FoundResults
-from solvers.results.grids import GridKey, key_from_grid
-from solvers.results.tasks import (
+from solvers.puzzles.grids import GridKey, key_from_grid
+from solvers.puzzles.tasks import (
     HEX_PUZZLE_ID,
     PuzzleSet,
     find_puzzle_sources,
@@ -19,6 +17,8 @@ from solvers.results.tasks import (
     read_puzzle_sources,
     visible_entries,
 )
+from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
+from solvers.results.discovery import FoundResults
 
 PUZZLE_PLACE_NAME = re.compile(
     r"tasks?|puzzles?|data|challenges|evaluation|training|test|arc[-_]?(?:agi|prize|[0-9]).*|.*challenges.*\.json",

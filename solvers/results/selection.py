@@ -5,9 +5,9 @@ import json
 import numpy as np
 
 from arcprio import Array
+from solvers.puzzles.grids import GridKey, grid_from_key
 from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults
 from solvers.results.ballots import Ballots, Proposals, TestInputId
-from solvers.results.grids import GridKey, grid_from_key
 from solvers.results.ranking import (
     DEFAULT_COEFFICIENTS,
     RankingModel,

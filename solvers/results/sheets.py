@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from arcprio import ArcprioError
-from solvers.results.tasks import HEX_PUZZLE_ID, canonical_puzzle_id
+from solvers.puzzles.tasks import HEX_PUZZLE_ID, canonical_puzzle_id
 
 SHEET_DELIMITERS = ",;\t|"
 SHEET_LINE_LIMIT = 500_000

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
-from solvers.decoding import read_user_json
+from solvers.base.decoding import read_user_json
 from solvers.results.ranking import COEFFICIENT_NAMES, RankingModel
 
 WEIGHTS_FORMAT, WEIGHTS_VERSION = "arcprio-weights", 1

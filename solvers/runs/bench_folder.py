@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError, __version__
-from solvers.decoding import read_bounded_bytes, read_user_json
-from solvers.files import write_atomically
+from solvers.base.decoding import read_bounded_bytes, read_user_json
+from solvers.base.files import write_atomically
 from solvers.games.local import GameFiles
 from solvers.runs.job import RunJob
 from solvers.runs.loop import RunResult

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from arcprio import CLICK, RESET, UNDO, Action, ArcprioError, Array, GameState
-from solvers.decoding import BYTE_ORDER_MARKS, parse_user_json
+from solvers.base.decoding import BYTE_ORDER_MARKS, parse_user_json
 from solvers.runs.recorder import RECORDING_VERSION
 
 MAX_RECORDING_LINE = 32_000_000  # the engine's longest animation, of 1,000 frames, takes 13 million

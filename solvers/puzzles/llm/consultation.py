@@ -4,11 +4,11 @@ import time
 from typing import NamedTuple
 
 from arcprio import Array
+from solvers.base.chat import ChatClient, ChatReply
 from solvers.puzzles.candidates import CandidateAnswer
-from solvers.puzzles.llm.client import ChatClient, ChatReply
 from solvers.puzzles.llm.replies import grid_in_reply, program_in_reply, without_reasoning
-from solvers.results.tasks import Puzzle
-from solvers.results.verifier import PROGRAM_SECONDS, ProgramVerdict, verify_program
+from solvers.puzzles.tasks import Puzzle
+from solvers.puzzles.verifier import PROGRAM_SECONDS, ProgramVerdict, verify_program
 
 SAMPLING_TEMPERATURE = 0.8
 QUOTED_REPLY_LIMIT = 6000  # characters of one reply that go into a later prompt

@@ -6,7 +6,7 @@ import textwrap
 import warnings
 
 from arcprio import Array
-from solvers.results.grids import grid_from_rows
+from solvers.puzzles.grids import grid_from_rows
 
 REPLY_TAIL_LIMIT = 100_000  # characters searched; the answer comes last
 BRACKETED_GRID = re.compile(r"\[\s*(?:\[[\d\s,]{1,400}\][\s,]*){1,100}\]")

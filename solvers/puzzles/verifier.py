@@ -20,9 +20,9 @@ from typing import Any
 import numpy as np
 
 from arcprio import ArcprioError, Array
-from solvers.decoding import MEGABYTE, read_user_json
-from solvers.results.grids import grid_from_rows
-from solvers.results.tasks import Puzzle
+from solvers.base.decoding import MEGABYTE, read_user_json
+from solvers.puzzles.grids import grid_from_rows
+from solvers.puzzles.tasks import Puzzle
 
 PROGRAM_SECONDS = 10.0
 PROGRAM_MEMORY_MB = 1024

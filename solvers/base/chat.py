@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from arcprio import ArcprioError
-from solvers.decoding import MEGABYTE, read_user_json
-from solvers.files import write_atomically
+from solvers.base.decoding import MEGABYTE, read_user_json
+from solvers.base.files import write_atomically
 
 CHAT_KEY_VARIABLE = "OPENAI_API_KEY"
 CHAT_CACHE_VERSION = 1

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
-from solvers.decoding import object_without_conflicts, parse_user_json, read_user_text
-from solvers.results.grids import DIGITS_AS_COLOURS, GRID_SIDE_LIMIT, GridKey
+from solvers.base.decoding import object_without_conflicts, parse_user_json, read_user_text
+from solvers.puzzles.grids import DIGITS_AS_COLOURS, GRID_SIDE_LIMIT, GridKey
 
 DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 

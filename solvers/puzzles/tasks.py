@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError, Array
-from solvers.results.grid_json import read_grid_json
-from solvers.results.grids import grid_from_rows
+from solvers.puzzles.grid_json import read_grid_json
+from solvers.puzzles.grids import grid_from_rows
 
 PUZZLE_SEARCH_DEPTH = 2
 PUZZLE_PAIR_LIMIT = 100
