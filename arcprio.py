@@ -18,8 +18,15 @@ from enum import Enum
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+_INSTALL_ADVICE = "arcprio needs {}: run `python -m pip install numpy click requests tqdm`"
+
+try:
+    import numpy as np
+    from numpy.typing import NDArray
+except ModuleNotFoundError:
+    if __name__ != "__main__":
+        raise
+    raise SystemExit(_INSTALL_ADVICE.format("NumPy")) from None
 
 __version__ = "0.1.0"
 
@@ -798,23 +805,32 @@ def make_agent(name: str, seed: int | np.random.Generator = 0, **parameters: Any
 
 # The rest of the tool
 
+_ELSEWHERE = {
+    "play": "solvers.commands.play_api",
+    "aggregate": "solvers.commands.aggregate_api",
+    "AgentSpec": "solvers.agents",
+    "Scout": "solvers.scout.agent",
+    "FrameworkAdapter": "solvers.kaggle.adapter",
+    "toolkit_action": "solvers.kaggle.adapter",
+    "run_kaggle_notebook": "solvers.commands.kaggle",
+}
+
 
 def __getattr__(name: str) -> Any:
-    if name == "play":
-        from solvers.runs.api import play
-
-        return play
-    if name == "aggregate":
-        from solvers.results.api import aggregate
-
-        return aggregate
-    raise AttributeError(f"module 'arcprio' has no attribute {name!r}")
+    if name not in _ELSEWHERE:
+        raise AttributeError(f"module 'arcprio' has no attribute {name!r}")
+    return getattr(__import__(_ELSEWHERE[name], fromlist=[name]), name)
 
 
 def main() -> None:
-    from solvers.commands.cli import cli
+    try:
+        from solvers.commands.cli import cli
 
-    cli()
+        cli()
+    except ModuleNotFoundError as error:
+        if error.name not in ("click", "requests", "urllib3"):
+            raise
+        raise SystemExit(_INSTALL_ADVICE.format(error.name)) from None
 
 
 if __name__ == "__main__":

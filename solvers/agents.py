@@ -3,8 +3,6 @@
 import difflib
 import inspect
 import math
-import sys
-import traceback
 import types
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -23,10 +21,10 @@ from arcprio import (
     check_parameters,
     parameters_of,
 )
+from solvers.base.user_code import describe_exception, run_python_file
 
 AGENT_NAMES = ("scout", "random", *LEARNERS)
 DEFAULT_AGENT = "scout"
-INCLUDED_FILES: dict[str, str] = {}  # the one-file build carries a user's agent here, by name
 MAX_SIZE_PARAMETER = 1_000_000
 SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True} | dict.fromkeys(
     ("false", "no", "off", "0"), False
@@ -125,29 +123,3 @@ def find_agent_class(name: str) -> Callable[..., Any]:
     if not any(hasattr(found, method) for method in ("act", "score")):
         raise ArcprioError(f"{file}: {class_name} needs `act` (an agent) or `score` and `learn` (a learner)")
     return found
-
-
-def run_python_file(path: Path) -> types.ModuleType:
-    """Runs a user's file as a module of its own, without writing bytecode beside it."""
-    module = types.ModuleType(f"arcprio_file_{path.stem}")
-    module.__file__ = str(path)
-    try:
-        included = path.name in INCLUDED_FILES and not path.exists()
-        source = INCLUDED_FILES[path.name] if included else path.read_bytes()
-    except OSError as error:
-        raise ArcprioError(f"{path}: cannot read: {error.strerror}") from error
-    sys.modules[module.__name__] = module  # dataclasses look their module up
-    try:
-        exec(compile(source, str(path), "exec", dont_inherit=True), module.__dict__)
-    except (Exception, SystemExit) as error:
-        raise ArcprioError(f"{path}: cannot load: {describe_exception(error)}") from error
-    return module
-
-
-def describe_exception(error: BaseException) -> str:
-    """One line: the exception, and where it was raised."""
-    text = " ".join(f"{type(error).__name__}: {error}".split())[:300].removesuffix(":")
-    frames = traceback.extract_tb(error.__traceback__)
-    if isinstance(error, SyntaxError) or len(frames) < 2:
-        return text
-    return f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"

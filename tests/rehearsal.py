@@ -19,7 +19,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from servers import proxy_server, random_faults, toolkit_server
 from support import run_cli
 
-from solvers.runs.score import game_score
+from solvers.games.game import game_score
 
 JUPYTER_EXECUTE = "from nbclient.cli import main; main()"
 STALL_SECONDS = 12  # longer than the client waits

@@ -9,8 +9,8 @@ from servers import toolkit_server, write_tiny_game
 from support import outside_data
 
 from solvers.agents import AgentSpec
+from solvers.commands.play_api import play
 from solvers.kaggle.adapter import FrameworkAdapter, toolkit_action
-from solvers.runs.api import play
 
 ACTIONS = 150
 

@@ -16,8 +16,8 @@ from aggregate_support import (
     write_puzzles,
 )
 
-from solvers.results.api import aggregate
-from solvers.results.coverage import scaling_curve, smallest_cover
+from solvers.commands.aggregate_api import aggregate
+from solvers.results.scoring.coverage import scaling_curve, smallest_cover
 
 PUZZLES = four_puzzles()
 

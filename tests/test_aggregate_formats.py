@@ -16,8 +16,8 @@ from aggregate_support import (
 )
 
 from arcprio import ArcprioError
+from solvers.commands.aggregate_api import aggregate
 from solvers.puzzles.tasks import load_puzzles
-from solvers.results.api import aggregate
 
 PUZZLES = four_puzzles()
 RIGHT = [IDS[0], IDS[3]]

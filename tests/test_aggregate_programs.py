@@ -11,9 +11,9 @@ import pytest
 from aggregate_support import IDS, answers, four_puzzles, truth, write, write_puzzles
 from support import ARCPRIO
 
+from solvers.commands.aggregate_api import aggregate
 from solvers.puzzles.tasks import load_puzzles
 from solvers.puzzles.verifier import verify_program
-from solvers.results.api import aggregate
 
 PUZZLES = four_puzzles()
 MIRROR = "def transform(grid):\n    return np.fliplr(grid)\n"

@@ -16,9 +16,9 @@ from aggregate_support import (
 )
 
 from arcprio import ArcprioError
-from solvers.results.api import aggregate
-from solvers.results.evidence import EVIDENCE_NAMES, EvidenceCase, is_cut_from, weigh_evidence
-from solvers.results.ranking import (
+from solvers.commands.aggregate_api import aggregate
+from solvers.results.selecting.evidence import EVIDENCE_NAMES, EvidenceCase, is_cut_from, weigh_evidence
+from solvers.results.selecting.ranking import (
     COEFFICIENT_PULL,
     DEFAULT_COEFFICIENTS,
     coefficient_vector,
@@ -221,7 +221,7 @@ def test_evidence_does_not_depend_on_the_other_puzzles_in_its_batch(monkeypatch)
         for n in range(30)
     ]
     alone = np.vstack([weigh_evidence([case])[0] for case in cases])
-    monkeypatch.setattr("solvers.results.evidence.EVIDENCE_BATCH", 50)
+    monkeypatch.setattr("solvers.results.selecting.evidence.EVIDENCE_BATCH", 50)
     assert np.isfinite(alone).all()
     np.testing.assert_allclose(weigh_evidence(cases)[0], alone)
 

@@ -1,49 +1,48 @@
-"""All the sources must survive being joined into one module."""
+"""The one file carries the sources as they are, whatever their names and imports."""
 
-import pytest
+import ast
+import subprocess
+import sys
 
-from arcprio import ArcprioError
-from solvers.kaggle.bundle import SourceModule, find_bundle_faults, join_modules, read_own_modules
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from solvers.kaggle.bundle import build_one_file, own_sources, readable_literal
 
-def modules(**texts):
-    return [SourceModule(f"solvers.{name}", text) for name, text in texts.items()]
-
-
-def test_no_two_files_give_one_name_different_meanings():
-    faults = find_bundle_faults(read_own_modules())
-    assert not faults, "\n".join(faults)
-
-
-@pytest.mark.parametrize(
-    ("first", "second", "words"),
-    [
-        ("def shape(): ...", "class shape: ...", "`shape` means different things in solvers.a and solvers.b"),
-        ("x, y = 1, 2", "for y in [1]: pass", "`y` means"),
-        ("import time", "from time import time", "`time` means"),
-        ("from dataclasses import field", "field = 3", "`field` means"),
-        ("def filter(): ...", "", "hides the built-in `filter`"),
-        ("x = 1", "from solvers.a import x as y", "solvers.b, line 1"),
-        ("x = 1", "from solvers import a", "solvers.b, line 1"),
-        ("x = 1", "def f():\n    import solvers.a", "solvers.b, line 2"),
-        ("x = 1", "from .a import x", "solvers.b, line 1"),
-        ("from solvers.b import y\nx = 1", "from solvers.a import x\ny = 1", "import cycle"),
-    ],
-)
-def test_a_clash_is_named(first, second, words):
-    with pytest.raises(ArcprioError, match=words):
-        join_modules(modules(a=first, b=second))
+AWKWARD_SOURCES = {
+    "solvers/odd/__init__.py": "from .a import shape as first\n",
+    "solvers/odd/a.py": "import time\ndef filter(): return 'a'\nshape = filter()\nclass Kept: ...\n",
+    "solvers/odd/b.py": (
+        "from time import time\nimport solvers.odd.a\nimport solvers.odd.a as other\n"
+        "from solvers import odd\nfrom . import a\nshape = 'b'\n"
+        "found = [shape, solvers.odd.a.shape, other.shape, odd.first, a.shape, list(filter(None, [0, 1]))]\n"
+        "def fail():\n    raise ValueError('the line is shown')\n"
+    ),
+}
 
 
-def test_joined_modules_run_in_the_order_that_they_need():
-    first = (
-        '"""About a."""\nimport os.path\nfrom solvers.b import (\n    BASE,\n)\n\n'
-        "VALUES = [BASE + n for n in range(2)]\n"
-        "def late():\n    if VALUES:\n        from solvers.c import LATE\n    return LATE\n"
-        'TEXT = """\nfrom solvers.b import BASE\n"""\n'
-    )
-    second = "import os\nBASE = sum([n for n in range(4)])\n"
-    scope = {"__name__": __name__}
-    exec(join_modules(modules(a=first, b=second, c="LATE = 9\n")), scope)
-    assert (scope["VALUES"], scope["late"]()) == ([6, 7], 9)
-    assert scope["TEXT"] == "\nfrom solvers.b import BASE\n"
+def run_beside_a_stranger(folder, program):
+    (folder / "arcprio.py").write_text(build_one_file({}, own_sources() | AWKWARD_SOURCES))
+    (folder / "solvers.py").write_text("whose = 'theirs'")
+    command = [sys.executable, "-E", "-c", program]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+def test_any_names_and_any_imports(tmp_path):
+    program = "import sys, traceback; sys.excepthook = traceback.print_exception\n"
+    program += "from arcprio.solvers.odd import b; print(b.found); b.fail()"
+    process = run_beside_a_stranger(tmp_path, program)
+    assert process.stdout == "['b', 'a', 'a', 'a', 'a', [1]]\n"
+    assert "raise ValueError('the line is shown')" in process.stderr
+
+
+def test_a_strangers_solvers_stays_theirs_before_and_after(tmp_path):
+    for imports in ("import solvers, arcprio", "import arcprio; arcprio.AgentSpec; import solvers"):
+        program = f"{imports}; print(solvers.whose, arcprio.play('practice-walk', max_actions=3)['actions'])"
+        assert run_beside_a_stranger(tmp_path, program).stdout == "theirs 3\n"
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.text("'\"\\\n\r\0 aN{\xe9\u2028"))
+def test_any_text_survives_as_a_literal(text):
+    assert ast.literal_eval(readable_literal(text)) == text

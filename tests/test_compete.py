@@ -25,13 +25,13 @@ from servers import (
 from support import ARCPRIO, assert_one_line_error, run_cli
 
 from solvers.agents import AgentSpec
+from solvers.commands.play_api import play
 from solvers.games import api_client, remote
 from solvers.games.api_client import ApiClient
-from solvers.kaggle import contest
-from solvers.kaggle.contest import Contest, ContestRules
-from solvers.kaggle.entrant import Entrant
-from solvers.runs.api import play
-from solvers.runs.score import game_score
+from solvers.games.game import game_score
+from solvers.runs import contest
+from solvers.runs.contest import Contest, ContestRules
+from solvers.runs.entrant import Entrant
 
 pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 
@@ -230,7 +230,7 @@ def test_faults_cost_only_the_game_whose_opening_was_lost(games_dir, quick_retri
 
 
 def test_a_game_that_the_server_cannot_play_spoils_no_other(games_dir, quick_retries, monkeypatch):
-    monkeypatch.setattr("solvers.kaggle.entrant.MAX_REST_SECONDS", 0.05)
+    monkeypatch.setattr("solvers.runs.entrant.MAX_REST_SECONDS", 0.05)
     (games_dir / "tina/01/tina.py").write_text("raise RuntimeError")
 
     def rule(request):

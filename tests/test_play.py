@@ -14,10 +14,10 @@ from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
 import arcprio
 from arcprio import LEARNERS, PALETTE, ArcprioError
 from solvers.agents import AGENT_NAMES, AgentSpec
+from solvers.games.game import game_score
 from solvers.games.practice import find_practice_recipe
 from solvers.reports.run_text import frame_as_ansi
 from solvers.runs.loop import Run
-from solvers.runs.score import game_score
 from solvers.runs.telemetry import WeightTrace
 from solvers.weights import load_learner_weights, save_learner_weights
 

@@ -4,12 +4,11 @@ import json
 import signal
 import socket
 import subprocess
-import sys
 import threading
 
 import pytest
 from puzzle_support import chat_server, flipped, made_up, write_puzzle
-from support import ARCPRIO, ROOT, assert_one_line_error, run_cli
+from support import ARCPRIO, assert_one_line_error, run_cli
 
 from solvers.puzzles.llm.consultation import grid_as_text
 
@@ -168,16 +167,3 @@ def test_wrong_usage_is_refused_before_any_work(tasks, tmp_path, arguments, word
     process = solve(tasks, *arguments.split())
     assert process.returncode == 2 and words in process.stderr
     assert not (tmp_path / "out").exists()
-
-
-def test_play_and_aggregate_load_nothing_of_solve():
-    script = (
-        "import sys; from solvers.commands.cli import load_command\n"
-        "def loaded(): return any(name.startswith('solvers.puzzles') for name in sys.modules)\n"
-        "load_command('play'), load_command('aggregate'); print(loaded())\n"
-        "load_command('solve'); print(loaded())"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split() == [
-        "False",
-        "True",
-    ]

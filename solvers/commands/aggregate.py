@@ -7,11 +7,11 @@ from typing import Any
 
 import click
 
+from solvers.commands.aggregate_api import aggregate
 from solvers.commands.progress import progress_bar
 from solvers.puzzles.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
 from solvers.reports.aggregate_text import aggregation_remarks, aggregation_text
 from solvers.reports.text_table import printable
-from solvers.results.api import aggregate
 from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, COUNTED_ATTEMPTS
 
 ANY_PATH = click.Path(path_type=Path, readable=False)

@@ -13,6 +13,7 @@ import click
 from arcprio import ArcprioError
 from solvers.agents import DEFAULT_AGENT, parse_settings
 from solvers.base.files import write_atomically
+from solvers.base.machine import usable_core_count
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import (
     AGENT_CHOICES_HELP,
@@ -25,7 +26,7 @@ from solvers.games.sources import GameSource
 from solvers.reports.bench_page import bench_page
 from solvers.reports.bench_text import format_bench
 from solvers.reports.text_table import printable
-from solvers.runs.bench import MAX_BENCH_RUNS, Bench, parse_agent_variant, usable_core_count
+from solvers.runs.bench import MAX_BENCH_RUNS, Bench, parse_agent_variant
 from solvers.runs.bench_folder import run_file_stem
 from solvers.runs.job import RunJob, RunLimits
 from solvers.runs.summary import summarise_runs

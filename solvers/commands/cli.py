@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from importlib import import_module
 from typing import Any
 
 import click
@@ -12,54 +13,17 @@ from solvers.reports.text_table import printable
 COMMAND_NAMES = ["play", "games", "bench", "replay", "aggregate", "solve", "kaggle", "compete", "fit-priors"]
 
 
-def load_command(name: str) -> click.Command | None:
-    """Imports are made here so that no command pays for another's at start-up."""
-    match name:
-        case "play":
-            from solvers.commands.play import play_command
-
-            return play_command
-        case "games":
-            from solvers.commands.games import games_command
-
-            return games_command
-        case "bench":
-            from solvers.commands.bench import bench_command
-
-            return bench_command
-        case "replay":
-            from solvers.commands.replay import replay_command
-
-            return replay_command
-        case "aggregate":
-            from solvers.commands.aggregate import aggregate_command
-
-            return aggregate_command
-        case "solve":
-            from solvers.commands.solve import solve_command
-
-            return solve_command
-        case "kaggle":
-            from solvers.commands.kaggle import kaggle_command
-
-            return kaggle_command
-        case "compete":
-            from solvers.commands.compete import compete_command
-
-            return compete_command
-        case "fit-priors":
-            from solvers.commands.fit_priors import fit_priors_command
-
-            return fit_priors_command
-    return None
-
-
 class LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMAND_NAMES
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return load_command(cmd_name)
+        """Imported here, so that no command pays for another's imports at start-up."""
+        if cmd_name not in COMMAND_NAMES:
+            return None
+        name = cmd_name.replace("-", "_")
+        command: click.Command = getattr(import_module(f".{name}", __package__), f"{name}_command")
+        return command
 
     def invoke(self, ctx: click.Context) -> Any:
         if threading.current_thread() is threading.main_thread():

@@ -13,9 +13,9 @@ from solvers.agents import DEFAULT_AGENT, AgentSpec, parse_settings
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import AGENT_CHOICES_HELP, CommandFunction, PositiveNumber, run_json_option
 from solvers.games.api_client import ApiClient
-from solvers.kaggle.contest import Contest, ContestOutcome, ContestRules
 from solvers.reports.run_text import format_score
 from solvers.reports.text_table import format_table, printable
+from solvers.runs.contest import Contest, ContestOutcome, ContestRules
 from solvers.runs.summary import summarise_runs
 
 CONTEST_ENDINGS = {"budget": "out of budget", "win": "won"}

@@ -14,15 +14,15 @@ import click
 from arcprio import ArcprioError
 from solvers.agents import AgentSpec, parse_settings
 from solvers.base.files import write_atomically
+from solvers.base.machine import free_memory_bytes
 from solvers.commands.compete import contest_document, contest_options, format_contest
 from solvers.games.api_client import ApiClient
 from solvers.games.practice import PRACTICE_NAMES
 from solvers.games.sources import GameSource
-from solvers.kaggle.contained import ContainedAgent, Containment
-from solvers.kaggle.contest import Contest, ContestRules
-from solvers.kaggle.memory import free_memory_bytes
 from solvers.kaggle.notebook import KAGGLE_USERNAME_PLACEHOLDER, write_kaggle_folder
 from solvers.reports.text_table import printable
+from solvers.runs.contained import ContainedAgent, Containment
+from solvers.runs.contest import Contest, ContestRules
 from solvers.runs.loop import Run
 
 KAGGLE_DEFAULT_MINUTES = 8 * 60  # an hour short of the limit that competitors report

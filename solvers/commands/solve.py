@@ -11,6 +11,7 @@ import click
 
 from arcprio import ArcprioError
 from solvers.base.chat import ChatSettings, chat_completions_url
+from solvers.base.machine import usable_core_count
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import PositiveNumber
 from solvers.puzzles.answer_folder import AnswerDocument, AnswerFolder
@@ -26,7 +27,6 @@ from solvers.puzzles.proposers import LANGUAGE_MODEL_METHODS
 from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS, SolvePlan, SolverPool
 from solvers.puzzles.tasks import PuzzleSet, load_puzzles
 from solvers.reports.text_table import format_table, printable
-from solvers.runs.bench import usable_core_count
 
 SOLVE_METHOD_NAMES = ["barc", "search", "marc", *LANGUAGE_MODEL_METHODS]
 FAILURES_BEFORE_GIVING_UP = 10  # with no puzzle finished

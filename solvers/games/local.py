@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from arcprio import CLICK, RESET, Action, ArcprioError, Array, GameState, Observation
-from solvers.agents import describe_exception, run_python_file
 from solvers.base.decoding import read_user_json
+from solvers.base.user_code import describe_exception, run_python_file
 from solvers.games.game import Game, GameIsOver
 
 MAX_METADATA_BYTES = 1_000_000

@@ -1,1 +1,1 @@
-"""The competition run, and the one file and notebook that carry it to Kaggle."""
+"""The one file, the notebook that carries it to Kaggle, and the adapters to the official framework."""

@@ -3,7 +3,7 @@
 import re
 
 from solvers.reports.text_table import printable
-from solvers.results.summary import Aggregation
+from solvers.results.scoring.summary import Aggregation
 
 
 def spreadsheet_text(text: str) -> str:

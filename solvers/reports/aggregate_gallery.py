@@ -7,7 +7,7 @@ from html import escape
 
 from solvers.puzzles.grids import GridKey, grid_from_key, key_from_grid
 from solvers.results.attempts import count_of, some_names
-from solvers.results.summary import Aggregation
+from solvers.results.scoring.summary import Aggregation
 
 # The colours of ARC's own testing interface, which are not those of the games.
 PUZZLE_PALETTE = bytes.fromhex("000000 0074D9 FF4136 2ECC40 FFDC00 AAAAAA F012BE FF851B 7FDBFF 870C25")

@@ -17,7 +17,7 @@ from solvers.reports.aggregate_text import (
 from solvers.reports.charts import ChartLine, line_chart
 from solvers.reports.page import html_page
 from solvers.results.attempts import Remarks
-from solvers.results.summary import Aggregation, hard_figures
+from solvers.results.scoring.summary import Aggregation, hard_figures
 
 AGGREGATION_STYLE = """
 .scroll { overflow: auto; max-height: 560px; } .scroll th { position: sticky; top: 0; background: #fff; }

@@ -3,9 +3,9 @@
 import numpy as np
 
 from arcprio import PALETTE, Array
+from solvers.games.game import level_score
 from solvers.reports.text_table import format_table, printable
 from solvers.runs.loop import RunResult
-from solvers.runs.score import level_score
 
 LEVEL_COLUMNS = ("level", "actions", "baseline", "score")
 RUN_ENDINGS = {

@@ -1,1 +1,1 @@
-"""Stored answers: read, verify, combine and select."""
+"""Stored answers to static puzzles: read, select and score."""

@@ -19,6 +19,7 @@ class StoredAttempt(NamedTuple):
     confidence: float | None = None  # the method's own, from 0 to 1
 
 
+TestInputId = tuple[str, int]
 AttemptSlot = tuple[int, int]  # test input and attempt, both counted from 0
 PuzzleAttempts = dict[AttemptSlot, StoredAttempt]
 

@@ -1,1 +1,1 @@
-"""The play loop, the score, recordings and benchmarks."""
+"""The play loop, recordings, benchmarks and the competition run."""

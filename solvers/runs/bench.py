@@ -12,7 +12,8 @@ from itertools import islice
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.agents import AgentSpec, describe_exception, parse_settings
+from solvers.agents import AgentSpec, parse_settings
+from solvers.base.user_code import describe_exception
 from solvers.runs.bench_folder import BenchFolder
 from solvers.runs.job import RunJob
 from solvers.runs.supervisor import BenchRun, supervise_run
@@ -29,10 +30,6 @@ def parse_agent_variant(label: str, shared: Mapping[str, str]) -> AgentSpec:
     if file.lower().endswith(".py"):
         name = f"{os.path.abspath(os.path.expanduser(file))}:{class_name}"  # a worker may be elsewhere
     return AgentSpec(name, {**shared, **parse_settings(assignments)})
-
-
-def usable_core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager

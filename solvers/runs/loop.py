@@ -6,9 +6,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from arcprio import CLICK, RESET, Action, Agent, ArcprioError, GameState, Observation, offered_actions
-from solvers.agents import describe_exception
-from solvers.games.game import Game, GameIsOver, ReplyLost, Scorecard
-from solvers.runs.score import game_score
+from solvers.base.user_code import describe_exception
+from solvers.games.game import Game, GameIsOver, ReplyLost, Scorecard, game_score
 
 MAX_LOST_IN_A_ROW = 6
 

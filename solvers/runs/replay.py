@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from arcprio import RESET, ArcprioError, GameState
+from solvers.games.game import game_score
 from solvers.games.local import GameFiles
 from solvers.games.sources import GameSource, short_game_name
 from solvers.runs.loop import RunResult
 from solvers.runs.recording import RecordedStep, Recording
-from solvers.runs.score import game_score
 
 
 def baselines_of_game(source: GameSource, game_id: str) -> list[int] | None:

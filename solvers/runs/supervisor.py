@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 from arcprio import Agent, ArcprioError
-from solvers.agents import describe_exception
+from solvers.base.user_code import describe_exception
 from solvers.runs.job import RunJob
 from solvers.runs.loop import RunResult, Step
 from solvers.runs.telemetry import WeightTrace

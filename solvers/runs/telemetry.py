@@ -3,7 +3,7 @@
 from typing import Any
 
 from arcprio import Agent, ArcprioError
-from solvers.agents import describe_exception
+from solvers.base.user_code import describe_exception
 from solvers.runs.loop import Step
 
 WEIGHT_TRACE_ROWS = 64

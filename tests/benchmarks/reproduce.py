@@ -119,7 +119,7 @@ def describe_chance(runs):
 
 def describe_early_share(runs):
     sys.path.insert(0, str(HERE.parent.parent))
-    from solvers.runs.score import game_score
+    from solvers.games.game import game_score
 
     def early_score(run):
         cleared = np.cumsum(run["level_actions"]).searchsorted(ABLATION_ACTIONS, "right")

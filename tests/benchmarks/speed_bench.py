@@ -13,7 +13,7 @@ from pathlib import Path
 from speed_play import verdict
 
 import arcprio
-from solvers.runs.bench import usable_core_count
+from solvers.base.machine import usable_core_count
 
 COMMAND = [sys.executable, arcprio.__file__]
 REPEATS = 3

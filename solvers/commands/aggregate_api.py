@@ -11,6 +11,7 @@ from typing import Any
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_user_text
 from solvers.base.files import write_atomically
+from solvers.base.machine import usable_core_count
 from solvers.puzzles.grids import GridKey
 from solvers.puzzles.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
 from solvers.reports.aggregate_csv import aggregation_csv
@@ -23,14 +24,14 @@ from solvers.results.attempts import (
     count_of,
     some_names,
 )
-from solvers.results.ballots import collect_ballots
-from solvers.results.discovery import find_results
-from solvers.results.judging import Standing, judge_method
-from solvers.results.matching import AttemptTable, build_attempt_table
-from solvers.results.selection import Choices, Selector, submission_text, two_grids
-from solvers.results.sheets import id_from_cell
-from solvers.results.summary import Aggregation, hard_figures, notes_on_figures, summarise_aggregation
-from solvers.results.weights import SelectionWeights, read_weights, weights_text
+from solvers.results.reading.discovery import find_results
+from solvers.results.reading.matching import AttemptTable, build_attempt_table
+from solvers.results.reading.sheets import id_from_cell
+from solvers.results.scoring.judging import Standing, judge_method
+from solvers.results.scoring.summary import Aggregation, hard_figures, notes_on_figures, summarise_aggregation
+from solvers.results.selecting.ballots import collect_ballots
+from solvers.results.selecting.selection import Choices, Selector, submission_text, two_grids
+from solvers.results.selecting.weights import SelectionWeights, read_weights, weights_text
 
 PathArgument = str | os.PathLike[str]
 
@@ -78,9 +79,11 @@ def aggregate(
     check_output_paths(outputs, table.puzzle_set.files)
     programs = None
     if should_run_programs(table, run_programs, remarks):
-        from solvers.results.programs import run_stored_programs  # here, since most runs need none of it
+        from solvers.results.reading.programs import (
+            run_stored_programs,  # here, since most runs need none of it
+        )
 
-        workers = jobs or os.cpu_count() or 1
+        workers = jobs or usable_core_count()
         programs = run_stored_programs(table, workers, program_seconds, program_memory, progress, remarks)
 
     truths = {puzzle_id: table.truth_keys(puzzle_id) for puzzle_id in table.puzzle_set.truths}

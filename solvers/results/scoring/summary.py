@@ -6,10 +6,10 @@ from typing import Any
 
 from arcprio import ArcprioError
 from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults, Remarks, count_of, some_names
-from solvers.results.coverage import scaling_curve, smallest_cover, solver_counts
-from solvers.results.judging import Standing
-from solvers.results.matching import AttemptTable, id_spelling
-from solvers.results.selection import Choices
+from solvers.results.reading.matching import AttemptTable, id_spelling
+from solvers.results.scoring.coverage import scaling_curve, smallest_cover, solver_counts
+from solvers.results.scoring.judging import Standing
+from solvers.results.selecting.selection import Choices
 
 AGGREGATE_DOCUMENT_VERSION = 1
 

@@ -9,14 +9,13 @@ import numpy as np
 from arcprio import Array
 from solvers.puzzles.grids import GridKey, grid_from_key
 from solvers.puzzles.tasks import Puzzle
-from solvers.results.attempts import MethodResults, StoredAttempt
-from solvers.results.evidence import EVIDENCE_NAMES, EvidenceCase, weigh_evidence
+from solvers.results.attempts import MethodResults, StoredAttempt, TestInputId
+from solvers.results.selecting.evidence import EVIDENCE_NAMES, EvidenceCase, weigh_evidence
 
 CANDIDATE_FEATURES = ("verified", "confidence", *EVIDENCE_NAMES)
 LATER_ATTEMPT_STRENGTH = 0.6  # a method's first attempt has strength 1
 STOCK_ANSWER_PUZZLES = 5  # a grid offered for this many puzzles is some method's default
 
-TestInputId = tuple[str, int]
 Voter = tuple[int, int, StoredAttempt]  # method, attempt number, attempt
 Proposals = dict[GridKey, list[Voter]]
 

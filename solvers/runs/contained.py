@@ -16,9 +16,10 @@ from typing import Any
 import numpy.random  # noqa: F401  (NumPy 2 loads it on first use; loaded now, all the forks share it)
 
 from arcprio import Action, Agent, ArcprioError, Observation
-from solvers.agents import AgentSpec, describe_exception
+from solvers.agents import AgentSpec
 from solvers.base.decoding import MEGABYTE
-from solvers.kaggle.memory import resident_bytes
+from solvers.base.machine import resident_bytes
+from solvers.base.user_code import describe_exception
 from solvers.runs.job import seeded_global_generators
 from solvers.runs.loop import AgentFailed
 

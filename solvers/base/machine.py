@@ -1,6 +1,7 @@
-"""How much memory a process holds, and how much there is to share. Only Linux can say."""
+"""The cores and the memory that there are to share. Only Linux can say how much memory."""
 
 import mmap
+import os
 import re
 from pathlib import Path
 
@@ -29,3 +30,7 @@ def free_memory_bytes() -> int:
 
 def resident_bytes(pid: int | None) -> int:
     return number_in_system_file(f"/proc/{pid}/statm", r"\d+ (\d+)") * mmap.PAGESIZE
+
+
+def usable_core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

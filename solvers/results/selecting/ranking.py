@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from arcprio import Array
-from solvers.results.ballots import CANDIDATE_FEATURES, Ballots
+from solvers.results.selecting.ballots import CANDIDATE_FEATURES, Ballots
 
 # Used as they are without labels; with labels, fitting starts from them and is drawn back to them.
 DEFAULT_COEFFICIENTS = {

@@ -18,9 +18,9 @@ from solvers.puzzles.tasks import (
     visible_entries,
 )
 from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
-from solvers.results.csv_formats import read_csv_results
-from solvers.results.json_formats import read_json_results
-from solvers.results.verdict_table import read_verdict_table
+from solvers.results.reading.csv_formats import read_csv_results
+from solvers.results.reading.json_formats import read_json_results
+from solvers.results.reading.verdict_table import read_verdict_table
 
 RESULT_FOLDER_DEPTH = 6
 PROGRAM_SOURCE_LIMIT = MEGABYTE

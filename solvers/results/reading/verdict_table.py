@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from arcprio import ArcprioError
 from solvers.results.attempts import MethodResults, Remarks, some_names
-from solvers.results.sheets import (
+from solvers.results.reading.sheets import (
     SheetRow,
     ambiguous_id_problem,
     id_from_cell,

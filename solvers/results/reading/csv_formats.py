@@ -8,7 +8,7 @@ from arcprio import ArcprioError
 from solvers.puzzles.grids import key_from_bars
 from solvers.puzzles.tasks import PUZZLE_PAIR_LIMIT
 from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, MethodResults, Remarks, StoredAttempt
-from solvers.results.sheets import (
+from solvers.results.reading.sheets import (
     SheetRow,
     ambiguous_id_problem,
     id_from_cell,

@@ -12,8 +12,8 @@ from solvers.base.decoding import read_user_text
 from solvers.puzzles.grids import GridKey, key_from_grid
 from solvers.puzzles.verifier import ProgramVerdict, verify_program
 from solvers.results.attempts import MethodResults, ProgressFactory, Remarks, StoredAttempt
-from solvers.results.discovery import PROGRAM_SOURCE_LIMIT
-from solvers.results.matching import AttemptTable
+from solvers.results.reading.discovery import PROGRAM_SOURCE_LIMIT
+from solvers.results.reading.matching import AttemptTable
 
 
 @dataclass

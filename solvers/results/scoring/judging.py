@@ -3,8 +3,7 @@
 from dataclasses import dataclass, field
 
 from solvers.puzzles.grids import GridKey
-from solvers.results.attempts import MethodResults
-from solvers.results.ballots import TestInputId
+from solvers.results.attempts import MethodResults, TestInputId
 
 VERDICT_TOLERANCE = 0.01  # a stored third may read 0.33
 

@@ -10,7 +10,7 @@ from arcprio import ArcprioError
 from solvers.puzzles.grids import key_from_rows
 from solvers.puzzles.tasks import HEX_PUZZLE_ID, PUZZLE_PAIR_LIMIT, canonical_puzzle_id, with_plain_keys
 from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, MethodResults, Remarks, StoredAttempt, some_names
-from solvers.results.verdict_table import parse_verdict_cell
+from solvers.results.reading.verdict_table import parse_verdict_cell
 
 
 def read_json_results(document: Any, file: Path, remarks: Remarks) -> MethodResults | None:

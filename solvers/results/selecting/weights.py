@@ -8,7 +8,7 @@ from typing import Any
 
 from arcprio import ArcprioError
 from solvers.base.decoding import read_user_json
-from solvers.results.ranking import COEFFICIENT_NAMES, RankingModel
+from solvers.results.selecting.ranking import COEFFICIENT_NAMES, RankingModel
 
 WEIGHTS_FORMAT, WEIGHTS_VERSION = "arcprio-weights", 1
 WEIGHT_FOLDS = 5

@@ -18,7 +18,7 @@ from solvers.puzzles.tasks import (
     visible_entries,
 )
 from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
-from solvers.results.discovery import FoundResults
+from solvers.results.reading.discovery import FoundResults
 
 PUZZLE_PLACE_NAME = re.compile(
     r"tasks?|puzzles?|data|challenges|evaluation|training|test|arc[-_]?(?:agi|prize|[0-9]).*|.*challenges.*\.json",

@@ -6,9 +6,9 @@ import numpy as np
 
 from arcprio import Array
 from solvers.puzzles.grids import GridKey, grid_from_key
-from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults
-from solvers.results.ballots import Ballots, Proposals, TestInputId
-from solvers.results.ranking import (
+from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults, TestInputId
+from solvers.results.selecting.ballots import Ballots, Proposals
+from solvers.results.selecting.ranking import (
     DEFAULT_COEFFICIENTS,
     RankingModel,
     coefficient_vector,
@@ -16,7 +16,7 @@ from solvers.results.ranking import (
     fit_coefficients,
     reliability_by_agreement,
 )
-from solvers.results.weights import WEIGHT_FOLDS, SelectionWeights, fold_of
+from solvers.results.selecting.weights import WEIGHT_FOLDS, SelectionWeights, fold_of
 
 Choices = dict[TestInputId, list[GridKey]]  # at most two grids each, the better first
 EMPTY_ANSWER = bytes([2, 0, 0, 0, 0])  # Kaggle's own placeholder

@@ -4,10 +4,11 @@ import math
 import time
 
 from arcprio import ArcprioError
-from solvers.agents import AgentSpec, describe_exception
+from solvers.agents import AgentSpec
+from solvers.base.user_code import describe_exception
 from solvers.games.game import ReplyLost
 from solvers.games.remote import CardGame, OpeningLost
-from solvers.kaggle.contained import ContainedAgent
+from solvers.runs.contained import ContainedAgent
 from solvers.runs.loop import MAX_LOST_IN_A_ROW, AgentFailed, Run
 
 PLAIN_EXPLORER = AgentSpec("heuristic")

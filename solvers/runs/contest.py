@@ -12,12 +12,11 @@ from typing import Any
 from arcprio import ArcprioError
 from solvers.agents import AgentSpec
 from solvers.base.decoding import MEGABYTE
+from solvers.base.machine import free_memory_bytes, usable_core_count
 from solvers.games.api_client import API_PATIENCE_SECONDS, ApiClient, ApiRefusal, ServerUnreachable
 from solvers.games.remote import CardGame, ServerCard
-from solvers.kaggle.contained import ContainedAgent, Containment
-from solvers.kaggle.entrant import Entrant
-from solvers.kaggle.memory import free_memory_bytes
-from solvers.runs.bench import usable_core_count
+from solvers.runs.contained import ContainedAgent, Containment
+from solvers.runs.entrant import Entrant
 from solvers.runs.loop import RunResult
 
 CONTEST_TICK_SECONDS = 0.05

@@ -1,0 +1,1 @@
+"""From the files that people store to one table of attempts."""

@@ -1,0 +1,1 @@
+"""Who solves what: each method, their union and the selection."""

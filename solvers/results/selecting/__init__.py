@@ -1,0 +1,1 @@
+"""Which two of all the attempts to submit."""
