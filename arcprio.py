@@ -16,7 +16,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 _INSTALL_ADVICE = "arcprio needs {}: run `python -m pip install numpy click requests tqdm`"
 
@@ -357,13 +357,13 @@ def require_choice(name: str, value: str, *choices: str) -> None:
         raise ArcprioError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
-def make_actor(rng: np.random.Generator, warm_start: str) -> Network:
+def make_actor(rng: np.random.Generator, warm_start: str, w: Array = WARM_START) -> Network:
     """4 -> 8 ReLU -> 1 logit. `exact` equals the linear model, as relu(x) - relu(-x) = x."""
     require_choice("warm_start", warm_start, "exact", "noisy", "none")
-    actor = Network((4, 8, 1), rng)
+    actor = Network((len(w), 8, 1), rng)
     (hidden, _), (output, _) = actor.layers
     if warm_start != "none":
-        hidden[:, 0], hidden[:, 1] = WARM_START, -WARM_START
+        hidden[:, 0], hidden[:, 1] = w, -w
         output *= 0.1 if warm_start == "noisy" else 0
         output[:2, 0] = 1, -1
     return actor
@@ -377,6 +377,11 @@ class Learner:
     """A priority function. A new one needs `score` and `learn`, and perhaps `end_level`."""
 
     rng: np.random.Generator
+    feature_names: ClassVar[Sequence[str]] = FEATURE_NAMES
+
+    def segment_features(self, segments: Segments, mask: Array) -> Array:
+        """One row per segment, and one column for each of `feature_names`."""
+        return features(segments, mask)
 
     def score(self, f: Array) -> Array:
         """One number for each row of features; the highest is clicked first."""
@@ -408,6 +413,11 @@ class Heuristic(Learner):
         return np.where(f[:, 2] > 0, 4, 3 - 2 * medium - salient)
 
 
+def warm_weights(names: Sequence[str]) -> Array:
+    """The published weight of each published feature, and 0 for any other."""
+    return np.array([dict(zip(FEATURE_NAMES, WARM_START)).get(name, 0.0) for name in names])
+
+
 def reinforce_gradient(w: Array, f: Array, reward: float) -> Array:
     """Of r sigmoid(w . f): r f s (1 - s)."""
     s = float(sigmoid(w @ f))
@@ -419,7 +429,7 @@ class Reinforce(Learner):
     rate: float = 0.05
 
     def __post_init__(self) -> None:
-        self.w = WARM_START.copy()
+        self.w = warm_weights(self.feature_names)
 
     def score(self, f: Array) -> Array:
         return np.asarray(f @ self.w)
@@ -438,8 +448,8 @@ class Fomaml(Reinforce):
     eta: float = 0.1
 
     def __post_init__(self) -> None:
-        self.w, self.meta = WARM_START.copy(), WARM_START.copy()
-        self.meta_gradient_sum, self.clicks = np.zeros(4), 0
+        self.w, self.meta = warm_weights(self.feature_names), warm_weights(self.feature_names)
+        self.meta_gradient_sum, self.clicks = np.zeros_like(self.meta), 0
 
     def learn(self, f: Array, reward: float) -> None:
         super().learn(f, reward)
@@ -449,7 +459,7 @@ class Fomaml(Reinforce):
     def end_level(self) -> None:
         self.meta += self.eta * self.meta_gradient_sum / max(self.clicks, 1)
         self.w[:] = self.meta
-        self.meta_gradient_sum, self.clicks = np.zeros(4), 0
+        self.meta_gradient_sum, self.clicks = np.zeros_like(self.meta), 0
 
     def weights(self) -> dict[str, Array]:
         return {"w": self.w, "meta": self.meta}
@@ -466,7 +476,7 @@ class Mlp(Learner):
 
     def __post_init__(self) -> None:
         require_choice("loss", self.loss, "cross-entropy", "squared")
-        self.network = Network((4, self.width, 1), self.rng, self.init_std)
+        self.network = Network((len(self.feature_names), self.width, 1), self.rng, self.init_std)
 
     def score(self, f: Array) -> Array:
         return self.network.forward(f)[:, 0]
@@ -496,12 +506,13 @@ class Sac(Learner):
     warm_start: str = "exact"
 
     def __post_init__(self) -> None:
-        self.actor = make_actor(self.rng, self.warm_start)
-        self.critics = [Network((4, 8, 1), self.rng) for _ in range(2)]
+        w = warm_weights(self.feature_names)
+        self.actor = make_actor(self.rng, self.warm_start, w)
+        self.critics = [Network((len(w), 8, 1), self.rng) for _ in range(2)]
         self.actor_adam = Adam(self.actor.params, self.actor_rate)
         self.critic_adams = [Adam(critic.params, self.critic_rate) for critic in self.critics]
         self.log_alpha = np.log([max(self.temperature, 1e-12)])
-        self.replay, self.clicks = np.zeros((self.buffer, 5)), 0
+        self.replay, self.clicks = np.zeros((self.buffer, len(w) + 1)), 0
 
     def score(self, f: Array) -> Array:
         return self.actor.forward(f)[:, 0]
@@ -522,8 +533,8 @@ class Sac(Learner):
             return
         sample = self.replay[self.rng.integers(stored, size=self.batch)]
         for critic, adam in zip(self.critics, self.critic_adams):
-            adam.step(squared_error_gradient(critic, sample[:, :4], sample[:, 4]))
-        actor_gradient, temperature_gradient = self.actor_gradients(sample[:, :4])
+            adam.step(squared_error_gradient(critic, sample[:, :-1], sample[:, -1]))
+        actor_gradient, temperature_gradient = self.actor_gradients(sample[:, :-1])
         self.actor_adam.step(actor_gradient)
         self.log_alpha -= self.temperature_rate * temperature_gradient
 
@@ -550,11 +561,12 @@ class Ppo(Learner):
 
     def __post_init__(self) -> None:
         require_choice("critic_sees", self.critic_sees, "previous", "current")
-        self.previous = np.zeros(4)
-        self.actor, self.critic = make_actor(self.rng, self.warm_start), Network((4, 8, 1), self.rng)
+        w = warm_weights(self.feature_names)
+        self.previous = np.zeros_like(w)
+        self.actor, self.critic = make_actor(self.rng, self.warm_start, w), Network((len(w), 8, 1), self.rng)
         self.actor_adam = Adam(self.actor.params, self.actor_rate)
         self.critic_adam = Adam(self.critic.params, self.critic_rate)
-        self.steps: list[list[float]] = []  # four features, the reward, and 0 if the level ended
+        self.steps: list[list[float]] = []  # the features, the reward, and 0 if the level ended
 
     def score(self, f: Array) -> Array:
         return self.actor.forward(f)[:, 0]
@@ -579,7 +591,7 @@ class Ppo(Learner):
         self.steps.append([*f, reward, 1])
         if len(self.steps) >= self.rollout:
             steps, self.steps = np.array(self.steps), []
-            self.update(steps[:, :4], steps[:, 4], steps[:, 5])
+            self.update(steps[:, :-2], steps[:, -2], steps[:, -1])
 
     def update(self, f: Array, rewards: Array, goes_on: Array) -> None:
         states = np.vstack([self.previous, f] if self.critic_sees == "previous" else [f, f[-1]])
@@ -597,7 +609,7 @@ class Ppo(Learner):
 
     def end_level(self) -> None:
         if self.steps:
-            self.steps[-1][5] = 0
+            self.steps[-1][-1] = 0
 
     def weights(self) -> dict[str, Array]:
         return {"actor": self.actor.params, "critic": self.critic.params}
@@ -747,13 +759,20 @@ class GraphAgent(Agent):
             order = self.shuffled_pixels[self.rng.integers(self.mask.size) :][: self.mask.size]
             screen.pixels = np.empty(len(s), int)
             screen.pixels[s.labels.ravel()[order]] = order
-            f = features(s, self.bars)
+            f = self.features_of(s)
             screen.features = f.astype(np.float32)
             screen.boxes = np.array([s.colour, s.left, s.top, s.width, s.height], np.uint8)
             self.assign_groups(screen, s, f)
         self.screens_seen += 1
-        self.graph_bytes += 1500 + 32 * len(screen.pixels)
+        self.graph_bytes += 1500 + 16 * len(screen.pixels) + screen.features.nbytes
         return screen
+
+    def features_of(self, segments: Segments) -> Array:
+        describe = getattr(self.learner, "segment_features", features)
+        f = np.asarray(describe(segments, self.bars), float)
+        if f.ndim != 2 or len(f) != len(segments):
+            raise ArcprioError(f"segment_features gave shape {f.shape} for {len(segments)} segments")
+        return f
 
     def assign_groups(self, screen: Screen, segments: Segments, f: Array) -> None:
         screen.regroup(np.concatenate([self.learner.groups(segments, f), np.zeros(len(screen.keys))]))
@@ -762,15 +781,19 @@ class GraphAgent(Agent):
     def telemetry(self) -> dict[str, Any]:
         """`reward` is that of the action before; `priorities` is given when a state is (re)grouped."""
         report: dict[str, Any] = {"reward": self.reward, "graph_size": len(self.screens)}
-        if type(self.learner) in LEARNERS.values() and self.learner.weights():
-            scores = self.learner.score(np.eye(5, 4))  # what each feature adds, alone, to the score
-            report["weights"] = (scores[:4] - scores[4]).round(4).tolist()
+        names = getattr(self.learner, "feature_names", FEATURE_NAMES)
+        if names != FEATURE_NAMES:
+            report["feature_names"] = list(names)
+        # Asking a user's own `score` might change its play.
+        if getattr(type(self.learner), "score", None) in (Reinforce.score, Mlp.score, Sac.score, Ppo.score):
+            scores = self.learner.score(np.eye(len(names) + 1, len(names)))  # each feature alone, then none
+            report["weights"] = (scores[:-1] - scores[-1]).round(4).tolist()
         if self.chosen:
             screen, choice = self.chosen
             report |= {"state": screen.number, "group": int(screen.groups[choice])}
             if choice < len(screen.pixels):
-                names = "colour", "x", "y", "width", "height"
-                report["segment"] = dict(zip(names, screen.boxes[:, choice].tolist()))
+                keys = "colour", "x", "y", "width", "height"
+                report["segment"] = dict(zip(keys, screen.boxes[:, choice].tolist()))
                 report["features"] = screen.features[choice].astype(float).round(4).tolist()
             if self.freshly_grouped:
                 groups = screen.groups[: len(screen.pixels)]

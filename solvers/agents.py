@@ -3,9 +3,12 @@
 import difflib
 import inspect
 import math
+import os
+import re
 import types
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +25,12 @@ from arcprio import (
     parameters_of,
 )
 from solvers.base.user_code import describe_exception, run_python_file
+from solvers.weights import load_learner_weights
 
 AGENT_NAMES = ("scout", "random", *LEARNERS)
 DEFAULT_AGENT = "scout"
 MAX_SIZE_PARAMETER = 1_000_000
+MAX_VARIANTS = 1000
 SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True} | dict.fromkeys(
     ("false", "no", "off", "0"), False
 )
@@ -33,19 +38,49 @@ SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True} | dict.fromkey
 
 @dataclass(frozen=True)
 class AgentSpec:
-    """A recipe for an agent: a built-in name or `file.py:Class`, and parameters as values or text."""
+    """A recipe for an agent: a built-in name or `file.py:Class`, and parameters as values or text.
+
+    The name may be a variant, `fomaml:eta=1:weights=FILE`, whose settings win over the others.
+    """
 
     name: str = DEFAULT_AGENT
     settings: Mapping[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        name, assignments = split_variant(self.name)
+        object.__setattr__(self, "name", name)
+        object.__setattr__(self, "settings", {**self.settings, **parse_settings(assignments)})
+
+    @property
+    def weights_file(self) -> Path | None:
+        """`weights` names a file to start from, unless the agent has a parameter of that name."""
+        if "weights" not in self.settings or "weights" in parameters_of(find_agent_class(self.name)):
+            return None
+        return Path(self.settings["weights"]).expanduser()
+
+    def anchored(self) -> "AgentSpec":
+        """With whole paths, for a worker that may stand in another folder."""
+        file, colon, class_name = self.name.rpartition(":")
+        name = f"{os.path.abspath(os.path.expanduser(file))}:{class_name}" if colon else self.name
+        weights = self.weights_file
+        return AgentSpec(name, {**self.settings, **({"weights": str(weights.absolute())} if weights else {})})
+
     def build(self, seed: int) -> Agent:
+        weights = self.weights_file
+        settings = {key: value for key, value in self.settings.items() if key != "weights" or not weights}
+        agent = self.build_untrained(seed, settings)
+        if weights:
+            load_learner_weights(agent, weights)
+        return agent
+
+    def build_untrained(self, seed: int, settings: Mapping[str, Any]) -> Agent:
         rng = np.random.default_rng(seed)
         factory = find_agent_class(self.name)
         is_learner = not hasattr(factory, "act")
         own = parameters_of(factory)
         defaults = parameters_of(GraphAgent) | own if is_learner else own
-        check_parameters(self.name, self.settings, defaults)
-        values = {key: convert_setting(key, value, defaults[key]) for key, value in self.settings.items()}
+        check_parameters(self.name, settings, defaults)
+        values = {key: convert_setting(key, value, defaults[key]) for key, value in settings.items()}
         if self.name in AGENT_NAMES:
             check_ranges(values, defaults)
         built = self.construct(factory, rng, {key: values.pop(key) for key in own if key in values})
@@ -63,6 +98,37 @@ class AgentSpec:
             raise
         except Exception as error:
             raise ArcprioError(f"{self.name}: cannot be created: {describe_exception(error)}") from error
+
+
+def split_variant(label: str) -> tuple[str, list[str]]:
+    """`mine.py:Mine:depth=2` as `mine.py:Mine` and [`depth=2`]. A path may hold colons too."""
+    built_in, _, rest = label.partition(":")
+    from_file = re.fullmatch(r"(?is)(.*?\.py:\w+)(?::(.*))?", label)
+    if built_in in AGENT_NAMES or (not from_file and "=" in rest):
+        name = built_in
+    else:
+        name, rest = from_file.groups("") if from_file else (label, "")
+    return name, re.split(r":(?=[\w -]+=)", rest) if rest else []
+
+
+def list_variants(text: str) -> list[str]:
+    """`heuristic,fomaml:eta=1,10` is three agents. Several lists give every combination."""
+    labels: list[str] = []
+    for piece in filter(None, map(str.strip, text.split(","))):
+        name = split_variant(piece)[0]
+        is_agent = name in AGENT_NAMES or ".py" in name.lower()
+        if labels and split_variant(labels[-1])[1] and not is_agent:
+            labels[-1] += f",{piece}"
+        else:
+            labels.append(piece)
+    variants = []
+    for name, assignments in map(split_variant, labels):
+        parts = [assignment.partition("=") for assignment in assignments]
+        choices = [[key + equals + value for value in values.split(",")] for key, equals, values in parts]
+        if math.prod(map(len, choices)) > MAX_VARIANTS:
+            raise ArcprioError(f"{name}: a sweep is limited to {MAX_VARIANTS:,} variants")
+        variants += [":".join([name, *chosen]) for chosen in product(*choices)]
+    return list(dict.fromkeys(variants))
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, str]:

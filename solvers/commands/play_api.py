@@ -48,5 +48,6 @@ def play(
     else:
         spec = ReadyAgentSpec(type(agent).__name__, settings or {}, agent)
     limits = RunLimits(max_actions, minutes)
-    job = RunJob(GameSource(games_dir, url).find(game), spec, spec.name, seed, limits, disguise, *files)
+    label = agent if isinstance(agent, str) else spec.name
+    job = RunJob(GameSource(games_dir, url).find(game), spec, label, seed, limits, disguise, *files)
     return asdict(job.play())

@@ -1,0 +1,106 @@
+"""Agents named with their settings, sweeps, and learners with features of their own."""
+
+import json
+
+import pytest
+from support import assert_one_line_error, run_cli
+
+import arcprio
+from solvers.agents import AgentSpec, list_variants
+
+OWN_FEATURES = """
+import numpy as np, arcprio
+
+class Wider:
+    feature_names = (*arcprio.FEATURE_NAMES, "nothing", "nothing else")
+    def segment_features(self, segments, mask):
+        return np.column_stack([arcprio.features(segments, mask), np.zeros((len(segments), 2))])
+
+class Rows:
+    feature_names = ("row",)
+    def segment_features(self, segments, mask):
+        return segments.top[:, None] / 64
+
+class Flat(arcprio.Reinforce):
+    def segment_features(self, segments, mask):
+        return segments.top
+
+class Own:
+    def __init__(self, weights="none"): self.given, self.features = weights, []
+    def score(self, f): return f[:, 0]
+
+for name, learner in arcprio.LEARNERS.items():
+    globals()[f"Wider_{name}"] = type(name, (Wider, learner), {})
+    globals()[f"Rows_{name}"] = type(name, (Rows, learner), {})
+"""
+
+
+@pytest.fixture
+def mine(tmp_path):
+    (tmp_path / "mine.py").write_text(OWN_FEATURES)
+    return tmp_path / "mine.py"
+
+
+@pytest.mark.parametrize(
+    ("label", "name", "settings"),
+    [
+        ("fomaml", "fomaml", {"eta": "1"}),
+        ("fomaml:eta=2:rate=0.1", "fomaml", {"eta": "2", "rate": "0.1"}),
+        (r"fomaml:weights=C:\w.json:eta=3", "fomaml", {"eta": "3", "weights": r"C:\w.json"}),
+        ("/a:b=c/mine.py:Mine:depth=2", "/a:b=c/mine.py:Mine", {"eta": "1", "depth": "2"}),
+    ],
+)
+def test_a_variant_is_a_name_and_settings(label, name, settings):
+    spec = AgentSpec(label, {"eta": "1"})
+    assert (spec.name, spec.settings) == (name, settings)
+
+
+@pytest.mark.parametrize(
+    ("text", "variants"),
+    [
+        ("heuristic, fomaml,,heuristic", "heuristic fomaml"),
+        ("fomaml:eta=1,10,mlp", "fomaml:eta=1 fomaml:eta=10 mlp"),
+        ("sac:warm_start=none,noisy,a.py:B:n=1", "sac:warm_start=none sac:warm_start=noisy a.py:B:n=1"),
+        ("ppo:a=1,2:b=3,4", "ppo:a=1:b=3 ppo:a=1:b=4 ppo:a=2:b=3 ppo:a=2:b=4"),
+        ("fomaml:weights=a.json,b.json", "fomaml:weights=a.json fomaml:weights=b.json"),
+    ],
+)
+def test_a_list_of_values_is_a_sweep(text, variants):
+    assert list_variants(text) == variants.split()
+
+
+def test_a_variant_plays_as_the_same_options_do(tmp_path):
+    weights, common = tmp_path / "w.json", {"max_actions": 150}
+    arcprio.play("practice-click", "fomaml:eta=50", save_weights=weights, **common)
+    options = arcprio.play("practice-click", "fomaml", settings={"eta": 1}, load_weights=weights, **common)
+    variant = arcprio.play("practice-click", f"fomaml:weights={weights}:eta=1", **common)
+    untrained = arcprio.play("practice-click", "fomaml:eta=1", **common)
+    assert variant["level_actions"] == options["level_actions"] != untrained["level_actions"]
+    process = run_cli("play", "practice-click", f"--agent=mlp:weights={weights}")
+    assert_one_line_error(process, "w.json", "not of mlp")
+
+
+def test_a_users_own_weights_and_features_keep_their_meaning(mine):
+    assert AgentSpec(f"{mine}:Own:weights=heavy").build(0).learner.given == "heavy"
+    assert arcprio.play("practice-click", f"{mine}:Own", max_actions=5)["error"] is None
+
+
+def test_features_that_are_always_zero_change_nothing(mine):
+    agents = "fomaml", f"{mine}:Wider_fomaml"
+    ours, wider = (arcprio.play("practice-click", agent, max_actions=300) for agent in agents)
+    assert wider["level_actions"] == ours["level_actions"] != []
+
+
+@pytest.mark.parametrize("learner", ["reinforce", "fomaml", "mlp", "sac", "ppo"])
+@pytest.mark.parametrize(("kind", "count"), [("Rows", 1), ("Wider", 6)])
+def test_every_learner_takes_any_number_of_features(mine, learner, kind, count):
+    record = mine.with_name("run.jsonl")
+    result = arcprio.play("practice-click", f"{mine}:{kind}_{learner}", max_actions=70, record=record)
+    assert result["error"] is None
+    told = [json.loads(line)["telemetry"] for line in record.read_text().splitlines()[1:]]
+    assert [len(told[0][key]) for key in ("features", "weights", "feature_names")] == [count] * 3
+    assert told[0]["weights"] != told[-1]["weights"]
+
+
+def test_features_of_the_wrong_shape_are_named(mine):
+    assert "segment_features gave shape" in arcprio.play("practice-click", f"{mine}:Flat")["error"]
