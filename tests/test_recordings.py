@@ -40,9 +40,9 @@ def recorded(tmp_path_factory):
 
 
 def replayed(path, games_dir=None):
-    replay = Replay(path)
+    replay = Replay(path, GameSource(games_dir or path.parent))
     replay.read()
-    return asdict(replay.result(GameSource(games_dir or path.parent))), replay.notes
+    return asdict(replay.result()), replay.notes
 
 
 def outcome(result):
@@ -191,7 +191,7 @@ def test_a_killed_runs_recording_holds_every_action(tmp_path, name):
     [
         ('"data":{"game', '"data:{"game', "line 2: not valid JSON"),
         ('"data":{"game', '"other":{"game', "line 2: not a line of a recording"),
-        ('"id":6', '"id":"JUMP"', "line 2: action_input.id"),
+        ('"id":6', '"id":"JUMP"', "line 2: the action's id"),
         ("NOT_FINISHED", "PAUSED", "line 2: state"),
         ('"levels_completed":0', '"levels_completed":1e9', "line 2: levels_completed"),
         ('"frame":[[[', '"frame":[[[3,', "line 2: a frame"),

@@ -24,22 +24,23 @@ from solvers.runs.replay import Replay
 @click.command("replay")
 @click.argument("file", type=click.Path(readable=False, path_type=Path))
 @click.option("--html", "page", type=FILE_ARGUMENT, help="Write a player: one page that needs no network.")
+@click.option("--competition", is_flag=True, help="It was played in competition mode: no reset restarts.")
 @games_dir_option
 @game_url_option
 @run_json_option
 def replay_command(
-    file: Path, page: Path | None, games_dir: Path | None, url: str | None, as_json: bool
+    file: Path, page: Path | None, competition: bool, games_dir: Path | None, url: str | None, as_json: bool
 ) -> None:
-    """Score a recording, ours or the official toolkit's, and watch it in a browser.
+    """Score a recording (ours, the toolkit's or the agents framework's) and watch it in a browser.
 
-    The game is looked up, as for `play`, only for its baselines.
+    The game is looked up, as for `play`, for its baselines. A list of actions is played on it.
     """
     refuse_two_sources(games_dir, url)
     if page and page.exists() and file.exists() and page.samefile(file):
         raise ArcprioError(f"{page}: is the recording itself; give --html another name")
-    replay, pictures = Replay(file), PlayerData()
+    replay, pictures = Replay(file, GameSource(games_dir, url), competition), PlayerData()
     replay.read(pictures if page else None)
-    result = replay.result(GameSource(games_dir, url))
+    result = replay.result()
     if page:
         write_atomically(page, player_page(pictures, result, replay.notes))
     for note in replay.notes:

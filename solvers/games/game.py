@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from arcprio import Action, ArcprioError, Observation
+from arcprio import RESET, Action, ArcprioError, Observation
 
 MAX_LEVEL_SCORE = 115.0
 
@@ -50,6 +50,12 @@ class Game(ABC):
     def close(self) -> Scorecard | None:
         """Release the game; a server answers with its account of the run."""
         return None
+
+
+def wins_unannounced(action: Action, cleared_before: int, cleared: int, level_count: int) -> bool:
+    """Some games never say WIN, and start over by themselves. A scorecard counts their last level too."""
+    starts_over = action.id > RESET and cleared < cleared_before == level_count - 1
+    return starts_over or 0 < level_count <= cleared
 
 
 def level_score(baseline: int, actions: int) -> float:

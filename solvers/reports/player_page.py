@@ -79,7 +79,7 @@ function chunkAt(index) {
 const rows = value => Array.isArray(value) ? value.filter(Array.isArray) : [];
 const centre = at => (at + 0.5) * SCALE;
 const actionName = ([id, x, y]) =>
-  id === 0 ? "reset" : id !== 6 ? `key ${id}` : x < 0 ? "click" : `click ${x},${y}`;
+  id < 0 ? "not recorded" : id === 0 ? "reset" : id !== 6 ? `key ${id}` : x < 0 ? "click" : `click ${x},${y}`;
 
 function paint(canvas, picture, colourOf) {
   const context = canvas.getContext("2d");

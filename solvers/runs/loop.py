@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from arcprio import CLICK, RESET, Action, Agent, ArcprioError, GameState, Observation, offered_actions
 from solvers.base.user_code import describe_exception
-from solvers.games.game import Game, GameIsOver, ReplyLost, Scorecard, game_score
+from solvers.games.game import Game, GameIsOver, ReplyLost, Scorecard, game_score, wins_unannounced
 
 MAX_LOST_IN_A_ROW = 6
 
@@ -194,6 +194,16 @@ class Run:
         return scorecard is not None
 
     def observe(self, action: Action, observation: Observation, chosen_by_agent: bool) -> None:
+        level_count = self.result.level_count
+        counts = self.cleared_when_seen, observation.levels_completed, level_count
+        if (
+            chosen_by_agent
+            and observation.state == GameState.NOT_FINISHED
+            and wins_unannounced(action, *counts)
+        ):
+            observation = Observation(
+                observation.frames, observation.available_actions, GameState.WIN, level_count
+            )
         if observation.levels_completed < self.cleared_when_seen:
             raise ArcprioError("the game restarted from its first level; only the first run counts")
         self.may_reset = action.id != RESET and observation.levels_completed == self.cleared_when_seen

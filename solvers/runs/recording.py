@@ -1,24 +1,36 @@
-"""Reads recordings line by line: ours, the official toolkit's, and those of its older releases."""
+"""Reads recordings line by line: ours, the official toolkit's and agents framework's, and action lists."""
 
 import gzip
 import io
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from arcprio import CLICK, RESET, UNDO, Action, ArcprioError, Array, GameState
-from solvers.base.decoding import BYTE_ORDER_MARKS, parse_user_json
+from solvers.base.decoding import BYTE_ORDER_MARKS, USER_FILE_LIMIT, parse_user_json
 from solvers.runs.recorder import RECORDING_VERSION
 
 MAX_RECORDING_LINE = 32_000_000  # the engine's longest animation, of 1,000 frames, takes 13 million
 MAX_RECORDING_LINES = 5_000_000
 MAX_RECORDED_LEVELS = 10_000
 RECORDED_ACTION_IDS = {"RESET": RESET} | {f"ACTION{number}": number for number in range(1, UNDO + 1)}
+UNRECORDED = Action(-1)
+BLANK_ACTION_INPUT = {"id": 0, "data": {}, "reasoning": None}  # the engine's default
+BLANK_LINES_TO_DECIDE = 100
+
+
+@dataclass(frozen=True)
+class BareAction:
+    """An action whose outcome the file does not hold."""
+
+    game_id: str
+    action: Action
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,7 @@ class RecordedStep:
     full_reset: bool
     telemetry: dict[str, Any]
     ours: dict[str, Any]  # what only this tool records
+    blank_input: bool = False  # a reset, or an action that the recorder did not know
 
 
 def recorded_number(value: object, name: str, highest: int) -> int:
@@ -50,11 +63,26 @@ def recorded_action(action_input: object) -> Action:
         name = stated.upper().removeprefix("GAMEACTION.")
         stated = int(name) if name in map(str, range(UNDO + 1)) else RECORDED_ACTION_IDS.get(name)
     if type(stated) is not int or not RESET <= stated <= UNDO:
-        raise ValueError("action_input.id is not 0 to 7, RESET, or ACTION1 to ACTION7")
+        raise ValueError("the action's id is not 0 to 7, RESET, or ACTION1 to ACTION7")
     x, y = (recorded_object(place).get(axis) for axis in "xy")
     if stated != CLICK:
         return Action(stated)
     return Action(CLICK, x, y) if type(x) is type(y) is int else Action(CLICK, -1, -1)
+
+
+def listed_actions(document: dict[str, Any]) -> Iterator[BareAction]:
+    """From `{"game_id", "actions": [[id], [6, x, y], ...]}`."""
+    if not isinstance(document.get("game_id"), str) or not isinstance(document["actions"], list):
+        raise ValueError('an action list is {"game_id": ..., "actions": [[id], [6, x, y], ...]}')
+    for number, listed in enumerate(document["actions"], 1):
+        stated, *place = listed if isinstance(listed, list) and listed else [listed]
+        try:
+            if len(place) not in (0, 2):
+                raise ValueError("not [id] or [6, x, y]")
+            action = recorded_action({"id": stated, "data": dict(zip("xy", place))})
+        except ValueError as error:
+            raise ValueError(f"action {number}: {error}") from error
+        yield BareAction(document["game_id"], action)
 
 
 def recorded_frame(frames: object) -> Array | None:
@@ -71,7 +99,7 @@ def recorded_frame(frames: object) -> Array | None:
     raise ValueError("a frame is not 64x64 whole numbers from 0 to 15")
 
 
-def recorded_step(event: object) -> RecordedStep | None:
+def recorded_step(event: object) -> RecordedStep | BareAction | None:
     """None for a line that is no action: older recorders end with the scorecard, and add notes."""
     if not isinstance(event, dict) or not isinstance(event.get("data"), dict):
         raise ValueError('not a line of a recording, which is {"timestamp": ..., "data": {...}}')
@@ -80,8 +108,12 @@ def recorded_step(event: object) -> RecordedStep | None:
         return None
     if ours.get("version", RECORDING_VERSION) != RECORDING_VERSION:
         raise ValueError(f"has version {ours['version']!r}, which this release cannot read")
-    if not isinstance(data.get("game_id"), str):
+    action_input = data.get("action_input")
+    game_id = data.get("game_id") or recorded_object(recorded_object(action_input).get("data")).get("game_id")
+    if not isinstance(game_id, str):
         raise ValueError("game_id is missing")
+    if not data.keys() & {"state", "frame"}:
+        return BareAction(game_id, recorded_action(action_input))
     if data.get("state") not in list(GameState):
         raise ValueError(f"state is not one of {', '.join(GameState)}")
     if "lost_replies" in ours:
@@ -90,8 +122,8 @@ def recorded_step(event: object) -> RecordedStep | None:
             recorded_number(count, "a count of actions", MAX_RECORDING_LINES)
     cleared, level_count = data.get("levels_completed", data.get("score")), data.get("win_levels")
     return RecordedStep(
-        data["game_id"],
-        recorded_action(data.get("action_input")),
+        game_id,
+        recorded_action(action_input),
         recorded_frame(data.get("frame")),
         GameState(data["state"]),
         recorded_number(cleared, "levels_completed", MAX_RECORDED_LEVELS),
@@ -99,6 +131,7 @@ def recorded_step(event: object) -> RecordedStep | None:
         data.get("full_reset") is True,
         recorded_object(event.get("telemetry")),
         ours,
+        blank_input=action_input == BLANK_ACTION_INPUT and not ours,
     )
 
 
@@ -112,32 +145,56 @@ class Recording:
     def __init__(self, path: Path) -> None:
         self.path, self.cut_short = path, False
 
-    def __iter__(self) -> Iterator[RecordedStep]:
-        unreadable: ArcprioError | None = None  # forgiven if it turns out to be the last line
-        steps = 0
-        for number, line in self.lines():
-            if unreadable:
-                raise unreadable
+    def __iter__(self) -> Iterator[RecordedStep | BareAction]:
+        """The agents framework leaves every line's action blank, which reads like a reset."""
+        steps = self.steps()
+        opening = list(islice(steps, BLANK_LINES_TO_DECIDE))
+        if not opening:
+            raise ArcprioError(f"{self.path}: holds no recorded action")
+        omits_actions = all(isinstance(step, RecordedStep) and step.blank_input for step in opening)
+        for step in chain(opening, steps):
+            if type(step) is not type(opening[0]):
+                raise ArcprioError(f"{self.path}: only some of its lines have a state")
+            if omits_actions and isinstance(step, RecordedStep) and step.blank_input and not step.full_reset:
+                step = replace(step, action=UNRECORDED)
+            yield step
+
+    def steps(self) -> Iterator[RecordedStep | BareAction]:
+        for source, event in self.events():
+            try:
+                if isinstance(event, dict) and "actions" in event and "data" not in event:
+                    yield from listed_actions(event)
+                elif step := recorded_step(event):
+                    yield step
+            except ValueError as error:
+                raise ArcprioError(f"{source}: {error}") from error
+
+    def events(self) -> Iterator[tuple[str, Any]]:
+        lines = self.lines()
+        for index, (number, line) in enumerate(lines):
             source = f"{self.path}, line {number}"
             try:
                 event = parse_user_json(line, source)
-            except ArcprioError as error:
-                if not steps:
-                    raise ArcprioError(f"{error}; a recording has one JSON object on each line") from error
-                if not is_unfinished_line(line.strip()):
+            except ArcprioError:
+                if not index:
+                    source, event = str(self.path), self.whole_document(line, lines)
+                elif is_unfinished_line(line.strip()) and not next(lines, None):
+                    self.cut_short = True
+                    return
+                else:
                     raise
-                unreadable = error
-                continue
-            try:
-                step = recorded_step(event)
-            except ValueError as error:
-                raise ArcprioError(f"{source}: {error}") from error
-            if step:
-                steps += 1
-                yield step
-        self.cut_short |= unreadable is not None
-        if not steps:
-            raise ArcprioError(f"{self.path}: holds no recorded action")
+            yield source, event
+
+    def whole_document(self, first: str, rest: Iterator[tuple[int, str]]) -> Any:
+        """An action list may be laid out over many lines."""
+        text = io.StringIO()
+        for line in chain([first], (line for _, line in rest)):
+            if text.write(line) and text.tell() > USER_FILE_LIMIT:
+                break
+        try:
+            return parse_user_json(text.getvalue(), self.path)
+        except ArcprioError as error:
+            raise ArcprioError(f"{error}; a recording has one JSON object on each line") from error
 
     def lines(self) -> Iterator[tuple[int, str]]:
         try:
@@ -167,3 +224,39 @@ class Recording:
         marks = BYTE_ORDER_MARKS | {b"{\0": "utf-16-le", b"\0{": "utf-16-be"}
         encoding = next((name for mark, name in marks.items() if start.startswith(mark)), "utf-8")
         return stack.enter_context(io.TextIOWrapper(file, encoding, errors="replace"))
+
+
+def was_refused(step: RecordedStep) -> bool:
+    """After a game over the game answers all but a reset with no frame, and charges nothing."""
+    is_over = step.state in (GameState.GAME_OVER, GameState.WIN)
+    return is_over and step.action.id != RESET and step.frame is None and not step.ours
+
+
+@dataclass(frozen=True)
+class ActionList:
+    game_id: str
+    actions: list[Action]  # from after the opening reset
+
+
+def read_actions(path: Path) -> ActionList:
+    """What a recording or an action list played, for playing it again. Refused actions are left out."""
+    game_ids, actions, is_over = set(), [], False
+    for number, step in enumerate(Recording(path), 1):
+        game_ids.add(step.game_id)
+        if isinstance(step, RecordedStep):
+            if is_over and was_refused(step):
+                continue
+            is_over = step.state in (GameState.GAME_OVER, GameState.WIN)
+            if step.action == UNRECORDED or "lost_replies" in step.ours:
+                cause = "a reply was lost" if step.ours else "the agents framework writes 0 for every action"
+                raise ArcprioError(f"{path}: does not say which actions were played: {cause}")
+        actions.append(playable(step.action, f"{path}, action {number}"))
+    if len(game_ids) > 1:
+        raise ArcprioError(f"{path}: holds several games: {', '.join(sorted(game_ids)[:3])}")
+    return ActionList(game_ids.pop(), actions[actions[0].id == RESET :])
+
+
+def playable(action: Action, source: str) -> Action:
+    if not (0 <= action.x < 64 and 0 <= action.y < 64):
+        raise ArcprioError(f"{source}: a click needs x and y from 0 to 63")
+    return action

@@ -1,18 +1,19 @@
 """Recomputes a run's result from its recording, counting as the official scorecard does."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
-import numpy as np
-
-from arcprio import RESET, ArcprioError, GameState
-from solvers.games.game import game_score
+from arcprio import RESET, Action, ArcprioError, GameState, Observation
+from solvers.games.game import GameIsOver, game_score, wins_unannounced
 from solvers.games.local import GameFiles
+from solvers.games.practice import find_practice_recipe
 from solvers.games.sources import GameSource, short_game_name
 from solvers.runs.loop import RunResult
-from solvers.runs.recording import RecordedStep, Recording
+from solvers.runs.recording import UNRECORDED, BareAction, RecordedStep, Recording, playable, was_refused
 
 
 def baselines_of_game(source: GameSource, game_id: str) -> list[int] | None:
@@ -27,29 +28,69 @@ def baselines_of_game(source: GameSource, game_id: str) -> list[int] | None:
 class Replay:
     """A full restart begins another run. `notes` holds what the user should be told."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, source: GameSource | None = None, competition: bool = False) -> None:
+        self.path, self.source = path, source or GameSource()
         self.runs: list[RunResult] = []
         self.notes: list[str] = []
         self.previous: RecordedStep | None = None
-        self.marks_restarts = False
+        self.infers_restarts = not competition
 
     def read(self, listener: Callable[[RecordedStep, RunResult], None] | None = None) -> None:
         recording = Recording(self.path)
-        for step in recording:
-            if self.count(step) and listener:
-                listener(step, self.runs[-1])
+        for step in self.with_outcomes(iter(recording)):
+            if self.count(step) and listener and self.previous:
+                listener(self.previous, self.runs[-1])
         if recording.cut_short:
-            self.notes.append(f"{self.path}: the last line is cut short; the lines before it were used")
+            self.note(f"{self.path}: the last line is cut short; the lines before it were used")
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def with_outcomes(self, steps: Iterator[RecordedStep | BareAction]) -> Iterator[RecordedStep]:
+        for step in steps:
+            yield from self.played(step, steps) if isinstance(step, BareAction) else [step]
+
+    def played(self, first: BareAction, rest: Iterable[RecordedStep | BareAction]) -> Iterator[RecordedStep]:
+        found = find_practice_recipe(first.game_id) or self.source.find_local(first.game_id)
+        if not found:
+            raise ArcprioError(
+                f"{self.path}: holds only actions, and {first.game_id} is not at hand to play them on; "
+                "give its folder as --games-dir, or fetch it with `games --download`"
+            )
+        self.note(f"the file holds only actions, so they were played on {found.game_id}")
+
+        def outcome(action: Action, seen: Observation) -> RecordedStep:
+            counts = seen.levels_completed, game.level_count
+            return RecordedStep(game.game_id, action, seen.frames[-1], seen.state, *counts, False, {}, {})
+
+        with closing(found.open()) as game:
+            yield outcome(Action(RESET), game.start())
+            for number, step in enumerate(chain([first], rest), 1):
+                if step.game_id != first.game_id:
+                    raise ArcprioError(f"{self.path}: holds two games, {first.game_id} and {step.game_id}")
+                action = playable(step.action, f"{self.path}, action {number}")
+                try:
+                    if number > 1 or action.id != RESET:
+                        yield outcome(action, game.step(action))
+                except GameIsOver:
+                    self.note("the game refused actions that came after a game over; they are not counted")
 
     def count(self, step: RecordedStep) -> bool:
         """False for an action that the game refused, and so did not charge."""
         previous = self.previous
         if previous and short_game_name(step.game_id) != short_game_name(previous.game_id):
             raise ArcprioError(f"{self.path}: holds two games, {previous.game_id} and {step.game_id}")
-        was_over = previous is not None and previous.state in (GameState.GAME_OVER, GameState.WIN)
-        if was_over and step.action.id != RESET and step.frame is None and not step.ours:
+        if previous and previous.state in (GameState.GAME_OVER, GameState.WIN) and was_refused(step):
             return False
+        if step.action == UNRECORDED:
+            self.note(
+                "the agents framework does not record which actions were played; each line counts as one"
+            )
+        if previous and step.state == GameState.NOT_FINISHED:
+            counts = previous.levels_completed, step.levels_completed, step.level_count
+            if wins_unannounced(step.action, *counts):
+                step = replace(step, state=GameState.WIN, levels_completed=step.level_count, full_reset=False)
         if previous is None or self.restarts(previous, step):
             self.begin_run(step)
         else:
@@ -70,25 +111,31 @@ class Replay:
     def restarts(self, previous: RecordedStep, step: RecordedStep) -> bool:
         if step.full_reset or step.levels_completed < previous.levels_completed:
             return True
+        if previous.state == GameState.WIN and step.state != GameState.WIN:
+            return True
         # The toolkit's server never sets `full_reset`, but a reset of an untouched first level is one.
-        untouched = not self.runs[-1].actions or previous.action.id == RESET
-        idle = step.action.id == RESET and untouched and step.levels_completed == 0
-        looks_alike = step.frame is None or bool(np.all(step.frame == previous.frame))
-        return idle and looks_alike and not self.marks_restarts
+        untouched = previous.action.id == RESET and not previous.levels_completed
+        inferred = self.infers_restarts and untouched and step.action.id == RESET
+        if inferred and self.runs[-1].actions:
+            self.note(
+                "two resets in a row were taken to restart the game; if they did not, give --competition"
+            )
+        return inferred
 
     def begin_run(self, step: RecordedStep) -> None:
-        if step.levels_completed:
+        may_have_cleared = int(step.action == UNRECORDED)  # the framework leaves the opening reset out
+        if step.levels_completed > may_have_cleared:
             raise ArcprioError(f"{self.path}: a run starts with levels cleared, so its beginning is missing")
-        self.marks_restarts |= step.full_reset
+        self.infers_restarts &= not step.full_reset
         agent, seed = step.ours.get("agent", "unknown"), step.ours.get("seed")
         run = RunResult(step.game_id, str(agent), seed if type(seed) is int else None)
-        run.actions = int(step.action.id != RESET)  # some recorders leave the opening reset out
+        run.actions = int(step.action.id != RESET and not self.runs)  # the opening reset was left out
         self.runs.append(run)
 
-    def result(self, source: GameSource) -> RunResult:
+    def result(self) -> RunResult:
         """The best run, as a scorecard keeps it."""
         try:
-            baselines = baselines_of_game(source, self.runs[0].game_id)
+            baselines = baselines_of_game(self.source, self.runs[0].game_id)
         except ArcprioError as error:
             baselines = None
             self.notes.append(f"no score without the game's baselines: {error}")
