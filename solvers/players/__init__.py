@@ -1,0 +1,1 @@
+"""Players other than our own: a language model, whoever is at the console, and framework agents."""

@@ -1,0 +1,81 @@
+"""The rules that a player is told, and the reading of its replies."""
+
+import re
+from collections.abc import Sequence
+
+from arcprio import CLICK, RESET, Action
+from solvers.players.view import COLOURS
+
+ACTION_NAMES = ("reset", "up", "down", "left", "right", "use", "click", "undo")
+MAX_BATCH = 100
+MAX_NOTE_CHARACTERS = 2000
+
+RULES = f"""\
+You are playing a video game whose rules and goal you must discover. Clear every level in as few actions \
+as you can. Looking and thinking are free. Later levels build on what earlier ones teach.
+
+The board is 64x64 pixels; x,y counts right and down from 0,0. An object is a connected region of one \
+colour, given as colour, width x height, its shape unless it is a rectangle (rows of # and .), and the top \
+left corner of its box. A sprite may be several objects. A bar that shrinks at each action is a budget: \
+when it runs out, you die. Dying restarts the level.
+Colours: {", ".join(f"{number:x} {name}" for number, name in enumerate(COLOURS))}.
+
+Think in plain text, then give commands, each at the start of a line:
+/act up left*3 click 12,40    play a batch of up to {MAX_BATCH}; it stops at a death or a cleared level. \
+The keys' names are only their usual meanings. reset restarts the level, and costs an action
+/grid                         every pixel; /grid 10,20 30,40 for the part between two corners
+/animation                    the last action, frame by frame; /animation 17 for action 17
+/picture                      the board as an image
+/note TEXT                    replace your notes ({MAX_NOTE_CHARACTERS} characters), which are all that \
+you are sure to remember"""
+
+COMMAND = re.compile(
+    r"^[ \t]*```(?:python|py)[ \t]*\n(?P<code>.*?)^[ \t]*```|^[ \t`*]*/(?P<name>[a-z]+)\b:?(?P<rest>[^\n]*)",
+    re.M | re.S | re.I,
+)
+ACTION = re.compile(
+    r"(?:(?:click|action6)[\s(]*(?P<x>\d{1,9})[\s,]+(?P<y>\d{1,9})[\s)]*|(?P<word>[a-z]+\d?))"
+    r"(?:\s*\*\s*(?P<times>\d{1,9}))?(?![\w*])[\s,;]*"
+)
+
+
+class BadReply(Exception):
+    """Its message is for the player."""
+
+
+def commands_in(reply: str) -> list[tuple[str, str]]:
+    """Each name with the rest of its line. A block of Python is the command `python`."""
+    return [
+        ("python", found["code"]) if found["name"] is None else (found["name"].lower(), found["rest"].strip())
+        for found in COMMAND.finditer(reply.replace("\r\n", "\n"))
+    ]
+
+
+def read_actions(text: str, offered: Sequence[int]) -> list[Action]:
+    text, actions = text.lower().strip(" \t`*."), list[Action]()
+    allowed = {name: n for n in (*offered, RESET) for name in (ACTION_NAMES[n], f"action{n}")}
+    while text or not actions:
+        found = ACTION.match(text)
+        number = allowed.get(found["word"] or "click") if found else None
+        if not found or number is None or (number == CLICK and found["word"]):
+            raise BadReply(f"{text[:20]!r} is not an action here. Choose from: {action_menu(offered)}.")
+        action, times = Action(number, int(found["x"] or 0), int(found["y"] or 0)), int(found["times"] or 1)
+        if max(action.x, action.y) > 63:
+            raise BadReply(f"{action_text(action)} is off the board: x and y run from 0 to 63.")
+        if not 0 < times <= MAX_BATCH - len(actions):
+            raise BadReply(f"A batch holds 1 to {MAX_BATCH} actions.")
+        actions += [action] * times
+        text = text[found.end() :]
+    return actions
+
+
+def read_numbers(text: str) -> list[int]:
+    return [int(digits[:9]) for digits in re.findall(r"\d+", text)]
+
+
+def action_text(action: Action) -> str:
+    return f"click {action.x},{action.y}" if action.id == CLICK else ACTION_NAMES[action.id]
+
+
+def action_menu(offered: Sequence[int]) -> str:
+    return ", ".join("click X,Y" if n == CLICK else ACTION_NAMES[n] for n in (*offered, RESET))
