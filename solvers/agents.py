@@ -24,10 +24,13 @@ from arcprio import (
     check_parameters,
     parameters_of,
 )
-from solvers.base.user_code import describe_exception, run_python_file
+from solvers.base.user_code import describe_exception
+from solvers.players.agent_files import AgentFiles
+from solvers.players.framework import FrameworkGuest, constants_of, is_framework_agent
 from solvers.weights import load_learner_weights
 
-AGENT_NAMES = ("scout", "random", *LEARNERS)
+OWN_AGENTS = ("scout", "random", *LEARNERS)
+AGENT_NAMES = (*OWN_AGENTS, "console")
 DEFAULT_AGENT = "scout"
 MAX_SIZE_PARAMETER = 1_000_000
 MAX_VARIANTS = 1000
@@ -76,12 +79,15 @@ class AgentSpec:
     def build_untrained(self, seed: int, settings: Mapping[str, Any]) -> Agent:
         rng = np.random.default_rng(seed)
         factory = find_agent_class(self.name)
-        is_learner = not hasattr(factory, "act")
-        own = parameters_of(factory)
+        is_guest = is_framework_agent(factory)
+        is_learner = not is_guest and not hasattr(factory, "act")
+        own = constants_of(factory) if is_guest else parameters_of(factory)
         defaults = parameters_of(GraphAgent) | own if is_learner else own
         check_parameters(self.name, settings, defaults)
         values = {key: convert_setting(key, value, defaults[key]) for key, value in settings.items()}
-        if self.name in AGENT_NAMES:
+        if is_guest:
+            return FrameworkGuest(self.name, factory, values)
+        if self.name in OWN_AGENTS:
             check_ranges(values, defaults)
         built = self.construct(factory, rng, {key: values.pop(key) for key in own if key in values})
         if is_learner:
@@ -178,14 +184,21 @@ def find_agent_class(name: str) -> Callable[..., Any]:
         from solvers.scout.agent import Scout
 
         return Scout
+    if name == "console":
+        from solvers.players.console import Console
+
+        return Console
     file, _, class_name = name.rpartition(":")
     if not file.lower().endswith(".py"):
         close = difflib.get_close_matches(name.lower(), AGENT_NAMES, 1)
         hint = f" (did you mean {close[0]}?)" if close else ""
         raise ArcprioError(f"unknown agent {name!r}{hint}: choose {', '.join(AGENT_NAMES)} or FILE.py:Class")
-    found = getattr(run_python_file(Path(file).expanduser()), class_name, None)
+    found = getattr(AgentFiles(Path(file).expanduser()).load(), class_name, None)
     if not isinstance(found, type):
         raise ArcprioError(f"{file}: has no class {class_name!r}")
-    if not any(hasattr(found, method) for method in ("act", "score")):
-        raise ArcprioError(f"{file}: {class_name} needs `act` (an agent) or `score` and `learn` (a learner)")
+    if not (hasattr(found, "act") or hasattr(found, "score") or is_framework_agent(found)):
+        raise ArcprioError(
+            f"{file}: {class_name} needs `act` (an agent), `score` and `learn` (a learner), or to subclass "
+            "the framework's Agent"
+        )
     return found

@@ -11,7 +11,8 @@ from support import ROOT, assert_one_line_error
 # Each part may import from itself and from earlier rows. docs/contributing.md gives the same table.
 ROWS = [
     ["base"],
-    ["scout", "players", "weights"],
+    ["scout", "weights"],
+    ["players"],
     ["games", "puzzles", "agents"],
     ["runs", "results"],
     ["reports", "kaggle"],

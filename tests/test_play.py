@@ -13,7 +13,7 @@ from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
 
 import arcprio
 from arcprio import LEARNERS, PALETTE, ArcprioError
-from solvers.agents import AGENT_NAMES, AgentSpec
+from solvers.agents import OWN_AGENTS, AgentSpec
 from solvers.games.game import game_score
 from solvers.games.practice import find_practice_recipe
 from solvers.reports.run_text import frame_as_ansi
@@ -93,7 +93,7 @@ def test_a_run_ends_at_a_win_the_default_budget_or_the_time_limit():
     assert arcprio.play("practice-push", "random", minutes=1e-4, max_actions=10**6)["actions"] < 10**6
 
 
-@pytest.mark.parametrize("agent", AGENT_NAMES)
+@pytest.mark.parametrize("agent", OWN_AGENTS)
 @pytest.mark.parametrize("offered", [(1, 2, 3, 4, 7), (2, 4, 5), (1, 6, 7)])
 def test_agents_send_only_offered_actions_whatever_is_offered(agent, offered):
     game, steps = find_practice_recipe("practice-walk").open(), []

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 
@@ -84,7 +84,10 @@ def play_command(
     spec, limits = AgentSpec(agent, parse_settings(assignments)), RunLimits(max_actions, minutes)
     reference = GameSource(games_dir, url).find(game)
     job = RunJob(reference, spec, agent, seed, limits, disguise, load_weights, save_weights, record)
+    display: AbstractContextManager[StepListener]
     display = watch_in_terminal(speed) if watch else run_progress(limits.actions)
+    if spec.name == "console" and not watch:
+        display = nullcontext(lambda step: None)  # a progress bar would write over the dialogue
     with display as show, redirect_stdout(sys.stderr):  # games and agents may print
         result = job.play(lambda _: [show])
     if result.level_count or result.actions or not result.error:

@@ -52,7 +52,9 @@ class AgentFiles:
         while not self.clone and self.top.parent.name and (self.top.parent / "__init__.py").exists():
             self.top = self.top.parent
         is_package = self.clone or (self.top / "__init__.py").exists()
-        self.folders = list(dict.fromkeys([self.file.parent, *[self.top.parent] * bool(is_package), Path.cwd()]))
+        self.folders = list(
+            dict.fromkeys([self.file.parent, *[self.top.parent] * bool(is_package), Path.cwd()])
+        )
         self.is_relative = any(dots for dots, _ in imports_in(self.file))
         self.on_path: list[str] = []
         self.known = set(sys.modules)
@@ -65,7 +67,12 @@ class AgentFiles:
         for file in found:
             for dots, name in imports_in(file):
                 places = file.parents[dots - 1 : dots] if dots else [] if name in NOT_THE_AGENTS else folders
-                if dots and file.is_relative_to(self.top) and places and not places[0].is_relative_to(self.top):
+                if (
+                    dots
+                    and file.is_relative_to(self.top)
+                    and places
+                    and not places[0].is_relative_to(self.top)
+                ):
                     continue  # the framework, without a clone
                 for stem in sorted({place / name for place in places} - stems):
                     stems.add(stem)
@@ -98,7 +105,9 @@ class AgentFiles:
                 with suppress(ValueError):
                     self.on_path.remove(entry)
             added = (Path(entry).resolve() for entry in self.on_path)
-            self.added_by_agents[self.file] = [f for f in added if not f.is_relative_to(Path(sys.prefix).resolve())]
+            self.added_by_agents[self.file] = [
+                f for f in added if not f.is_relative_to(Path(sys.prefix).resolve())
+            ]
 
     def run(self) -> ModuleType:
         package = self.file.parent.relative_to(self.top.parent).parts
@@ -109,7 +118,9 @@ class AgentFiles:
                 package = "agents", "templates"
         elif self.is_relative:
             sys.path.append(str(self.top.parent))
-        return run_python_file(self.given, ".".join(package) if self.is_relative else None)
+        if self.is_relative:
+            return importlib.import_module(".".join([*package, self.file.stem]))
+        return run_python_file(self.given)
 
     def forget(self) -> None:
         """So that each run starts from fresh modules, and two agents may each have a `utils.py`."""

@@ -1,8 +1,10 @@
 """`--agent console`: the language model's view is printed, and its replies are read from standard input."""
 
+import multiprocessing
 import sys
 import tempfile
 
+from arcprio import ArcprioError
 from solvers.players.dialogue import Dialogue
 from solvers.players.protocol import AgentStopped
 from solvers.players.replies import RULES, commands_in
@@ -13,6 +15,8 @@ MAX_REPLY_CHARACTERS = 100_000
 
 class Console(Dialogue):
     def __init__(self) -> None:
+        if multiprocessing.parent_process():
+            raise ArcprioError("console needs standard input, so it is for `play` alone")
         super().__init__()
         self.news.append(f"{RULES}\n/quit                         end the run, as the end of input does\n")
 

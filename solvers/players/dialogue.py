@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from arcprio import RESET, Action, Agent, Array, GameState, Observation, needs_reset, offered_actions
+from arcprio import RESET, Action, Array, GameState, Observation, needs_reset, offered_actions
+from solvers.players.protocol import Guest
 from solvers.players.replies import (
     MAX_NOTE_CHARACTERS,
     BadReply,
@@ -31,7 +32,7 @@ class Move(NamedTuple):
     outcome: Observation
 
 
-class Dialogue(Agent):
+class Dialogue(Guest):
     """A subclass supplies `ask` and `show_picture`."""
 
     def __init__(self) -> None:
@@ -62,7 +63,7 @@ class Dialogue(Agent):
 
     def situation(self) -> str:
         return (
-            f"Level {self.seen.levels_completed + 1}; actions on it so far: {self.actions - self.level_began}. "
+            f"Level {self.seen.levels_completed + 1}, {self.actions - self.level_began} actions in. "
             f"Objects:\n{describe_board(self.seen.frame)}\n"
             + (f"Your notes: {self.notes}\n" if self.notes else "")
             + f"Actions: {action_menu(offered_actions(self.seen))}."

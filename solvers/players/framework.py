@@ -37,7 +37,10 @@ def provide_framework(package: Path | None, beside: Path) -> None:
         raise ArcprioError("a framework agent needs Python 3.12 and `pip install arcengine`") from error
     agents = new_module("agents", [package] if package else [])
     templates = new_module("agents.templates", [package / "templates", beside] if package else [beside])
-    members: dict[str, Any] = {"tracing": {"trace_agent_session": lambda main: main}, "agent": {"Agent": Agent}}
+    members: dict[str, Any] = {
+        "tracing": {"trace_agent_session": lambda main: main},
+        "agent": {"Agent": Agent},
+    }
     for name, stand_ins in members.items():
         try:
             importlib.import_module(f"agents.{name}")

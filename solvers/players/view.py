@@ -81,9 +81,10 @@ def describe_shape(thing: Thing) -> str:
     edges = [np.flatnonzero(np.diff(shape, axis=axis).any(1 - axis)) + 1 for axis in (0, 1)]
     scale = int(np.gcd.reduce([*shape.shape, *edges[0], *edges[1]]))
     cells = shape[::scale, ::scale]
-    if cells.size > MAX_SHAPE_CELLS:
+    if cells.size > MAX_SHAPE_CELLS * min(scale, 4):
         return f" ({thing.area} px)"
-    return f" ({'/'.join(''.join('.#'[cell] for cell in row) for row in cells.tolist())})"
+    rows = "/".join("".join(".#"[cell] for cell in row) for row in cells.tolist())
+    return f" ({rows})" if scale == 1 else f" ({rows} in {scale}x{scale} cells)"
 
 
 def describe_board(frame: Array) -> str:
@@ -140,6 +141,8 @@ def describe_change(before: Array, after: Array) -> str:
     for thing in gone[:MAX_STEPS]:
         recoloured = [other for other in new if other[1:] == thing[1:]]
         turned = [other for other in new if (other.colour, other.area) == (thing.colour, thing.area)]
+        if not thing.within(unexplained)[thing.shape].any():
+            continue  # a floor, which others have moved over
         if recoloured:
             parts.append(f"{thing} turned {COLOURS[recoloured[0].colour]}")
             explain(thing, *recoloured)
@@ -149,7 +152,7 @@ def describe_change(before: Array, after: Array) -> str:
         elif is_all_changed(thing):
             parts.append(f"{thing} vanished")
             explain(thing)
-    for thing in sorted(filter(is_all_changed, new)):
+    for thing in sorted(filter(is_all_changed, new))[:MAX_STEPS]:
         parts.append(f"{thing}{describe_shape(thing)} appeared")
         explain(thing)
     patches = things_in(np.where(unexplained, before.astype(int) * 16 + after, 0))

@@ -11,6 +11,7 @@ LEVEL_COLUMNS = ("level", "actions", "baseline", "score")
 RUN_ENDINGS = {
     "win": "won",
     "budget": "out of budget",
+    "stopped": "ended by the agent",
     "interrupted": "interrupted",
     "error": "stopped by an error",
 }
@@ -58,7 +59,8 @@ def run_title(result: RunResult) -> str:
 
 def format_run(result: RunResult) -> str:
     table = format_table(LEVEL_COLUMNS, level_rows(result))
-    return f"{run_title(result)}\n\n{table}\n\n{describe_run(result)}"
+    note = printable(f" Scout took over {result.fallback}.") if result.fallback else ""
+    return f"{run_title(result)}\n\n{table}\n\n{describe_run(result)}{note}"
 
 
 def frame_as_ansi(frame: Array, true_colour: bool) -> list[str]:

@@ -3,11 +3,14 @@
 import operator
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 
 from arcprio import CLICK, RESET, Action, Agent, ArcprioError, GameState, Observation, offered_actions
 from solvers.base.user_code import describe_exception
+from solvers.games.disguise import DisguisedGame
 from solvers.games.game import Game, GameIsOver, ReplyLost, Scorecard, game_score, wins_unannounced
+from solvers.players.protocol import AgentStopped, Guest, ToolkitAction
 
 MAX_LOST_IN_A_ROW = 6
 
@@ -30,8 +33,9 @@ class RunResult:
     baselines: list[int] | None = None
     level_count: int = 0
     lost_replies: int = 0
-    ended: str = "budget"  # or "win", "interrupted", "error"; in `compete` also "lost", "unplayed"
+    ended: str = "budget"  # or "win", "stopped", "interrupted", "error"; in `compete` also "lost", "unplayed"
     error: str | None = None
+    fallback: str | None = None  # why another agent played on in this one's place
 
     def count_levels(self, levels_completed: int) -> None:
         """Charges the actions since the last cleared level to any level just cleared."""
@@ -82,6 +86,7 @@ class Run:
         self.unseen_moves = 0  # actions other than resets whose replies were lost since `observation`
         self.agent_is_astray = False  # `observation` is not the outcome of the agent's last action
         self.cleared_when_seen = 0
+        self.guest: Guest | None = None  # the agent, once it has been told of its game
 
     def play(self, max_actions: int | None = None, seconds: float | None = None) -> RunResult:
         deadline = None if seconds is None else time.monotonic() + seconds
@@ -91,6 +96,8 @@ class Run:
                 if deadline is not None and time.monotonic() >= deadline:
                     break
                 self.step()
+        except AgentStopped:
+            self.result.ended = "stopped"
         except KeyboardInterrupt:
             self.result.ended = "interrupted"
         except ArcprioError as error:
@@ -115,7 +122,7 @@ class Run:
         action = self.recovery or self.decide()
         started = time.perf_counter()
         try:
-            observation = self.game.step(action)
+            observation = self.send(action) if chosen_by_agent else self.game.step(action)
         except ReplyLost as error:
             self.note_lost_reply(action, error, chosen_by_agent)
             return
@@ -133,31 +140,45 @@ class Run:
             self.settle_counts()
         self.observe(action, observation, chosen_by_agent)
 
+    def send(self, action: Action) -> Observation:
+        """A framework agent's reset of an untouched level costs an action and does nothing, as on Kaggle."""
+        if action.id == RESET and not self.may_reset and self.observation.state == GameState.NOT_FINISHED:
+            return replace(self.observation, frames=self.observation.frames[-1:])
+        return self.game.step(action)
+
     def decide(self) -> Action:
         started = time.perf_counter()
         try:
+            if isinstance(self.agent, Guest) and not self.guest:
+                self.guest = self.agent
+                name = "anon-00000000" if isinstance(self.game, DisguisedGame) else self.game.game_id
+                self.guest.meet(name, self.result.level_count, self.observation)
             if self.agent_is_astray:
                 self.agent_is_astray = False
                 self.agent.lose_track()
-            action = Action(*map(operator.index, self.agent.act(self.observation)))
-        except AgentFailed:
+            chosen = self.agent.act(self.observation)
+            action = Action(*map(operator.index, chosen))
+        except (AgentFailed, AgentStopped):
             raise
         except (Exception, SystemExit) as error:
             raise AgentFailed(f"agent {self.result.agent} failed: {describe_exception(error)}") from error
         finally:
             self.result.agent_seconds += time.perf_counter() - started
-        if fault := self.fault_in(action):
+        if self.guest and self.guest.fallback and not self.result.fallback:
+            self.result.fallback = f"at action {self.result.actions + 1}, {self.guest.fallback}"
+        if fault := self.fault_in(action, isinstance(chosen, ToolkitAction)):
             raise AgentFailed(f"agent {self.result.agent} {fault}")
         return action
 
-    def fault_in(self, action: Action) -> str | None:
+    def fault_in(self, action: Action, is_lenient: bool) -> str | None:
         if self.observation.state != GameState.NOT_FINISHED:
             return (
                 None if action.id == RESET else f"chose action {action.id} after a game over; only 0 is valid"
             )
         if action.id == RESET:
-            return None if self.may_reset else "reset an untouched level, which would restart the whole game"
-        if action.id not in self.observation.available_actions:
+            is_allowed = self.may_reset or is_lenient
+            return None if is_allowed else "reset an untouched level, which would restart the whole game"
+        if action.id not in (range(8) if is_lenient else self.observation.available_actions):
             return f"chose action {action.id}, which the game does not offer"
         if not (0 <= action.x < 64 and 0 <= action.y < 64):
             return f"clicked ({action.x}, {action.y}), outside the frame"
@@ -227,6 +248,9 @@ class Run:
                 self.result.adopt(scorecard)
         except ArcprioError as error:
             self.fail(error)
+        if self.guest:
+            with suppress(KeyboardInterrupt):
+                self.guest.leave(self.observation)
 
 
 def probing_action(last_seen: Observation, lost: Action) -> Action:
