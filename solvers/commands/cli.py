@@ -10,7 +10,18 @@ import click
 from arcprio import ArcprioError, __version__
 from solvers.reports.text_table import printable
 
-COMMAND_NAMES = ["play", "games", "bench", "replay", "aggregate", "solve", "kaggle", "compete", "fit-priors"]
+COMMAND_NAMES = [
+    "play",
+    "games",
+    "bench",
+    "train",
+    "replay",
+    "aggregate",
+    "solve",
+    "kaggle",
+    "compete",
+    "fit-priors",
+]
 
 
 class LazyGroup(click.Group):

@@ -1,0 +1,83 @@
+"""`train`: one learner over many games and passes."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from solvers.agents import AgentSpec, parse_settings, split_variant
+from solvers.base.machine import usable_core_count
+from solvers.commands.progress import progress_bar
+from solvers.commands.run_options import (
+    FILE_ARGUMENT,
+    PositiveNumber,
+    game_url_option,
+    games_dir_option,
+    refuse_two_sources,
+    run_json_option,
+)
+from solvers.games.sources import GameSource
+from solvers.reports.bench_text import describe_failures
+from solvers.reports.text_table import format_table, printable
+from solvers.runs.job import RunLimits
+from solvers.runs.training import Episode, Training
+
+
+def training_json(training: Training) -> str:
+    passes, failures = ([asdict(each) for each in listed] for listed in (training.history, training.failures))
+    return json.dumps({"passes": passes, "without_clicks": training.without_clicks, "failures": failures})
+
+
+def format_training(training: Training) -> str:
+    rows = [
+        [number, done.episodes, done.levels_completed, f"{done.moved:.3f}"]
+        for number, done in enumerate(training.history, 1)
+    ]
+    lines = [format_table(["pass", "episodes", "levels", "weights moved"], rows), ""]
+    if training.without_clicks:
+        lines.append(f"Left out, as they take no clicks: {' '.join(sorted(training.without_clicks))}")
+    lines += [f"Failed, and not learned from: {failure}" for failure in describe_failures(training.failures)]
+    lines.append(
+        f"To use the weights: --agent {split_variant(training.template.label)[0]}:weights={training.out}"
+    )
+    return "\n".join([lines[0], *map(printable, lines[1:])])
+
+
+@click.command("train", context_settings={"show_default": True})
+@click.argument("games", nargs=-1, metavar="[GAME]...")
+@click.option("--agent", required=True, metavar="NAME", help="A learner, or your own as FILE.py:Class.")
+@click.option("--out", type=FILE_ARGUMENT, required=True, help="The weights, written after every round.")
+@click.option("--passes", type=click.IntRange(1), default=3, metavar="N", help="Episodes on each game.")
+@click.option("--max-actions", type=click.IntRange(1), default=150, metavar="N", help="In an episode.")
+@click.option("--batch", type=click.IntRange(1), default=4, metavar="N", help="Episodes in a round.")
+@click.option("--step", type=PositiveNumber(), default=0.05, help="How far the first round moves a weight.")
+@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Of the whole training.")
+@click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Set a parameter.")
+@click.option("--load-weights", type=FILE_ARGUMENT, help="Go on from saved weights.")
+@click.option("--disguise", is_flag=True, help="Permute colours and mirror frames in each episode.")
+@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Runs at once.  [default: all cores]")
+@games_dir_option
+@game_url_option
+@run_json_option
+def train_command(games: tuple[str, ...], agent: str, out: Path, as_json: bool, **options: Any) -> None:
+    """Meta-train a learner's starting weights over many games.
+
+    GAMEs are named as for `bench`. The result is an agent: --agent NAME:weights=FILE.
+    """
+    refuse_two_sources(options["games_dir"], options["url"])
+    spec = AgentSpec(agent, parse_settings(options["assignments"])).anchored()
+    references = GameSource(options["games_dir"], options["url"]).select(games)
+    limits, start = RunLimits(options["max_actions"]), options["load_weights"]
+    template = Episode(references[0], spec, agent, options["seed"], limits, options["disguise"], start)
+    with redirect_stdout(sys.stderr):  # a user's learner may print
+        training = Training(template, references, out, options["passes"], options["batch"], options["step"])
+    try:
+        with progress_bar(len(references) * training.passes, "episode") as advance:
+            training.play(options["jobs"] or usable_core_count(), advance)
+    finally:
+        if training.rounds:
+            click.echo(training_json(training) if as_json else format_training(training))

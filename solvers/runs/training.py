@@ -1,0 +1,156 @@
+"""Meta-trains a learner: its starting weights move toward what episodes on many games make of them."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from arcprio import CLICK, Adam, Agent, ArcprioError, Array, GraphAgent
+from solvers.base.decoding import read_user_json
+from solvers.games.sources import GameReference
+from solvers.runs.bench import Bench
+from solvers.runs.job import RunJob, StepListener
+from solvers.runs.loop import RunResult, Step
+from solvers.weights import (
+    MAX_LEARNER_WEIGHTS_BYTES,
+    learner_weights,
+    load_learner_weights,
+    save_learner_weights,
+)
+
+
+@dataclass(frozen=True)
+class Episode(RunJob):
+    """A run that leaves its learner's weights in `lesson`, unless the game never took a click."""
+
+    lesson: Path = Path()
+
+    def play(self, listen: Callable[[Agent], Iterable[StepListener]] = lambda agent: ()) -> RunResult:
+        agents: list[Agent] = []
+        offered: set[int] = set()
+
+        def note_offer(step: Step) -> None:
+            offered.update(step.observation.available_actions if step.observation else ())
+
+        def attend(agent: Agent) -> list[StepListener]:
+            agents.append(agent)
+            return [note_offer, *listen(agent)]
+
+        result = super().play(attend)
+        if CLICK in offered and not result.error and isinstance(agent := agents[0], GraphAgent):
+            agent.learner.end_level()  # the level that the episode ends in teaches too
+            save_learner_weights(agent, self.lesson)
+        return result
+
+
+@dataclass
+class Pass:
+    episodes: int = 0
+    levels_completed: int = 0
+    moved: float = 0.0  # the largest change of any weight since training began
+
+
+def holds_weights(path: Path) -> bool:
+    with suppress(ArcprioError, AttributeError):
+        return bool(
+            read_user_json(path, MAX_LEARNER_WEIGHTS_BYTES).get("format") == "arcprio-learner-weights"
+        )
+    return False
+
+
+def flat_weights(agent: Agent) -> Array:
+    return np.concatenate([array.ravel() for array in learner_weights(agent)[1].values()], dtype=float)
+
+
+@dataclass
+class Training:
+    """A round plays `batch` games from the same weights, and Adam follows their mean change.
+
+    For `fomaml` that change is its meta-gradient; for any other learner this is Reptile (Nichol et al.,
+    2018). `out` is written after every round, and the result does not depend on the number of workers.
+    """
+
+    template: Episode  # its game is replaced in each episode
+    games: Sequence[GameReference]
+    out: Path
+    passes: int
+    batch: int
+    step: float  # falls evenly to 0
+    history: list[Pass] = field(default_factory=list)
+    failures: list[RunResult] = field(default_factory=list)
+    without_clicks: list[str] = field(default_factory=list)  # played once, and then left out
+    rounds: int = 0
+
+    def __post_init__(self) -> None:
+        self.agent = self.template.build_agent()
+        if self.out.is_file() and self.out.stat().st_size and not holds_weights(self.out):
+            raise ArcprioError(f"{self.out}: exists, and is not a weights file; choose another --out")
+        self.first = flat_weights(self.agent)
+        self.adam = Adam(self.first.copy(), self.step)
+        self.rng = np.random.default_rng(self.template.seed)
+
+    def play(self, workers: int, announce: Callable[[str], None]) -> None:
+        for number in range(self.passes):
+            games = [game for game in self.games if game.game_id not in self.without_clicks]
+            games = [games[index] for index in self.rng.permutation(len(games))]
+            self.history.append(Pass(moved=self.history[-1].moved if self.history else 0.0))
+            for start in range(0, len(games), self.batch):
+                self.adam.rate = self.step * (1 - (number + start / len(games)) / self.passes)
+                lessons = self.play_round(games[start : start + self.batch], workers, announce)
+                if lessons:
+                    self.learn(lessons)
+            if not self.rounds:
+                raise ArcprioError(f"nothing was learned: {self.explain_no_lesson()}")
+
+    def play_round(
+        self,
+        games: Sequence[GameReference],
+        workers: int,
+        announce: Callable[[str], None],
+    ) -> list[Array]:
+        """Each episode's change to the weights, if it made one."""
+        lessons, this_pass, before = [], self.history[-1], flat_weights(self.agent)
+        with TemporaryDirectory() as folder:
+            start = Path(folder, "start.json")
+            save_learner_weights(self.agent, start)
+            episodes = [
+                replace(self.template, game=game, seed=seed, load_weights=start, lesson=Path(folder, str(n)))
+                for n, (game, seed) in enumerate(
+                    zip(games, self.rng.integers(2**31, size=len(games)).tolist())
+                )
+            ]
+            bench = Bench(episodes)
+            bench.play(workers, announce=lambda _: announce(f"pass {len(self.history)}"))
+            for episode, run in zip(episodes, bench.finished):
+                if run.result.error:
+                    self.failures.append(run.result)
+                elif not episode.lesson.exists():
+                    self.without_clicks.append(episode.game.game_id)
+                else:
+                    this_pass.episodes += 1
+                    this_pass.levels_completed += run.result.levels_completed
+                    load_learner_weights(self.agent, episode.lesson)
+                    lessons.append(flat_weights(self.agent) - before)
+        self.hold(self.adam.params)
+        return [lesson for lesson in lessons if lesson.any()]
+
+    def learn(self, lessons: Sequence[Array]) -> None:
+        self.adam.step(-np.mean(lessons, axis=0))
+        self.hold(self.adam.params)
+        save_learner_weights(self.agent, self.out)
+        self.rounds += 1
+        self.history[-1].moved = float(np.abs(self.adam.params - self.first).max())
+
+    def hold(self, weights: Array) -> None:
+        for array in learner_weights(self.agent)[1].values():
+            array[...], weights = weights[: array.size].reshape(array.shape), weights[array.size :]
+
+    def explain_no_lesson(self) -> str:
+        if self.failures:
+            return f"{self.failures[0].game_id}: {self.failures[0].error}"
+        if len(self.without_clicks) == len(self.games):
+            return "learners rank clicks, and none of these games takes one"
+        return "no episode changed the weights; try more --max-actions"
