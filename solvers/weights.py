@@ -1,16 +1,13 @@
 """A learner's weights as a JSON file."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 
 from arcprio import Agent, ArcprioError, Array, Fomaml, GraphAgent
-from solvers.base.decoding import read_user_json
-from solvers.base.files import write_atomically
+from solvers.base.files import FileFormat
 
-LEARNER_WEIGHTS_FORMAT = "arcprio-learner-weights"
-LEARNER_WEIGHTS_VERSION = 1
+LEARNER_WEIGHTS = FileFormat("arcprio-learner-weights", 1, "`play --save-weights`")
 MAX_LEARNER_WEIGHTS_BYTES = 200_000_000
 
 
@@ -25,22 +22,13 @@ def save_learner_weights(agent: Agent, path: Path) -> None:
     name, arrays = learner_weights(agent)
     if not all(np.isfinite(array).all() for array in arrays.values()):
         raise ArcprioError(f"{path}: not written: the weights have diverged; try a lower rate")
-    document = {
-        "format": LEARNER_WEIGHTS_FORMAT,
-        "version": LEARNER_WEIGHTS_VERSION,
-        "learner": name,
-        "weights": {key: array.tolist() for key, array in arrays.items()},
-    }
-    write_atomically(path, json.dumps(document) + "\n")
+    weights = {key: array.tolist() for key, array in arrays.items()}
+    LEARNER_WEIGHTS.write(path, {"learner": name, "weights": weights})
 
 
 def load_learner_weights(agent: Agent, path: Path) -> None:
     name, arrays = learner_weights(agent)
-    document = read_user_json(path, MAX_LEARNER_WEIGHTS_BYTES)
-    if not isinstance(document, dict) or document.get("format") != LEARNER_WEIGHTS_FORMAT:
-        raise ArcprioError(f"{path}: not a weights file written by `play --save-weights`")
-    if document.get("version") != LEARNER_WEIGHTS_VERSION:
-        raise ArcprioError(f"{path}: has version {document.get('version')!r}, which this release cannot read")
+    document = LEARNER_WEIGHTS.read(path, MAX_LEARNER_WEIGHTS_BYTES)
     if document.get("learner") != name:
         raise ArcprioError(f"{path}: holds the weights of {document.get('learner')}, not of {name}")
     loaded = {key: stored_array(path, document.get("weights"), key, array) for key, array in arrays.items()}

@@ -14,7 +14,8 @@ from servers import toolkit_server, write_tiny_game
 from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
 
 import arcprio
-from solvers.runs.bench import cluster_executor, parse_agent_variant
+from solvers.base.pool import cluster_executor
+from solvers.runs.bench import parse_agent_variant
 from solvers.runs.bench_folder import run_file_stem
 
 SMALL_BENCH = ["practice-click", "--agents=heuristic,mlp:rate=0.5", "--seeds=3", "--max-actions=200"]
@@ -180,7 +181,7 @@ def test_remote_runs_equal_local_ones_and_close_their_scorecards(tmp_path):
     assert [[run[key] for key in keys] for run in remote] == [[run[key] for key in keys] for run in local]
 
 
-def test_a_cluster_of_two_workers_gives_the_same_results(tmp_path, unbroken):
+def test_a_cluster_of_two_workers_gives_the_same_results_and_answers(tmp_path, unbroken):
     distributed = require("distributed")
     scheduler = {
         "host": "127.0.0.1",
@@ -199,6 +200,17 @@ def test_a_cluster_of_two_workers_gives_the_same_results(tmp_path, unbroken):
         client = stack.enter_context(distributed.Client(cluster))
         result = bench(*SMALL_BENCH, "--scheduler", cluster.scheduler_address)
         counts = client.run(lambda dask_worker: dask_worker.state.executed_count)
+        solving = [
+            "solve",
+            ROOT / "docs/example/tasks/mirror.json",
+            "--method=search",
+            "--out",
+            tmp_path,
+            "--json",
+        ]
+        solved = run_cli(*solving, "--scheduler", cluster.scheduler_address).stdout
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) == 7
+    assert json.loads(solved)["methods"]["search"]["solved"] == 1
     assert untimed(result["runs"]) == untimed(unbroken["runs"])
     assert len(counts) == 2 and sum(counts.values()) == 6 and min(counts.values()) > 0
 
@@ -229,7 +241,7 @@ def test_a_mistake_is_one_line_before_any_run(tmp_path, arguments, words):
 
 def test_an_absent_scheduler_is_named(monkeypatch):
     require("distributed")
-    monkeypatch.setattr("solvers.runs.bench.SCHEDULER_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("solvers.base.pool.SCHEDULER_CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"

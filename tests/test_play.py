@@ -218,7 +218,7 @@ def test_loaded_weights_steer_the_run(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format": "other"}, "not a weights file"),
+        ({"format": "other"}, "not a file written by `play --save-weights`"),
         ({"version": 2}, "version 2"),
         ({"learner": "sac"}, "weights of sac"),
         ({"weights": []}, "missing"),

@@ -1,6 +1,5 @@
 """The chat client and the seven methods, against a scripted server on loopback."""
 
-import multiprocessing
 import re
 import threading
 import time
@@ -17,6 +16,7 @@ from solvers.base.chat import (
     ChatSettings,
     OutOfTimeError,
     RequestRejectedError,
+    TokenLedger,
     chat_completions_url,
 )
 from solvers.puzzles.llm.consultation import grid_as_text
@@ -36,7 +36,7 @@ PARTLY = program(f"np.flipud(grid) if np.array_equal(grid, {PUZZLE.train[0][0].t
 
 def make_client(url, folder, samples=3, models=("m",), budget=None):
     settings = ChatSettings(chat_completions_url(url), models, folder, samples, 100, budget)
-    return ChatClient(settings, multiprocessing.Value("q", 0))
+    return ChatClient(settings, TokenLedger())
 
 
 def ask(client, prompt="hello", seconds=60):

@@ -25,7 +25,8 @@ from servers import (
 )
 
 from arcprio import RESET, Action, Agent, ArcprioError, make_agent
-from solvers.games import api_client, rate_limit, remote
+from solvers.base.http import RateLimit
+from solvers.games import api_client, remote
 from solvers.games.api_client import ApiClient
 from solvers.games.api_settings import api_base_url, configured_api_key
 from solvers.games.local import LocalGame, read_game_files
@@ -314,7 +315,7 @@ def test_a_429_holds_back_every_client_and_costs_no_action(behind_proxy):
     with behind_proxy(on_actions({2}, throttle)) as server:
         result, _ = play(server.url, Script(SOLUTION))
         assert time.monotonic() >= times[0] + 0.4
-        assert ApiClient(server.url + "/").rate_limit is ApiClient(server.url).rate_limit
+        assert ApiClient(server.url + "/").server.pace is ApiClient(server.url).server.pace
     assert (result.actions, result.lost_replies, result.ended) == (13, 0, "win")
 
 
@@ -327,12 +328,12 @@ def test_a_429_for_a_day_is_not_waited_out(behind_proxy):
 
 def test_only_the_public_api_is_paced():
     for url in ("http://127.0.0.1:8001", "http://gateway:8001", "https://notarcprize.org"):
-        assert rate_limit.rate_limit_for(url).interval == 0
-    assert rate_limit.rate_limit_for("https://three.arcprize.org").interval == 0.1
+        assert api_client.rate_limit_for(url).interval == 0
+    assert api_client.rate_limit_for("https://three.arcprize.org").interval == 0.1
 
 
 def test_threads_share_one_pace():
-    limit, started = rate_limit.RateLimit(0.02), time.monotonic()
+    limit, started = RateLimit(0.02), time.monotonic()
     threads = [threading.Thread(target=limit.wait_for_turn) for _ in range(11)]
     for thread in threads:
         thread.start()

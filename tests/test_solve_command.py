@@ -72,7 +72,7 @@ def test_a_rerun_solves_only_damaged_and_edited_puzzles(tasks, tmp_path):
     assert (summary["resumed"], summary["solved"]) == (1, 3)
     assert (folder / "a.json").stat().st_mtime_ns == untouched
     before = answer_files(folder)
-    assert_one_line_error(solve(tasks, "--method", "search", "--seconds", 5), "other --seconds")
+    assert_one_line_error(solve(tasks, "--method", "search", "--seconds", 5), "--seconds was 20")
     assert answer_files(folder) == before
 
 
@@ -133,7 +133,7 @@ def test_a_dead_endpoint_gives_one_line(tasks):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         process = solve(tasks, *asking(f"http://127.0.0.1:{closed.getsockname()[1]}"), "--jobs", 2)
-    assert_one_line_error(process, "cannot be reached", "refused")
+    assert_one_line_error(process, "cannot reach", "refused")
 
 
 def test_a_refused_key_gives_one_line_and_no_key_reaches_a_file(tasks, tmp_path):

@@ -3,19 +3,23 @@
 import hashlib
 import json
 import os
-import re
 import time
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import urlsplit
 
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_user_json
-from solvers.base.files import write_atomically
+from solvers.base.errors import OutOfTime, ReplyLost, ReplyTooLarge, Throttled
+from solvers.base.files import reported_as_unwritable, write_atomically
+
+if TYPE_CHECKING:
+    from solvers.base.http import Reply, Server
 
 CHAT_KEY_VARIABLE = "OPENAI_API_KEY"
 CHAT_CACHE_VERSION = 1
@@ -32,6 +36,27 @@ class OutOfTimeError(Exception):
 
 class RequestRejectedError(ArcprioError):
     """The endpoint did not answer this puzzle's request, but may answer another's."""
+
+
+class RequestAdapted(Exception):
+    """The request has been changed to suit the endpoint, and should be sent again."""
+
+
+class TokenLedger:
+    """The tokens paid for. Processes that are given one `file` share one count."""
+
+    def __init__(self, file: Path | None = None) -> None:
+        self.file, self.own = file, 0
+
+    @property
+    def value(self) -> int:
+        return sum(map(int, self.file.read_text().split())) if self.file and self.file.exists() else self.own
+
+    def add(self, tokens: int) -> None:
+        self.own += tokens
+        if self.file:
+            with reported_as_unwritable(self.file), self.file.open("a") as file:
+                file.write(f"{tokens}\n")
 
 
 @dataclass(frozen=True)
@@ -81,9 +106,9 @@ def parse_chat_reply(body: bytes, prompt: str) -> ChatReply | None:
 
 
 class ChatClient:
-    """Serves one puzzle. `tokens_paid` is a `multiprocessing.Value` that all workers add to."""
+    """Serves one puzzle."""
 
-    def __init__(self, settings: ChatSettings, tokens_paid: Any, seed: int = 0) -> None:
+    def __init__(self, settings: ChatSettings, tokens_paid: TokenLedger, seed: int = 0) -> None:
         self.settings, self.tokens_paid, self.seed = settings, tokens_paid, seed
         self.key = os.environ.get(CHAT_KEY_VARIABLE, "").strip()
         if not (self.key.isascii() and self.key.isprintable()):
@@ -92,6 +117,7 @@ class ChatClient:
         self.usage = {"requests": 0, "prompt_tokens": 0, "completion_tokens": 0}
         self.asked: Counter[str] = Counter()
         self.rate_limited = self.ran_out_of_time = False
+        self.server: Server | None = None
 
     def complete(self, turns: Sequence[str], temperature: float, model: int, deadline: float) -> ChatReply:
         """`turns` alternate between the user and the model. Asking the same again draws a new sample."""
@@ -133,70 +159,43 @@ class ChatClient:
         except OutOfTimeError:
             self.ran_out_of_time = True
             raise
-        with self.tokens_paid.get_lock():
-            self.tokens_paid.value += reply.prompt_tokens + reply.completion_tokens
+        self.tokens_paid.add(reply.prompt_tokens + reply.completion_tokens)
         return reply._replace(text=self.without_key(reply.text))
 
     def send_until_answered(self, request: dict[str, Any], prompt: str, deadline: float) -> ChatReply:
-        faults, wait = 0, CHAT_FIRST_WAIT_SECONDS
-        while True:
-            status, body, retry_after = self.post(request, deadline)
-            if status == 200 and (reply := parse_chat_reply(body, prompt)):
-                return reply
-            if status == 400 and adapt_chat_request(request, body):
-                continue
-            self.rate_limited = status == 429 and b"insufficient_quota" not in body
-            faults += not self.rate_limited
-            passing = self.rate_limited or status in (0, 200, 408) or status >= 500
-            pause = max(retry_after, wait)
-            too_late = time.monotonic() + pause >= deadline
-            if self.rate_limited and too_late:
-                raise OutOfTimeError
-            if not passing or too_late or faults > CHAT_RETRIES:
-                raise self.failure(status, body)
-            time.sleep(pause)
-            wait = min(2 * wait, CHAT_LONGEST_WAIT_SECONDS)
+        from solvers.base.http import Retries, Server  # slow to import; the offline methods do without
 
-    def post(self, request: dict[str, Any], deadline: float) -> tuple[int, bytes, float]:
-        """The status (0 if there was no reply), the body, and how long the server asks us to wait."""
-        import requests  # slow to import, and the offline methods do without it
-
-        left = deadline - time.monotonic()
-        if left <= 0:
-            raise OutOfTimeError
-        headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        timeout = min(CHAT_CONNECT_SECONDS, left), min(left, 1e6)
+        url, headers = self.settings.url, {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        self.server = self.server or Server(url, self.where, CHAT_CONNECT_SECONDS, CHAT_REPLY_LIMIT)
+        read, retries = partial(self.read, request, prompt), Retries(CHAT_RETRIES, 0, chat_backoff_seconds)
         try:
-            with requests.post(
-                self.settings.url,
-                json=request,
-                headers=headers,
-                timeout=timeout,
-                stream=True,
-                allow_redirects=False,
-            ) as response:
-                body = b""
-                for chunk in response.iter_content(1 << 16):
-                    body += chunk
-                    if len(body) > CHAT_REPLY_LIMIT:
-                        raise RequestRejectedError(f"{self.where}: a reply is larger than 8 MB")
-                    if time.monotonic() > deadline:
-                        raise OutOfTimeError
-        except requests.RequestException as error:
-            if time.monotonic() >= deadline and not isinstance(error, requests.ConnectTimeout):
-                raise OutOfTimeError from None
-            cause = re.search(r"\[(?:Errno -?\d+|SSL[^]]*)\] ([^'\"()]+)", str(error))
-            return 0, (cause[1] if cause else type(error).__name__).encode(), 0
-        wait = response.headers.get("Retry-After", "")
-        return response.status_code, body, float(wait) if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", wait) else 0
+            return self.server.request(url, request, headers, read, retries, deadline)
+        except RequestAdapted:
+            return self.send_until_answered(request, prompt, deadline)
+        except ReplyTooLarge as error:
+            raise RequestRejectedError(str(error)) from error
+        except (OutOfTime, ReplyLost, Throttled) as error:
+            self.rate_limited = isinstance(error, Throttled)
+            if isinstance(error, ReplyLost) and time.monotonic() < deadline:
+                raise ArcprioError(str(error)) from error
+            raise OutOfTimeError from None
+
+    def read(self, request: dict[str, Any], prompt: str, reply: "Reply") -> ChatReply:
+        status, _, body = reply
+        if status == 200 and (parsed := parse_chat_reply(body, prompt)):
+            return parsed
+        if status == 400 and adapt_chat_request(request, body):
+            raise RequestAdapted
+        error = self.failure(status, body)
+        if status == 429 and b"insufficient_quota" not in body:
+            raise Throttled(str(error), reply.retry_after)
+        raise ReplyLost(str(error), reply.retry_after) if status in (200, 408) or status >= 500 else error
 
     def failure(self, status: int, body: bytes) -> ArcprioError:
         detail = body.decode(errors="replace")
         with suppress(ValueError, LookupError, TypeError, RecursionError):
             detail = str(json.loads(detail)["error"]["message"])
         detail = " ".join((detail.replace(self.key, "[key]") if self.key else detail).split())[:200]
-        if status == 0:
-            return ArcprioError(f"{self.where}: cannot be reached: {detail}")
         if status in (401, 403):
             cause = (
                 f"refused the key in {CHAT_KEY_VARIABLE}"
@@ -219,6 +218,10 @@ class ChatClient:
             cause = "still rate-limited after" if self.rate_limited else "no reply within"
             kind = RequestRejectedError if self.tokens_paid.value else ArcprioError
             raise kind(f"{self.where}: {cause} {seconds:g} s; --seconds allows longer")
+
+
+def chat_backoff_seconds(waits: int) -> float:
+    return min(CHAT_FIRST_WAIT_SECONDS * 2.0 ** min(waits, 20), CHAT_LONGEST_WAIT_SECONDS)
 
 
 def adapt_chat_request(request: dict[str, Any], complaint: bytes) -> bool:

@@ -10,8 +10,7 @@ from typing import Any
 
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_user_text
-from solvers.base.files import write_atomically
-from solvers.base.machine import usable_core_count
+from solvers.base.files import refuse_overwriting, write_atomically
 from solvers.puzzles.grids import GridKey
 from solvers.puzzles.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
 from solvers.reports.aggregate_csv import aggregation_csv
@@ -31,7 +30,7 @@ from solvers.results.scoring.judging import Standing, judge_method
 from solvers.results.scoring.summary import Aggregation, hard_figures, notes_on_figures, summarise_aggregation
 from solvers.results.selecting.ballots import collect_ballots
 from solvers.results.selecting.selection import Choices, Selector, submission_text, two_grids
-from solvers.results.selecting.weights import SelectionWeights, read_weights, weights_text
+from solvers.results.selecting.weights import SelectionWeights, read_weights, write_weights
 
 PathArgument = str | os.PathLike[str]
 
@@ -68,7 +67,8 @@ def aggregate(
     if not roots or attempts < 1:
         raise ArcprioError("aggregate needs at least one path, and at least one attempt to count")
     outputs = [Path(path) for path in (submission, save_weights, csv, report) if path is not None]
-    check_output_paths(outputs, [Path(path) for path in (*roots, tasks, weights) if path is not None])
+    inputs = (*roots, tasks, weights, hard)
+    refuse_overwriting(outputs, [Path(path) for path in inputs if isinstance(path, str | os.PathLike)])
     given_weights = None if weights is None else read_weights(Path(weights))
     listed = listed_puzzle_ids(hard)
 
@@ -76,15 +76,14 @@ def aggregate(
     found = find_results(roots, remarks, outputs)
     names = method_name_list(only, found.methods)
     table = build_attempt_table(found, None if tasks is None else Path(tasks), names, remarks)
-    check_output_paths(outputs, table.puzzle_set.files)
+    refuse_overwriting(outputs, table.puzzle_set.files)
     programs = None
     if should_run_programs(table, run_programs, remarks):
         from solvers.results.reading.programs import (
             run_stored_programs,  # here, since most runs need none of it
         )
 
-        workers = jobs or usable_core_count()
-        programs = run_stored_programs(table, workers, program_seconds, program_memory, progress, remarks)
+        programs = run_stored_programs(table, jobs, program_seconds, program_memory, progress, remarks)
 
     truths = {puzzle_id: table.truth_keys(puzzle_id) for puzzle_id in table.puzzle_set.truths}
     selector = Selector(
@@ -114,7 +113,7 @@ def aggregate(
     if submission is not None:
         write_atomically(Path(submission), submission_text(choices))
     if save_weights is not None:
-        write_atomically(Path(save_weights), weights_text(fitted))
+        write_weights(Path(save_weights), fitted)
     if csv is not None:
         write_atomically(Path(csv), aggregation_csv(result))
     if report is not None:
@@ -122,19 +121,6 @@ def aggregate(
 
         write_atomically(Path(report), aggregation_page(result, document))
     return document
-
-
-def check_output_paths(outputs: list[Path], inputs: list[Path]) -> None:
-    if not outputs:
-        return
-    taken = {os.path.realpath(path) for path in inputs if path.name in {each.name for each in outputs}}
-    for path in outputs:
-        if os.path.isdir(path):
-            raise ArcprioError(f"{path}: is a folder; name a file to write")
-        if os.path.realpath(path) in taken:
-            raise ArcprioError(f"{path}: is also an input or another output; write to another file")
-        if os.path.isfile(path) or not os.path.exists(path):  # a device such as /dev/null may take several
-            taken.add(os.path.realpath(path))
 
 
 def method_name_list(only: str | Iterable[str], known: Iterable[str]) -> list[str]:

@@ -13,7 +13,6 @@ import click
 from arcprio import ArcprioError
 from solvers.agents import DEFAULT_AGENT, parse_settings
 from solvers.base.files import write_atomically
-from solvers.base.machine import usable_core_count
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import (
     AGENT_CHOICES_HELP,
@@ -26,8 +25,8 @@ from solvers.games.sources import GameSource
 from solvers.reports.bench_page import bench_page
 from solvers.reports.bench_text import format_bench
 from solvers.reports.text_table import printable
-from solvers.runs.bench import MAX_BENCH_RUNS, Bench, parse_agent_variant
-from solvers.runs.bench_folder import run_file_stem
+from solvers.runs.bench import MAX_BENCH_RUNS, Bench, parse_agent_variant, resumed_bench
+from solvers.runs.bench_folder import BENCH_RESULTS, run_file_stem
 from solvers.runs.job import RunJob, RunLimits
 from solvers.runs.summary import summarise_runs
 
@@ -35,17 +34,20 @@ from solvers.runs.summary import summarise_runs
 def report_bench(bench: Bench, baseline: str, facts: Mapping[str, object], as_json: bool) -> None:
     results = [run.result for run in bench.finished]
     summary = summarise_runs(results, baseline)
-    document = json.dumps({"runs": [asdict(result) for result in results], "summary": summary})
+    document = json.dumps(BENCH_RESULTS.stamped({"runs": list(map(asdict, results)), "summary": summary}))
     progress = f"{len(results):,} of {len(bench.jobs):,}"
     click.echo(document if as_json else format_bench(results, summary))
     if len(results) < len(bench.jobs) and not as_json:
-        click.echo(f"\nOnly {progress} runs have finished." + " The same command resumes." * bool(bench.out))
-    if bench.out:
-        write_atomically(bench.out / "results.json", document + "\n")
+        click.echo(
+            f"\nOnly {progress} runs have finished." + " The same command resumes." * bool(bench.folder)
+        )
+    if bench.folder:
+        out = bench.folder.path
+        write_atomically(out / "results.json", document + "\n")
         page = bench_page(bench.finished, summary, {"Runs": progress, **facts})
-        write_atomically(bench.out / "report.html", page)
+        write_atomically(out / "report.html", page)
         if not as_json:
-            click.echo(f"\nReport: {printable(bench.out / 'report.html')}")
+            click.echo(f"\nReport: {printable(out / 'report.html')}")
 
 
 @click.command("bench")
@@ -128,18 +130,20 @@ def bench_command(
         for job in work[:: len(references) * seeds]:
             job.build_agent()  # a misspelt agent is one error now, not a thousand failed runs
 
-    bench = Bench(work, out, retry_failed)
-    try:
-        with progress_bar(len(work) - len(bench.runs), "run") as advance, redirect_stdout(sys.stderr):
-            bench.play(jobs or usable_core_count(), scheduler, stall_seconds, advance)
-    finally:
-        facts = {"games": len(references), "seeds": seeds, "actions a run": limits.actions}
-        options = {
-            "minutes a run": minutes,
-            "settings": " ".join(assignments),
-            "disguised": disguise and "yes",
-        }
-        if bench.runs:
-            report_bench(bench, baseline or labels[0], facts | options, as_json)
+    facts = {
+        "games": len(references),
+        "seeds": seeds,
+        "actions a run": limits.actions,
+        "minutes a run": minutes,
+        "settings": " ".join(assignments),
+        "disguised": disguise and "yes",
+    }
+    with resumed_bench(work, out, retry_failed) as bench:
+        try:
+            with progress_bar(len(work) - len(bench.runs), "run") as advance, redirect_stdout(sys.stderr):
+                bench.play(jobs, scheduler, stall_seconds, advance)
+        finally:
+            if bench.runs:
+                report_bench(bench, baseline or labels[0], facts, as_json)
     if all(run.result.error and not run.result.actions for run in bench.finished):
         raise ArcprioError(f"no run could be played: {bench.finished[0].result.error}")

@@ -7,9 +7,10 @@ from typing import Any
 import click
 
 from arcprio import ArcprioError
+from solvers.base.errors import ServerUnreachable
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import run_json_option
-from solvers.games.api_client import ApiClient, ApiRefusal, ServerUnreachable
+from solvers.games.api_client import ApiClient, ApiRefusal
 from solvers.games.api_replies import usable_baselines
 from solvers.games.download import download_game
 from solvers.games.practice import PRACTICE_LEVEL_COUNT, PRACTICE_NAMES

@@ -3,15 +3,15 @@
 import json
 import os
 import re
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 
 from arcprio import ArcprioError
-from solvers.base.chat import ChatSettings, chat_completions_url
-from solvers.base.machine import usable_core_count
+from solvers.base.chat import ChatSettings, TokenLedger, chat_completions_url
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import PositiveNumber
 from solvers.puzzles.answer_folder import AnswerDocument, AnswerFolder
@@ -24,7 +24,7 @@ from solvers.puzzles.pipeline import (
     runs_model_code,
 )
 from solvers.puzzles.proposers import LANGUAGE_MODEL_METHODS
-from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS, SolvePlan, SolverPool
+from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS, SolvePlan, solve_puzzles
 from solvers.puzzles.tasks import PuzzleSet, load_puzzles
 from solvers.reports.text_table import format_table, printable
 
@@ -62,6 +62,7 @@ PROGRAMS_SHOWN_UP_TO = 5  # puzzles
 @click.option(
     "--jobs", type=click.IntRange(1), metavar="N", help="Puzzles at a time.  [default: one per core]"
 )
+@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 @click.option(
     "--seed", type=click.IntRange(0), default=0, metavar="N", help="Draw other samples.  [default: 0]"
 )
@@ -106,21 +107,22 @@ def solve_command(tasks: Path, as_json: bool, show_programs: bool, **options: An
     found = load_puzzles(tasks)
     for line in found.skipped:
         click.echo(f"Skipped {printable(line)}", err=True)
-    for plan in plans.values():
-        plan.folder.claim(plan.settings())
-    pool = SolverPool(options["jobs"] or usable_core_count())
     summaries = {}
-    for name, plan in plans.items():
-        paid = pool.tokens_paid.value
-        documents, resumed = finish_puzzles(pool, plan, found)
-        if not as_json and (show_programs or len(found.puzzles) <= PROGRAMS_SHOWN_UP_TO):
-            echo_programs(name, documents)
-        summaries[name] = {
-            "folder": str(plan.folder.path),
-            "resumed": resumed,
-            "tokens": pool.tokens_paid.value - paid,
-            **tally_answers(documents, found),
-        }
+    with ExitStack() as stack:
+        for plan in plans.values():
+            stack.enter_context(plan.folder.claimed(plan.settings()))
+        ledger = TokenLedger(Path(stack.enter_context(TemporaryDirectory(prefix="arcprio-")), "tokens"))
+        for name, plan in plans.items():
+            paid = ledger.value
+            documents, resumed = finish_puzzles(plan, found, ledger, options["jobs"], options["scheduler"])
+            if not as_json and (show_programs or len(found.puzzles) <= PROGRAMS_SHOWN_UP_TO):
+                echo_programs(name, documents)
+            summaries[name] = {
+                "folder": str(plan.folder.path),
+                "resumed": resumed,
+                "tokens": ledger.value - paid,
+                **tally_answers(documents, found),
+            }
     if as_json:
         click.echo(json.dumps({"tasks": len(found.puzzles), "skipped": found.skipped, "methods": summaries}))
     else:
@@ -170,6 +172,8 @@ def plan_for_method(name: str, graph: PipelineGraph, options: dict[str, Any]) ->
         models = tuple(filter(None, map(str.strip, (options["model"] or "").split(","))))
         if not (options["endpoint"] and models):
             raise click.UsageError(f"{name} asks a language model, so it needs --endpoint and --model.")
+        if options["scheduler"]:
+            raise click.UsageError(f"{name} asks a language model, whose cache a cluster cannot share.")
         if runs_model_code(graph) and not options["run_programs"]:
             raise click.UsageError(f"{name} runs code that the model writes; allow that with --run-programs.")
         limits = options["samples"], options["max_tokens"], options["token_budget"]
@@ -181,7 +185,7 @@ def plan_for_method(name: str, graph: PipelineGraph, options: dict[str, Any]) ->
 
 
 def finish_puzzles(
-    pool: SolverPool, plan: SolvePlan, found: PuzzleSet
+    plan: SolvePlan, found: PuzzleSet, ledger: TokenLedger, jobs: int | None, scheduler: str | None
 ) -> tuple[dict[str, AnswerDocument], int]:
     """The answers by puzzle, and how many of them an earlier run had made."""
     documents = {
@@ -189,7 +193,8 @@ def finish_puzzles(
     }
     todo = [puzzle for name, puzzle in found.puzzles.items() if name not in documents]
     resumed, failures, fatal = len(documents), 0, ""
-    with progress_bar(len(todo), "puzzle") as advance, closing(pool.solve(plan, todo)) as outcomes:
+    outcomes = solve_puzzles(plan, todo, ledger, jobs, scheduler)
+    with progress_bar(len(todo), "puzzle") as advance, closing(outcomes):
         for puzzle, document, error, is_fatal in outcomes:
             if document:
                 documents[puzzle.id] = document

@@ -32,6 +32,9 @@ class DisguisedGame(Game):
         frames = [self.colours.take(frame[:: self.y_step, :: self.x_step]) for frame in observation.frames]
         return replace(observation, frames=frames)
 
+    def finish_by(self, deadline: float) -> None:
+        self.game.finish_by(deadline)
+
     def account(self) -> Scorecard | None:
         return self.game.account()
 

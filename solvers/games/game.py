@@ -5,12 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from arcprio import RESET, Action, ArcprioError, Observation
+from solvers.base.errors import ReplyLost as ReplyLost
 
 MAX_LEVEL_SCORE = 115.0
-
-
-class ReplyLost(ArcprioError):
-    """An action was sent and no usable reply came: the game may or may not have applied it."""
 
 
 class GameIsOver(ArcprioError):
@@ -42,6 +39,10 @@ class Game(ABC):
     @abstractmethod
     def step(self, action: Action) -> Observation:
         """Apply one action. The observation has at least one 64x64 uint8 frame."""
+
+    def finish_by(self, deadline: float) -> None:
+        """No request to a server may long outlast this time, by time.monotonic."""
+        return None
 
     def account(self) -> Scorecard | None:
         """A server's account of the run so far, if it gives one. Asked only after a lost reply."""

@@ -8,6 +8,7 @@ from typing import Any
 from urllib.parse import quote
 
 from arcprio import CLICK, RESET, Action, ArcprioError, Observation
+from solvers.base.errors import ReplyLost
 from solvers.games.api_client import ApiClient, ApiRefusal, backoff_seconds, parse_json_object
 from solvers.games.api_replies import (
     FrameReply,
@@ -16,9 +17,11 @@ from solvers.games.api_replies import (
     parse_opening_reply,
     usable_baselines,
 )
-from solvers.games.game import Game, GameIsOver, ReplyLost, Scorecard
+from solvers.games.game import Game, GameIsOver, Scorecard
 
 CARD_READING_SECONDS = 4.0  # it is read when the server is already in trouble, and play can go on without
+LAST_REPLY_SECONDS = 1.0  # past a run's deadline, for the action that is on its way
+LATE_CLOSING_SECONDS = 3.0  # a card that is closed late is worth more than one left open
 
 
 class OpeningLost(ArcprioError):
@@ -49,6 +52,7 @@ class ServerCard:
 
     def close(self, reply_seconds: float | None = None) -> dict[str, Any]:
         """The final card. Empty if it had expired, or was closed by a request whose reply was lost."""
+        self.client.deadline = max(self.client.deadline, time.monotonic() + LATE_CLOSING_SECONDS)
         try:
             body = {"card_id": self.card_id}
             return dict(self.client.call("scorecard/close", body, reply_seconds=reply_seconds))
@@ -70,11 +74,17 @@ class CardGame(Game):
         self.losses_in_a_row = 0
         self.sent_at: float | None = None  # when the request that is now unanswered was made
 
+    def finish_by(self, deadline: float) -> None:
+        self.client.deadline = deadline + LAST_REPLY_SECONDS
+
     @contextmanager
     def awaiting_server(self) -> Iterator[None]:
         self.sent_at = time.monotonic()
         try:
             yield
+        except KeyboardInterrupt:
+            self.finish_by(time.monotonic())  # or closing would wait for the same slow server
+            raise
         finally:
             self.sent_at = None
 

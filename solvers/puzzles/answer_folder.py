@@ -3,17 +3,20 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
 from solvers.base.decoding import read_user_json
-from solvers.base.files import write_atomically
+from solvers.base.files import FileFormat, write_atomically
+from solvers.base.folder import ResumableFolder
 from solvers.puzzles.candidates import CandidateAnswer
 from solvers.puzzles.pipeline import ATTEMPTS_PER_TEST
 from solvers.puzzles.tasks import Puzzle
 
 ANSWER_FORMAT_VERSION = 1
+SOLVE_SETTINGS = FileFormat(None, 2, "`solve`")
 AnswerDocument = list[dict[str, dict[str, Any]]]
 
 
@@ -51,20 +54,11 @@ class AnswerFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def claim(self, settings: dict[str, Any]) -> None:
-        """Refuse a folder whose answers were made another way: resuming would mix or lose them."""
-        record = self.path / ".settings.json"
-        settings = json.loads(json.dumps({"version": ANSWER_FORMAT_VERSION, **settings}))
-        if any(not file.name.startswith(".") for file in self.path.glob("*.json")):
-            stored = read_user_json(record) if record.exists() else None
-            advice = "choose another --out or --name"
-            if not isinstance(stored, dict):
-                raise ArcprioError(f"{self.path}: holds files that solve did not write; {advice}")
-            if changed := [key for key in {**settings, **stored} if stored.get(key) != settings.get(key)]:
-                raise ArcprioError(
-                    f"{self.path}: holds answers made with other {', '.join(changed)}; {advice}"
-                )
-        write_atomically(record, json.dumps(settings))
+    def claimed(self, settings: dict[str, Any]) -> AbstractContextManager[None]:
+        advice = "choose another --out or --name"
+        return ResumableFolder(self.path, ".settings.json", SOLVE_SETTINGS, "[!.]*.json", advice).claimed(
+            settings
+        )
 
     def write(self, puzzle: Puzzle, document: AnswerDocument) -> None:
         write_atomically(self.path / f"{puzzle.id}.json", json.dumps(document, separators=(",", ":")))

@@ -4,21 +4,24 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError, __version__
-from solvers.base.decoding import read_bounded_bytes, read_user_json
-from solvers.base.files import write_atomically
+from solvers.base.decoding import read_bounded_bytes
+from solvers.base.files import FileFormat, UnknownVersion
+from solvers.base.folder import ResumableFolder
 from solvers.games.local import GameFiles
 from solvers.runs.job import RunJob
 from solvers.runs.loop import RunResult
 from solvers.runs.supervisor import BenchRun
 from solvers.weights import MAX_LEARNER_WEIGHTS_BYTES
 
-BENCH_FORMAT = "arcprio-bench"
-BENCH_VERSION = 1
+BENCH_SETTINGS = FileFormat("arcprio-bench", 1, "`bench`")
+BENCH_RUN = FileFormat(None, 1, "`bench`")
+BENCH_RESULTS = FileFormat("arcprio-bench-results", 1, "`bench`")
 
 
 def run_file_stem(label: str, game_id: str, seed: int) -> str:
@@ -65,43 +68,24 @@ def is_sound_result(result: RunResult) -> bool:
 
 
 class BenchFolder:
-    def __init__(self, path: Path, jobs: Sequence[RunJob]) -> None:
-        """Refuses a folder that holds runs made with other settings."""
-        self.path, settings_path = path, path / "bench.json"
-        settings, earlier = bench_settings(jobs), self.read_settings(settings_path)
-        for name, value in settings.items():
-            if earlier.get(name, value) != value:
-                was, now = json.dumps(earlier[name]), json.dumps(value)
-                raise ArcprioError(
-                    f"{path}: holds runs with other settings: {name} was {was} and is now {now}; "
-                    "choose another --out"
-                )
-        document = {"format": BENCH_FORMAT, "version": BENCH_VERSION, "settings": earlier | settings}
-        write_atomically(settings_path, json.dumps(document, indent=1) + "\n")
+    def __init__(self, path: Path) -> None:
+        self.path = path
 
-    def read_settings(self, path: Path) -> dict[str, Any]:
-        has_runs = any(self.path.glob("runs/*.json"))
-        if not path.exists():
-            if has_runs:
-                raise ArcprioError(f"{path}: missing, so the runs beside it have unknown settings")
-            return {}
-        document = read_user_json(path)
-        if not isinstance(document, dict) or document.get("format") != BENCH_FORMAT:
-            raise ArcprioError(f"{path}: was not written by `bench`; choose another --out")
-        if document.get("version") != BENCH_VERSION or not isinstance(document.get("settings"), dict):
-            raise ArcprioError(f"{path}: has a version or a layout that this release cannot read")
-        return dict(document["settings"]) if has_runs else {}
+    def claimed(self, jobs: Sequence[RunJob]) -> AbstractContextManager[None]:
+        return ResumableFolder(self.path, "bench.json", BENCH_SETTINGS, "runs/*.json").claimed(
+            bench_settings(jobs)
+        )
 
     def run_path(self, job: RunJob) -> Path:
         return self.path / "runs" / f"{run_file_stem(job.label, job.game.game_id, job.seed)}.json"
 
     def save(self, job: RunJob, run: BenchRun) -> None:
-        write_atomically(self.run_path(job), json.dumps({"version": BENCH_VERSION, **asdict(run)}) + "\n")
+        BENCH_RUN.write(self.run_path(job), asdict(run))
 
     def load(self, job: RunJob) -> BenchRun | None:
         """None if the run is missing or its file is damaged: it is then played again."""
         try:
-            document = read_user_json(self.run_path(job))
+            document = BENCH_RUN.read(self.run_path(job))
             stored = {
                 item.name: document["result"].get(item.name, item.default) for item in fields(RunResult)
             }
@@ -109,5 +93,7 @@ class BenchFolder:
             run = BenchRun(RunResult(**stored), weights)
             is_this_job = (run.result.agent, run.result.seed) == (job.label, job.seed)
             return run if is_this_job and is_sound_result(run.result) else None
+        except UnknownVersion:
+            raise
         except (ArcprioError, AttributeError, KeyError, TypeError, ValueError):
             return None

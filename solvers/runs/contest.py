@@ -12,8 +12,9 @@ from typing import Any
 from arcprio import ArcprioError
 from solvers.agents import AgentSpec
 from solvers.base.decoding import MEGABYTE
+from solvers.base.errors import ServerUnreachable
 from solvers.base.machine import free_memory_bytes, usable_core_count
-from solvers.games.api_client import API_PATIENCE_SECONDS, ApiClient, ApiRefusal, ServerUnreachable
+from solvers.games.api_client import API_PATIENCE_SECONDS, ApiClient, ApiRefusal
 from solvers.games.remote import CardGame, ServerCard
 from solvers.runs.contained import ContainedAgent, Containment
 from solvers.runs.entrant import Entrant
@@ -23,7 +24,7 @@ CONTEST_TICK_SECONDS = 0.05
 TURNS_TO_A_SHARE = 3  # a turn is this fraction of a game's fair share of the time that is left
 SHORTEST_TURN_SECONDS = 0.2
 TURNS_PER_JOB = 4  # at once, when the server is holding some of them up
-MAX_LIVE_AGENTS = 200  # each holds three file descriptors
+MAX_LIVE_AGENTS = 200  # each holds a file descriptor
 AGENTS_SHARE_OF_MEMORY = 0.6
 USEFUL_AGENT_BYTES = 512 * MEGABYTE
 CARD_CLOSING_SECONDS = 60.0  # in competition mode the server first loads every unplayed game
@@ -187,8 +188,6 @@ class Contest:
         if fault := self.server_fault():
             outcome.errors.append(fault)
             self.client.patience = API_PATIENCE_SECONDS
-        # A card that is closed late is worth more than one left open.
-        self.client.deadline = max(self.client.deadline, time.monotonic() + API_PATIENCE_SECONDS)
         final: dict[str, Any] = {}
         try:
             final, outcome.is_closed = card.close(min(max(self.margin / 3, 3.0), CARD_CLOSING_SECONDS)), True

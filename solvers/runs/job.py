@@ -1,6 +1,7 @@
 """One run, described by plain values so that another process or machine can play it."""
 
 import random
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ import numpy as np
 
 from arcprio import Agent, ArcprioError
 from solvers.agents import AgentSpec
+from solvers.base.files import refuse_overwriting
 from solvers.games.disguise import DisguisedGame
 from solvers.games.sources import GameReference
 from solvers.runs.loop import Run, RunResult, Step
@@ -59,6 +61,10 @@ class RunJob:
 
     def play(self, listen: Callable[[Agent], Iterable[StepListener]] = lambda agent: ()) -> RunResult:
         """Raises if the run cannot be set up. Later faults are reported in the result."""
+        agent_file = self.agent.name.rpartition(":")[0]
+        sources = [Path(agent_file).expanduser()] if agent_file else []
+        refuse_overwriting([self.record, self.save_weights], sources)
+        refuse_overwriting([self.record], [self.load_weights])  # weights may be updated in place
         with ExitStack() as stack:
             stack.enter_context(seeded_global_generators(self.seed))
             agent = self.build_agent()
@@ -68,6 +74,8 @@ class RunJob:
             game = self.game.open()
             if self.disguise:
                 game = DisguisedGame(game, self.seed)
+            if self.limits.seconds:
+                game.finish_by(time.monotonic() + self.limits.seconds)
             run = Run(game, agent, self.label, self.seed, listeners)
             run.play(self.limits.actions, self.limits.seconds)
         if self.save_weights and run.result.actions:

@@ -1,14 +1,14 @@
 """Runs the stored programs in parallel, and turns the verified ones' outputs into attempts."""
 
-import threading
 from collections import Counter
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
 
 from arcprio import ArcprioError
 from solvers.base.decoding import read_user_text
+from solvers.base.pool import run_jobs
 from solvers.puzzles.grids import GridKey, key_from_grid
 from solvers.puzzles.verifier import ProgramVerdict, verify_program
 from solvers.results.attempts import MethodResults, ProgressFactory, Remarks, StoredAttempt
@@ -27,7 +27,7 @@ class ProgramTally:
 
 def run_stored_programs(
     table: AttemptTable,
-    jobs: int,
+    jobs: int | None,
     seconds: float,
     memory_mb: int,
     progress: ProgressFactory,
@@ -39,36 +39,32 @@ def run_stored_programs(
         for puzzle_id, files in sorted(method.programs.items())
         for file in files
     ]
-    stop = threading.Event()
 
-    def run(puzzle_id: str, file: Path) -> ProgramVerdict | ArcprioError:
+    def run(job: tuple[str, str, Path]) -> ProgramVerdict | ArcprioError:
+        _, puzzle_id, file = job
         try:
             source = read_user_text(file, PROGRAM_SOURCE_LIMIT)
         except ArcprioError as error:
             return error
         puzzle = table.puzzle_set.puzzles[puzzle_id]
-        return verify_program(
-            source, puzzle, seconds=seconds, memory_mb=memory_mb, import_folder=file.parent, stop=stop
-        )
+        return verify_program(source, puzzle, seconds=seconds, memory_mb=memory_mb, import_folder=file.parent)
 
+    verdicts = {}
+    finished = run_jobs(run, work, jobs, in_thread=lambda _: True)  # each program is a process of its own
+    with progress(len(work), "program") as advance, closing(finished):
+        for job, verdict in finished:
+            verdicts[job] = verdict
+            advance(job[1])
     tally = ProgramTally()
     outputs: dict[tuple[str, str], Counter[tuple[int, GridKey]]] = {}
-    pool = ThreadPoolExecutor(jobs)  # the threads only wait; each program is a process of its own
-    try:
-        with progress(len(work), "program") as advance:
-            futures = [pool.submit(run, puzzle_id, file) for _, puzzle_id, file in work]
-            for (name, puzzle_id, file), future in zip(work, futures):
-                if isinstance(verdict := future.result(), ArcprioError):
-                    remarks.problems.append(str(verdict))
-                else:
-                    grids = [None if grid is None else key_from_grid(grid) for grid in verdict.test_outputs]
-                    tally_program(tally, file, verdict, grids, table.truth_keys(puzzle_id))
-                    answers = [(index, grid) for index, grid in enumerate(grids) if grid is not None]
-                    outputs.setdefault((name, puzzle_id), Counter()).update(answers)
-                advance(puzzle_id)
-    finally:
-        stop.set()
-        pool.shutdown(cancel_futures=True)
+    for name, puzzle_id, file in work:
+        if isinstance(verdict := verdicts[name, puzzle_id, file], ArcprioError):
+            remarks.problems.append(str(verdict))
+            continue
+        grids = [None if grid is None else key_from_grid(grid) for grid in verdict.test_outputs]
+        tally_program(tally, file, verdict, grids, table.truth_keys(puzzle_id))
+        answers = [(index, grid) for index, grid in enumerate(grids) if grid is not None]
+        outputs.setdefault((name, puzzle_id), Counter()).update(answers)
     for (name, puzzle_id), counts in outputs.items():
         add_verified_outputs(table.methods[name], puzzle_id, counts)
     return tally

@@ -1,16 +1,15 @@
 """Fitted weights and their file. They hold a model for each fold, so that no puzzle meets its own truth."""
 
-import json
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
-from solvers.base.decoding import read_user_json
+from solvers.base.files import FileFormat
 from solvers.results.selecting.ranking import COEFFICIENT_NAMES, RankingModel
 
-WEIGHTS_FORMAT, WEIGHTS_VERSION = "arcprio-weights", 1
+SELECTION_WEIGHTS = FileFormat("arcprio-weights", 1, "--save-weights")
 WEIGHT_FOLDS = 5
 
 
@@ -26,24 +25,17 @@ class SelectionWeights:
     without_fold: list[RankingModel]  # for the others
 
 
-def weights_text(weights: SelectionWeights) -> str:
+def write_weights(file: Path, weights: SelectionWeights) -> None:
     document = {
-        "format": WEIGHTS_FORMAT,
-        "version": WEIGHTS_VERSION,
         "model": asdict(weights.whole),
         "models_without_fold": [asdict(model) for model in weights.without_fold],
         "fitted_on": sorted(weights.fitted_on),
     }
-    return json.dumps(document, indent=1) + "\n"
+    SELECTION_WEIGHTS.write(file, document, indent=1)
 
 
 def read_weights(file: Path) -> SelectionWeights:
-    document = read_user_json(file)
-    if not isinstance(document, dict) or document.get("format") != WEIGHTS_FORMAT:
-        raise ArcprioError(f"{file}: not a file written by --save-weights")
-    if document.get("version") != WEIGHTS_VERSION:
-        version = f"{document.get('version')!r:.20}"
-        raise ArcprioError(f"{file}: weights of version {version}; this arcprio reads {WEIGHTS_VERSION}")
+    document = SELECTION_WEIGHTS.read(file)
     try:
         folds = [model_from_json(model) for model in document["models_without_fold"]]
         if len(folds) != WEIGHT_FOLDS or not isinstance(document["fitted_on"], list):

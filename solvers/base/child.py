@@ -1,0 +1,225 @@
+"""A function in a child process, where it can crash, hang, print or swell without harm.
+
+This contains accidents. It is not a security sandbox: a child can reach the user's files and the network.
+"""
+
+import gc
+import math
+import multiprocessing
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from contextvars import ContextVar
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import ForkingPickler
+from typing import Any, Literal, NoReturn
+
+import arcprio
+from arcprio import ArcprioError
+from solvers.base.decoding import MEGABYTE
+from solvers.base.machine import resident_bytes
+
+POLL_SECONDS = 0.05
+CONFINED_FILE_LIMIT = 8 * MEGABYTE
+LOADER_VARIABLES = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT")  # Python may not start without
+ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+# A process forked while another is being started would inherit its pipe, and so hide its death.
+STARTING = threading.Lock()
+CALLED_OFF: ContextVar[threading.Event | None] = ContextVar("called_off", default=None)  # set by a pool
+
+# Unlike multiprocessing's, this start never runs the user's main script again.
+FRESH_START = """
+import sys
+sys.path[:] = filter(None, sys.path)
+import pickle, types
+sys.path[:], name, carried, start = pickle.load(sys.stdin.buffer)
+if carried:
+    sys.modules[name] = sys.modules["arcprio"] = one_file = types.ModuleType("arcprio")
+    vars(one_file).update(carried)
+    exec(carried["SOURCES"]["solvers/kaggle/loader.py"] + "start(one_file)", {"one_file": vars(one_file)})
+run, arguments = pickle.loads(start)
+run(*arguments)
+"""
+
+
+class ChildFailed(ArcprioError):
+    """Its text follows the name of whatever failed: "agent mine" "gave no answer for 5 s"."""
+
+
+class ChildSilent(ChildFailed):
+    """It sent nothing for as long as it was allowed."""
+
+
+class Child:
+    """Runs `serve(pipe, *arguments)`, and exchanges pickled messages with it until it is closed.
+
+    `how`: "fresh" is a new interpreter with one thread and a fixed hash seed; "fork" is a copy of this
+    process, which takes milliseconds, on Linux, and fresh elsewhere; "thread" stays in this process.
+    What it prints goes to standard error, or nowhere if `quiet`. With `confined_mb` a fresh child is quiet,
+    works in a scratch folder, sees none of the user's variables, and cannot exceed that much memory.
+    """
+
+    def __init__(
+        self,
+        serve: Callable[..., None],
+        *arguments: Any,
+        how: Literal["fresh", "fork", "thread"] = "fresh",
+        quiet: bool = False,
+        confined_mb: int | None = None,
+    ) -> None:
+        self.pid, self.closing = 0, threading.Lock()
+        self.status: int | None = None  # known once it is closed
+        self.process: subprocess.Popen[bytes] | None = None
+        self.thread: threading.Thread | None = None
+        self.scratch: tempfile.TemporaryDirectory[str] | None = None
+        start = os.getpid(), quiet or bool(confined_mb), confined_mb, serve, arguments
+        try:
+            with STARTING:
+                self.pipe, far_end = multiprocessing.Pipe()
+                if how == "thread":
+                    self.thread = threading.Thread(target=serve, args=(far_end, *arguments), daemon=True)
+                    self.thread.start()
+                    return
+                if how == "fork" and sys.platform == "linux":
+                    self.pid = os.fork()
+                else:
+                    self.start_interpreter(far_end, start, is_confined=bool(confined_mb))
+                if self.pid:
+                    far_end.close()
+                    return
+        except OSError as error:
+            raise ArcprioError(f"cannot start a process: {error.strerror or error}") from error
+        self.pipe.close()  # only a fork gets here
+        live_as_child(far_end, *start)
+
+    def start_interpreter(self, far_end: Any, start: tuple[Any, ...], is_confined: bool) -> None:
+        # Windows hands a pipe over by pickling it; other systems by its number.
+        handle = far_end if sys.platform == "win32" else far_end.fileno()
+        call, ours = bytes(ForkingPickler.dumps((live_as_child, (handle, *start)))), vars(arcprio)
+        path = [*map(os.path.abspath, [*sys.path, os.path.dirname(ours.get("__file__", ""))])]
+        carried = {name: ours[name] for name in ("SOURCES", "INCLUDED_FILES") if name in ours}
+        environment, folder = ONE_THREAD | dict(os.environ), None
+        if is_confined:
+            self.scratch = tempfile.TemporaryDirectory(prefix="arcprio-", ignore_cleanup_errors=True)
+            folder = self.scratch.name
+            environment = {name: os.environ[name] for name in LOADER_VARIABLES if name in os.environ}
+            environment |= ONE_THREAD | {"HOME": folder, "TMPDIR": folder}
+        self.process = subprocess.Popen(
+            [sys.executable, *["-B", "-s"] * is_confined, "-c", FRESH_START],
+            cwd=folder,
+            env=environment | {"PYTHONHASHSEED": "0"},
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            pass_fds=[handle] if isinstance(handle, int) else [],
+            start_new_session=True,  # Ctrl-C is for the parent
+        )
+        self.pid, stream = self.process.pid, self.process.stdin
+        assert stream
+        with suppress(OSError), stream:  # `receive` reports a child that has died
+            pickle.dump((path, arcprio.__name__, carried, call), stream)
+
+    def send(self, message: object) -> None:
+        with suppress(OSError):  # `receive` reports a child that has died
+            self.pipe.send(message)
+
+    def receive(self, seconds: float = math.inf, check: Callable[[], None] = lambda: None) -> Any:
+        """The next message. `check` is called while waiting, and may raise."""
+        waited = 0.0  # polls are counted, and not the clock, so that being suspended is not a hang
+        try:
+            while not ((stop := CALLED_OFF.get()) and stop.is_set()):
+                if self.pipe.poll(POLL_SECONDS):
+                    return self.pipe.recv()
+                check()
+                if (waited := waited + POLL_SECONDS) >= seconds:
+                    raise ChildSilent(f"gave no answer for {seconds:g} s")
+        except (EOFError, OSError):
+            self.close()
+            status = self.status or 0
+            cause = f"of signal {-status}" if status < 0 else f"with exit code {status}"
+            raise ChildFailed(f"died {cause}") from None
+        raise ChildFailed("was called off")
+
+    @property
+    def memory(self) -> int:
+        """In bytes, those shared at a fork included; 0 where the system cannot say."""
+        return resident_bytes(self.pid)
+
+    def close(self, grace_seconds: float = 0.0) -> None:
+        """Ends it, after time to tidy up, and all that a fresh one started. A thread just loses its pipe."""
+        with self.closing:
+            self.pipe.close()
+            self.end(grace_seconds)
+        if self.scratch:
+            self.scratch.cleanup()
+
+    def end(self, grace_seconds: float) -> None:
+        if self.thread:
+            self.thread.join(grace_seconds)
+        elif self.status is None and self.process:
+            if grace_seconds:
+                self.process.terminate()
+                with suppress(subprocess.TimeoutExpired):
+                    self.process.wait(grace_seconds)
+            if sys.platform != "win32":
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self.pid, signal.SIGKILL)
+            self.process.kill()
+            self.status = self.process.wait()
+        elif self.status is None:
+            os.kill(self.pid, signal.SIGKILL)
+            self.status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+
+
+def live_as_child(
+    pipe: Any, parent: int, quiet: bool, confined_mb: int | None, serve: Callable[..., None], arguments: Any
+) -> NoReturn:
+    status = 1
+    try:
+        if isinstance(pipe, int):
+            os.set_inheritable(pipe, False)
+            pipe = Connection(pipe)
+        gc.freeze()  # or collections would touch, and so copy, every inherited object
+        CALLED_OFF.set(None)
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        if quiet:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr = open(2, "w", 1, errors="backslashreplace", closefd=False)  # noqa: SIM115
+        threading.Thread(target=exit_with_parent, args=(parent,), daemon=True).start()
+        if confined_mb and sys.platform != "win32":
+            confine(confined_mb)
+        with suppress(EOFError, ConnectionError):  # the parent has closed the pipe
+            serve(pipe, *arguments)
+        status = 0
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+    finally:
+        os._exit(status)
+
+
+def confine(memory_mb: int) -> None:
+    import resource
+
+    for name in LOADER_VARIABLES:
+        os.environ.pop(name, None)
+    limits = {resource.RLIMIT_AS: memory_mb * MEGABYTE, resource.RLIMIT_FSIZE: CONFINED_FILE_LIMIT}
+    for limit, value in (limits | {resource.RLIMIT_CORE: 0}).items():
+        with suppress(ValueError, OSError):
+            resource.setrlimit(limit, (value, value))
+
+
+def exit_with_parent(parent: int) -> None:
+    while sys.platform == "win32" or os.getppid() == parent:  # there, only its pipe tells a child
+        time.sleep(0.25)
+    if os.getpgrp() == os.getpid():
+        os.killpg(0, signal.SIGKILL)
+    os._exit(1)

@@ -1,0 +1,76 @@
+"""A folder of work that one command at a time adds to, always with the same settings."""
+
+import json
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from arcprio import ArcprioError
+from solvers.base.files import FileFormat, reported_as_unwritable
+
+
+@dataclass(frozen=True)
+class ResumableFolder:
+    path: Path
+    record: str  # the name of the file that keeps the settings
+    record_format: FileFormat
+    work: str  # a glob pattern for the files of finished work
+    advice: str = "choose another --out"
+
+    @contextmanager
+    def claimed(self, settings: Mapping[str, Any]) -> Iterator[None]:
+        """Holds the folder. A setting may be added, but not changed once there is work."""
+        self.merged(settings)  # so that a stranger's folder gets no lock file
+        with locked(self.path):
+            self.record_format.write(self.path / self.record, {"settings": self.merged(settings)}, indent=1)
+            yield
+
+    def merged(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        earlier, wanted = self.stored_settings(), json.loads(json.dumps(settings))
+        for name, value in wanted.items():
+            if earlier.get(name, value) != value:
+                change = f"{name} was {json.dumps(earlier[name]):.80} and is now {json.dumps(value):.80}"
+                raise ArcprioError(
+                    f"{self.path}: holds work done with other settings: {change}; {self.advice}"
+                )
+        return {**earlier, **wanted}
+
+    def stored_settings(self) -> dict[str, Any]:
+        """Those of the finished work, if there is any."""
+        record, has_work = self.path / self.record, any(self.path.glob(self.work))
+        if not record.exists():
+            if has_work:
+                writer = self.record_format.written_by
+                raise ArcprioError(f"{self.path}: holds files that {writer} did not write; {self.advice}")
+            return {}
+        document = self.record_format.read(record)
+        del document["version"]
+        settings = document.get("settings", document)  # version 1 of `solve`'s record is the settings alone
+        if not isinstance(settings, dict):
+            raise ArcprioError(f"{record}: is damaged; {self.advice}")
+        return settings if has_work else {}
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system drops the lock when its process ends, so a crash leaves none behind."""
+    with reported_as_unwritable(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        file = open(folder / ".lock", "ab")  # noqa: SIM115
+    with file:
+        with suppress(OSError):  # some file systems have no locks
+            try:
+                if sys.platform == "win32":
+                    import msvcrt
+
+                    msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+                else:
+                    import fcntl
+
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except (BlockingIOError, PermissionError):
+                raise ArcprioError(f"{folder}: another command is writing here; wait for it to end") from None
+        yield
