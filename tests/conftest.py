@@ -1,6 +1,10 @@
+import signal
 import socket
 
 import pytest
+
+# A background shell ignores SIGINT, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
@@ -9,6 +13,12 @@ def isolated_environment(monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         monkeypatch.setenv("ARC_BASE_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
-        for name in ("ARC_API_KEY", "ONLY_RESET_LEVELS", "OPENAI_API_KEY", "ENVIRONMENTS_DIR"):
+        for name in (
+            "ARC_API_KEY",
+            "ONLY_RESET_LEVELS",
+            "OPENAI_API_KEY",
+            "ENVIRONMENTS_DIR",
+            "ARCPRIO_DEBUG",
+        ):
             monkeypatch.delenv(name, raising=False)
         yield

@@ -1,7 +1,10 @@
 """The command group: loads a command on first use and turns errors into one line."""
 
+import os
 import signal
+import sys
 import threading
+import traceback
 from importlib import import_module
 from typing import Any
 
@@ -24,7 +27,42 @@ COMMAND_NAMES = [
 ]
 
 
+def enable_debugging(ctx: click.Context, option: click.Parameter, is_given: bool) -> None:
+    if is_given:
+        os.environ["ARCPRIO_DEBUG"] = "1"  # child processes inherit it
+
+
+DEBUG_OPTION = click.Option(
+    ["--debug"], is_flag=True, expose_value=False, callback=enable_debugging, help="Show tracebacks."
+)
+
+
+def failure_line(error: Exception) -> str:
+    if isinstance(error, ArcprioError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'input or output failed'}: {error.strerror}"
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return f"internal error: {type(error).__name__}: {error!s:.300}; --debug shows the traceback"
+
+
 class LazyGroup(click.Group):
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return super().main(*arguments, **options)
+        except Exception as error:
+            if isinstance(error, ModuleNotFoundError) and error.name in ("requests", "urllib3"):
+                raise  # arcprio.py says what to install
+            if os.environ.get("ARCPRIO_DEBUG"):
+                traceback.print_exc()
+            click.echo("Error: " + printable(" ".join(failure_line(error).split("\n"))), err=True)
+        try:
+            sys.stdout.flush()
+        except OSError:  # Python would meet it again on leaving, and say so at length
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise SystemExit(1)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMAND_NAMES
 
@@ -34,6 +72,8 @@ class LazyGroup(click.Group):
             return None
         name = cmd_name.replace("-", "_")
         command: click.Command = getattr(import_module(f".{name}", __package__), f"{name}_command")
+        if DEBUG_OPTION not in command.params:
+            command.params.append(DEBUG_OPTION)
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -41,14 +81,12 @@ class LazyGroup(click.Group):
             signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` keeps work, as Ctrl-C does
         try:
             return super().invoke(ctx)
-        except ArcprioError as error:
-            raise click.ClickException(printable(" ".join(str(error).split("\n")))) from error
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(130)
 
 
-@click.group(cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=LazyGroup, params=[DEBUG_OPTION], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="arcprio")
 def cli() -> None:
     """Play ARC-AGI-3 games; solve static ARC puzzles and aggregate the answers."""

@@ -1,6 +1,7 @@
 """From a game's name to the game: a practice game, else one on disk, else one of the API."""
 
 import difflib
+import logging
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -109,11 +110,26 @@ class GameSource:
     def find_local(self, name: str) -> GameFiles | None:
         matches = [game for game in self.local_games if names_game(name, game.game_id)]
         if matches:
-            return min(matches, key=lambda game: game.game_id != name)
+            return self.taken(min(matches, key=lambda game: game.game_id != name), name)
         for path, fault in self.faults.items():
             if short_game_name(name) in map(short_game_name, path.parts[-3:-1]):
                 raise ArcprioError(fault)
         return None
+
+    def taken(self, game: GameFiles, name: str) -> GameFiles:
+        """Says which was taken if neither the id nor the time of download tells the versions apart."""
+        named = [other for other in self.local_games if names_game(name, other.game_id)]
+        tied = [
+            other for other in named if other.game_id == game.game_id or other.downloaded == game.downloaded
+        ]
+        if len(folders := {other.folder.resolve() for other in tied}) > 1:
+            logging.getLogger("arcprio").warning(
+                "Note: %d folders hold %a; took %a. --games-dir can name another",
+                len(folders),
+                name,
+                str(game.folder),
+            )
+        return game
 
     def find_remote(self, name: str) -> RemoteAddress:
         on_disk = [game.game_id for game in self.local_games]
@@ -143,7 +159,8 @@ class GameSource:
         """The latest version of each game on disk; if there are none, the API's games."""
         latest: dict[str, GameReference] = {}
         for game in self.local_games:
-            latest.setdefault(short_game_name(game.game_id), game)
+            if (name := short_game_name(game.game_id)) not in latest:
+                latest[name] = self.taken(game, name)
         if not latest and self.offline:
             raise ArcprioError(next(iter(self.faults.values()), f"{self.folder}: holds no games"))
         return list(latest.values()) or [*self.remote_games]

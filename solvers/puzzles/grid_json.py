@@ -8,7 +8,7 @@ from typing import Any
 
 from arcprio import ArcprioError
 from solvers.base.decoding import object_without_conflicts, parse_user_json, read_user_text
-from solvers.puzzles.grids import DIGITS_AS_COLOURS, GRID_SIDE_LIMIT, GridKey
+from solvers.puzzles.grids import ARC_SIDE, DIGITS_AS_COLOURS, GridKey
 
 DIGITS_AS_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 
@@ -42,16 +42,14 @@ def parse_grid_json(text: str, source: object) -> Any:
 def key_from_compact_value(value: bytes) -> GridKey | None:
     """The key for text such as :[[1,2],[3,4]], or None for anything else."""
     width = (value.find(b"]") - 2) // 2
-    if not 0 < width <= GRID_SIDE_LIMIT:
+    if not 0 < width <= ARC_SIDE:
         return None
     height = len(value) // (2 * width + 2)
-    if not 0 < height <= GRID_SIDE_LIMIT or value.translate(DIGITS_AS_ZEROS) != zero_grid_value(
-        height, width
-    ):
+    if not 0 < height <= ARC_SIDE or value.translate(DIGITS_AS_ZEROS) != zero_grid_value(height, width):
         return None
     return bytes([width]) + value.translate(DIGITS_AS_COLOURS, b":[],")
 
 
-@lru_cache(maxsize=GRID_SIDE_LIMIT**2)
+@lru_cache(maxsize=ARC_SIDE**2)
 def zero_grid_value(height: int, width: int) -> bytes:
     return b":[" + b",".join([b"[" + b",".join([b"0"] * width) + b"]"] * height) + b"]"

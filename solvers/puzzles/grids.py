@@ -7,7 +7,9 @@ import numpy as np
 
 from arcprio import Array
 
-GRID_SIDE_LIMIT = 30
+ARC_SIDE = 30  # the most in ARC's own sets; 1D-ARC and others go beyond it
+GRID_SIDE_LIMIT = 255
+GRID_CELL_LIMIT = 4096
 GRID_COLOURS = bytes(range(10))
 DIGITS_AS_COLOURS = bytes.maketrans(b"0123456789", GRID_COLOURS)
 
@@ -15,14 +17,14 @@ GridKey = bytes  # the width in one byte, then the cells row by row; equal grids
 
 
 def key_from_rows(rows: Any) -> GridKey | None:
-    """None unless `rows` is a rectangular list of lists, 1 to 30 a side, of the colours 0 to 9."""
+    """None unless `rows` is a rectangular list of lists, within the limits, of the colours 0 to 9."""
     if isinstance(rows, GridKey):  # parse_grid_json has checked it
         return rows
     if not isinstance(rows, list | tuple) or not 0 < len(rows) <= GRID_SIDE_LIMIT:
         return None
     try:
         widths = set(map(len, rows))
-        if len(widths) != 1 or not 0 < min(widths) <= GRID_SIDE_LIMIT:
+        if len(widths) != 1 or not 0 < min(widths) <= min(GRID_SIDE_LIMIT, GRID_CELL_LIMIT // len(rows)):
             return None
         try:
             cells = b"".join(map(bytearray, rows))
@@ -35,13 +37,17 @@ def key_from_rows(rows: Any) -> GridKey | None:
 
 def key_from_bars(text: str) -> GridKey | None:
     """A grid in Kaggle's 2020 notation, such as |32|78|."""
-    if not re.fullmatch(r"\|(?:[0-9]{1,30}\|){1,30}", text):
+    if not re.fullmatch(r"\|(?:[0-9]{1,255}\|){1,255}", text):
         return None
     return key_from_rows(text[1:-1].encode().translate(DIGITS_AS_COLOURS).split(b"|"))
 
 
 def key_from_grid(grid: Array) -> GridKey:
     return bytes([grid.shape[1]]) + grid.astype(np.uint8, copy=False).tobytes()
+
+
+def exceeds_arc_size(key: GridKey) -> bool:
+    return key[0] > ARC_SIDE or len(key) - 1 > ARC_SIDE * key[0]
 
 
 def grid_from_key(key: GridKey) -> Array:

@@ -1,5 +1,6 @@
-"""Static puzzles, from one file each or from Kaggle's files, with the true answers kept apart."""
+"""Static puzzles, from one file each or from files of many, with the true answers kept apart."""
 
+import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
@@ -9,11 +10,15 @@ from typing import Any
 
 from arcprio import ArcprioError, Array
 from solvers.puzzles.grid_json import read_grid_json
-from solvers.puzzles.grids import grid_from_rows
+from solvers.puzzles.grids import GRID_CELL_LIMIT, GRID_SIDE_LIMIT, grid_from_rows, key_from_grid
 
-PUZZLE_SEARCH_DEPTH = 2
+PUZZLE_SEARCH_DEPTH = 3
 PUZZLE_PAIR_LIMIT = 100
+PUZZLE_ID_BYTES = 200
 HEX_PUZZLE_ID = re.compile(r"[0-9a-fA-F]{8}")
+SPLIT_NAME = re.compile(
+    r"(?<![a-z])(?:train(?:ing)?|eval(?:uation)?|test|val(?:idation)?|dev)(?![a-z])|agi-?[0-9]"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,25 +39,35 @@ class PuzzleSet:
     files: list[Path] = field(default_factory=list)  # every file that was read
 
 
+@dataclass(frozen=True)
+class PuzzleSource:
+    """One set of puzzles, not yet read."""
+
+    path: Path  # a folder, a file, or bundle.json/eval for a part of a bundle
+    files: tuple[Path, ...]
+    ids: frozenset[str]
+    part: str | None = None
+
+
 def load_puzzles(path: Path) -> PuzzleSet:
-    """The puzzles in a folder of <id>.json, one such file, or Kaggle's *_challenges.json.
+    """The puzzles in a folder of <id>.json or of such folders, one such file, or a file of many.
 
     A *_solutions.json beside a challenges file gives the truths. Malformed puzzles are listed in
-    `skipped`. Raises ArcprioError if no puzzle is left, or if a folder holds several sets.
+    `skipped`. Raises ArcprioError if no puzzle is left, or if `path` holds several sets.
     """
     sources = find_puzzle_sources(path)
     if len(sources) > 1:
-        names = ", ".join(str(source.relative_to(path)) for source in sources[:6])
+        names = ", ".join(str(source.path) for source in sources[:6])
         raise ArcprioError(f"{path}: holds several sets of puzzles; name one of them: {names}")
     return read_puzzle_sources(sources, path)
 
 
-def read_puzzle_sources(sources: Collection[Path], origin: object) -> PuzzleSet:
-    found = PuzzleSet(sources=list(sources))
+def read_puzzle_sources(sources: Collection[PuzzleSource], origin: object) -> PuzzleSet:
+    found = PuzzleSet(sources=[source.path for source in sources])
     for source in sources:
-        for file in visible_json_files(source) if source.is_dir() else [source]:
+        for file in source.files:
             try:
-                add_puzzle_file(found, file)
+                add_puzzle_file(found, file, source.part)
             except ArcprioError as error:
                 found.skipped.append(str(error))
     if not found.puzzles:
@@ -62,34 +77,60 @@ def read_puzzle_sources(sources: Collection[Path], origin: object) -> PuzzleSet:
     return found
 
 
-def find_puzzle_sources(path: Path, depth: int = PUZZLE_SEARCH_DEPTH) -> list[Path]:
-    """Each set of puzzles at or under `path`: a challenges file, or a folder of puzzle files."""
-    if not path.exists():
-        raise ArcprioError(f"{path}: no such file or folder")
-    if not path.is_dir():
-        return [kaggle_partner(path, "solutions", "challenges") or path]
-    files = visible_json_files(path)
-    if challenges := [file for file in files if "challenges" in file.name.lower()]:
-        return challenges
-    if files and ids_in_source(path):
-        return [path]
-    folders = [entry for entry in visible_entries(path) if entry.is_dir()] if depth else []
-    sources = [source for folder in folders for source in find_puzzle_sources(folder, depth - 1)]
-    # Reading the folder that the user named is what says why its files are no puzzles.
-    return sources or ([path] if files and depth == PUZZLE_SEARCH_DEPTH else [])
+def find_puzzle_sources(path: Path) -> list[PuzzleSource]:
+    """Each set of puzzles at or under `path`. If there is none, what to read so as to learn why."""
+    if os.path.isdir(path):
+        return sources_in_folder(path) or [PuzzleSource(path, tuple(visible_json_files(path)), frozenset())]
+    if os.path.exists(path):
+        file = kaggle_partner(path, "solutions", "challenges") or path
+        return sources_in_file(file) or [PuzzleSource(file, (file,), frozenset())]
+    parts = sources_in_file(path.parent) if os.path.isfile(path.parent) else []
+    if named := [source for source in parts if source.path == path]:
+        return named
+    raise ArcprioError(f"{path}: no such file or folder")
 
 
-def ids_in_source(source: Path) -> list[str]:
-    """Cheap for a folder: its file names, once one of a few files has proved to be a puzzle."""
-    files = visible_json_files(source) if source.is_dir() else [source]
-    for file in files[:: len(files) // 4 + 1]:
-        with suppress(ArcprioError):
-            document = read_grid_json(file)
-            if is_puzzle_document(document):
-                return [canonical_puzzle_id(each.name) for each in files]
-            if isinstance(document, dict) and any(map(is_puzzle_document, document.values())):
-                return list(map(canonical_puzzle_id, document))
+def sources_in_file(file: Path) -> list[PuzzleSource]:
+    """A pipe can be read only once, so it is not looked into."""
+    with suppress(ArcprioError):
+        document = read_grid_json(file) if os.path.isfile(file) else None
+        if is_puzzle_document(document):
+            return [PuzzleSource(file, (file,), frozenset([canonical_puzzle_id(file.stem)]))]
+        return [
+            PuzzleSource(file / (part or ""), (file,), frozenset(map(canonical_puzzle_id, puzzles)), part)
+            for part, puzzles in puzzle_collections(document).items()
+        ]
     return []
+
+
+def sources_in_folder(folder: Path, depth: int = PUZZLE_SEARCH_DEPTH) -> list[PuzzleSource]:
+    """Folders of categories are one set. Splits, and folders that share an id, are separate sets."""
+    files = visible_json_files(folder)
+    if challenges := [file for file in files if "challenges" in file.name.lower()]:
+        return [source for file in challenges for source in find_puzzle_sources(file)]
+    own = []
+    # A few files are enough to tell whether each is named after its puzzle.
+    samples = ((file, sources_in_file(file)) for file in files[:: len(files) // 4 + 1])
+    file, sample = next((each for each in samples if each[1]), (folder, []))
+    if sample and sample[0].ids == {canonical_puzzle_id(file.stem)}:
+        own = [PuzzleSource(folder, tuple(files), frozenset(canonical_puzzle_id(f.stem) for f in files))]
+    elif sample:
+        return [source for file in files for source in sources_in_file(file)]
+    folders = [entry for entry in visible_entries(folder) if os.path.isdir(entry)] if depth else []
+    below = [source for entry in folders for source in sources_in_folder(entry, depth - 1)]
+    parts = own + below
+    ids = frozenset().union(*(source.ids for source in parts))
+    are_categories = len(ids) == sum(len(source.ids) for source in parts) and all(
+        source.files[0].parent == source.path and source.path in folders and not is_split(source.path)
+        for source in below
+    )
+    if len(parts) > 1 and are_categories:
+        return [PuzzleSource(folder, tuple(file for source in parts for file in source.files), ids)]
+    return own or below
+
+
+def is_split(folder: Path) -> bool:
+    return bool(SPLIT_NAME.search(folder.name.lower()))
 
 
 def visible_entries(folder: Path) -> list[Path]:
@@ -102,7 +143,9 @@ def visible_entries(folder: Path) -> list[Path]:
 
 def visible_json_files(folder: Path) -> list[Path]:
     return [
-        file for file in visible_entries(folder) if file.name.lower().endswith(".json") and file.is_file()
+        file
+        for file in visible_entries(folder)
+        if file.name.lower().endswith(".json") and os.path.isfile(file)
     ]
 
 
@@ -126,22 +169,39 @@ def with_plain_keys(document: dict[str, Any]) -> dict[str, Any]:
 
 
 def is_puzzle_document(document: Any) -> bool:
-    return isinstance(document, dict) and not {"train", "test"}.isdisjoint(with_plain_keys(document))
+    """A bundle has the key `train` too, but with puzzles under it."""
+    parts = with_plain_keys(document) if isinstance(document, dict) else {}
+    return any(name in parts and not holds_puzzles(parts[name]) for name in ("train", "test"))
 
 
-def add_puzzle_file(found: PuzzleSet, file: Path) -> None:
+def holds_puzzles(document: Any) -> bool:
+    return isinstance(document, dict) and any(map(is_puzzle_document, document.values()))
+
+
+def puzzle_collections(document: Any) -> dict[str | None, dict[str, Any]]:
+    """Puzzles by id: under None for a file such as Kaggle's, and under each part's name for a bundle."""
+    if holds_puzzles(document):
+        return {None: document}
+    parts = document if isinstance(document, dict) else {}
+    return {name: part for name, part in parts.items() if holds_puzzles(part)}
+
+
+def add_puzzle_file(found: PuzzleSet, file: Path, part: str | None) -> None:
     found.files.append(file)
     document = read_grid_json(file)
     if is_puzzle_document(document):
         add_puzzle(found, canonical_puzzle_id(file.stem), document, None, str(file))
         return
-    if not isinstance(document, dict) or not any(map(is_puzzle_document, document.values())):
+    if not (puzzles := puzzle_collections(document).get(part)):
         raise ArcprioError(f"{file}: not a puzzle: it has no train and test")
     solutions = {}
     if partner := kaggle_partner(file, "challenges", "solutions"):
         found.files.append(partner)
-        solutions = read_kaggle_solutions(partner)
-    for name, entry in document.items():
+        try:
+            solutions = read_kaggle_solutions(partner)
+        except ArcprioError as error:
+            found.skipped.append(f"{error}; its puzzles are kept without true answers")
+    for name, entry in puzzles.items():
         puzzle_id = canonical_puzzle_id(name)
         try:
             add_puzzle(found, puzzle_id, entry, solutions.get(puzzle_id), f"{file}: {name[:40]}")
@@ -157,20 +217,30 @@ def read_kaggle_solutions(file: Path) -> dict[str, Any]:
 
 
 def add_puzzle(found: PuzzleSet, puzzle_id: str, document: Any, solution: Any, where: str) -> None:
-    if not re.fullmatch(r"[^./\\\0][^/\\\0]{0,199}", puzzle_id):  # ids become file names
-        raise ArcprioError(f"{where}: not usable as a puzzle id")
+    is_file_name = re.fullmatch(r"[^./\\\0\ud800-\udfff][^/\\\0\ud800-\udfff]*", puzzle_id)
+    if not is_file_name or len(puzzle_id.encode()) > PUZZLE_ID_BYTES:
+        raise ArcprioError(f"{where}: an id must be a plain file name of at most {PUZZLE_ID_BYTES} bytes")
     parts = with_plain_keys(document) if isinstance(document, dict) else {}
     train, test = (checked_pairs(parts.get(name), f"{where}: {name}") for name in ("train", "test"))
     inputs = checked_grids([pair.get("input") for pair in train], f"{where}: train input")
     outputs = checked_grids([pair.get("output") for pair in train], f"{where}: train output")
     test_inputs = checked_grids([pair.get("input") for pair in test], f"{where}: test input")
+    puzzle = Puzzle(puzzle_id, tuple(zip(inputs, outputs)), test_inputs)
+    if not same_test_inputs(found.puzzles.setdefault(puzzle_id, puzzle), puzzle):
+        raise ArcprioError(f"{where}: another puzzle has the id {puzzle_id:.40}; the first is kept")
     if solution is None and all(pair.get("output") for pair in test):
         solution = [pair["output"] for pair in test]
-    if solution is not None:
-        if not isinstance(solution, list) or len(solution) != len(test):
-            raise ArcprioError(f"{where}: its solutions are not one grid for each test input")
-        found.truths[puzzle_id] = checked_grids(solution, f"{where}: test output")
-    found.puzzles[puzzle_id] = Puzzle(puzzle_id, tuple(zip(inputs, outputs)), test_inputs)
+    try:
+        if solution is not None:
+            if not isinstance(solution, list) or len(solution) != len(test):
+                raise ArcprioError(f"{where}: its solutions are not one grid for each test input")
+            found.truths.setdefault(puzzle_id, checked_grids(solution, f"{where}: test output"))
+    except ArcprioError as error:
+        found.skipped.append(f"{error}; the puzzle is kept without true answers")
+
+
+def same_test_inputs(one: Puzzle, other: Puzzle) -> bool:
+    return [*map(key_from_grid, one.test_inputs)] == [*map(key_from_grid, other.test_inputs)]
 
 
 def checked_pairs(pairs: Any, where: str) -> list[dict[str, Any]]:
@@ -184,6 +254,7 @@ def checked_grids(values: list[Any], where: str) -> tuple[Array, ...]:
     for number, value in enumerate(values, 1):
         grid = grid_from_rows(value)
         if grid is None:
-            raise ArcprioError(f"{where} {number} is not a grid of the colours 0 to 9, at most 30x30")
+            limits = f"at most {GRID_SIDE_LIMIT} a side and {GRID_CELL_LIMIT:,} cells"
+            raise ArcprioError(f"{where} {number} is not a grid of the colours 0 to 9, {limits}")
         grids.append(grid)
     return tuple(grids)

@@ -39,8 +39,11 @@ def method_table(document: dict[str, Any]) -> TextTable:
         ("malformed", "malformed_attempts", ""),
     ]
     methods = document["methods"]
-    if any(figures["mean_seconds"] is not None for figures in methods.values()):
-        columns.append(("seconds", "mean_seconds", ".1f"))
+    if any(figures["solved"] is not None and figures["tasks_unjudged"] for figures in methods.values()):
+        columns.append(("unknown", "tasks_unjudged", ""))
+    for column in (("seconds", "mean_seconds", ".1f"), ("cost", "mean_cost", ".3f")):
+        if any(figures[column[1]] is not None for figures in methods.values()):
+            columns.append(column)
     rows = [
         [name, *(figure_text(each[key], form) for _, key, form in columns)] for name, each in methods.items()
     ]

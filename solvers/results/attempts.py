@@ -32,6 +32,8 @@ class MethodResults:
     verdicts: dict[str, float] = field(default_factory=dict)  # the share of test inputs right
     seconds: dict[str, float] = field(default_factory=dict)
     programs: dict[str, list[Path]] = field(default_factory=dict)
+    costs: dict[str, float] = field(default_factory=dict)
+    doubtful: set[str] = field(default_factory=set)  # labels of rows that may be totals, not puzzles
 
     def puzzle_ids(self) -> set[str]:
         return {*self.attempts, *self.verdicts, *self.programs}
@@ -57,6 +59,8 @@ class MethodResults:
         for puzzle_id, files in other.programs.items():
             self.programs.setdefault(puzzle_id, []).extend(files)
         self.seconds.update(other.seconds)
+        self.costs.update(other.costs)
+        self.doubtful |= other.doubtful
         return conflicts
 
     def renamed(self, new_ids: dict[str, str]) -> "MethodResults":
@@ -66,6 +70,7 @@ class MethodResults:
             {new_ids[old]: value for old, value in self.verdicts.items() if old in new_ids},
             {new_ids[old]: value for old, value in self.seconds.items() if old in new_ids},
             {new_ids[old]: value for old, value in self.programs.items() if old in new_ids},
+            {new_ids[old]: value for old, value in self.costs.items() if old in new_ids},
         )
 
 

@@ -30,24 +30,28 @@ def read_csv_results(text: str, file: Path, remarks: Remarks) -> MethodResults |
                 if set(wanted) <= set(headings):
                     if delimiter == "|":
                         raise ArcprioError(f"{file}: | separates both columns and grid rows; use commas")
-                    rows = rows_under_header(text, delimiter, file, header, wanted)
+                    rows = rows_under_header(text, delimiter, file, wanted)
                     return read_grid_rows(rows, file, remarks)
     return None
 
 
-def rows_under_header(
-    text: str, delimiter: str, file: Path, header: SheetRow, wanted: tuple[str, ...]
-) -> list[SheetRow]:
-    """The wanted columns only. Files that were joined end to end repeat their header."""
-    headings = [plain_heading(cell) for cell in header.cells]
-    if repeated := [name for name in wanted if headings.count(name) > 1]:
-        raise ArcprioError(f"{file}: the column {header.cells[headings.index(repeated[0])]} appears twice")
-    columns = [headings.index(name) for name in wanted]
-    return [
-        SheetRow(row.line, [row.cell(column) for column in columns])
-        for row in sheet_rows(text, delimiter, file)
-        if row.line > header.line and row.cells != header.cells
-    ]
+def rows_under_header(text: str, delimiter: str, file: Path, wanted: tuple[str, ...]) -> list[SheetRow]:
+    """The wanted columns only. Files that were joined end to end each have their header."""
+    rows: list[SheetRow] = []
+    columns: list[int] = []
+    for row in sheet_rows(text, delimiter, file):
+        headings = [plain_heading(cell[:40]) for cell in row.cells]
+        if set(wanted) <= set(headings):
+            if repeated := [name for name in wanted if headings.count(name) > 1]:
+                raise ArcprioError(
+                    f"{file}: the column {row.cells[headings.index(repeated[0])]} appears twice"
+                )
+            columns, width = [headings.index(name) for name in wanted], len(headings)
+        elif columns and any(row.cells[width:]):
+            raise ArcprioError(f"{file}, line {row.line}: more cells than the header has columns")
+        elif columns:
+            rows.append(SheetRow(row.line, [row.cell(column) for column in columns]))
+    return rows
 
 
 def read_grid_rows(rows: list[SheetRow], file: Path, remarks: Remarks) -> MethodResults:
@@ -72,7 +76,10 @@ def add_kaggle_2020_row(method: MethodResults, row: SheetRow, file: Path) -> Non
     match = re.fullmatch(r"(.+)_([0-9]{1,2})", row.cells[0])
     if not match:
         raise ArcprioError(f"{file}, line {row.line}: {row.cells[0]!r:.40} is not <id>_<test index>")
-    for number, text in enumerate(row.cells[1].split()[:ATTEMPT_NUMBER_LIMIT] or [""]):
+    texts = row.cells[1].split(maxsplit=ATTEMPT_NUMBER_LIMIT) or [""]
+    if len(texts) > ATTEMPT_NUMBER_LIMIT:
+        raise ArcprioError(f"{file}, line {row.line}: past the limit of {ATTEMPT_NUMBER_LIMIT} attempts")
+    for number, text in enumerate(texts):
         add_bar_attempt(method, match[1], (int(match[2]), number), text, file, row)
 
 

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from solvers.puzzles.tasks import (
     canonical_puzzle_id,
     is_puzzle_document,
     kaggle_partner,
+    puzzle_collections,
     visible_entries,
 )
 from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
@@ -35,9 +37,9 @@ PACKED_SUFFIXES = re.compile(r"\.(?:xlsx?|ods|zip|gz|tgz|tar|parquet|pkl|jsonl)"
 GENERIC_RESULT_NAMES = {"submission", "submissions", "sample_submission", "attempts", "attemps", "results"}
 STORED_PROGRAM_ENTRY = re.compile(r"^def (?:transform|main|solve(?:_\w+)?)\(\s*[^\s)]", re.MULTILINE)
 
-# How a submission, a CSV table and a weights file that arcprio wrote begin.
+# How a submission (which has a tab to mark it), a CSV table, weights and a report that arcprio wrote begin.
 OWN_OUTPUT_START = re.compile(
-    r'\{"[^"]+":\[\{"attempt_1":\[\[|task,.*,union,selected\n|\{\s*"format": "arcprio-weights"'
+    r'\{\t"|task,.*union,selected\n|\{\s*"format": "arcprio-weights"|<!doctype html>\n|\s*\Z'
 )
 
 
@@ -61,15 +63,22 @@ class ResultSource:
         return self.path.name if self.path.is_dir() else self.path.stem
 
 
-def find_results(paths: Sequence[Path], remarks: Remarks, outputs: Collection[Path] = ()) -> FoundResults:
-    """`outputs` are about to be written: what an earlier run left there is no method, and is skipped."""
-    reader = ResultsReader(remarks, {Path(os.path.realpath(path)) for path in outputs})
+def find_results(
+    paths: Sequence[Path], remarks: Remarks, outputs: Collection[Path] = (), wanted: Collection[str] = ()
+) -> FoundResults:
+    """`outputs` are about to be written: what an earlier run left there is no method, and is skipped.
+
+    `wanted` are names that the user gave to methods, which settles whether a table's column is one.
+    """
+    reader = ResultsReader(remarks, {Path(os.path.realpath(path)) for path in outputs}, wanted)
     sources = [
         source
         for path in {os.path.realpath(path): path for path in paths}.values()
         for source in reader.sources_at(path)
     ]
     found = reader.found
+    for output in outputs:
+        refuse_stored_answers(output)
     sources = gather_puzzle_files([source for source in sources if source.method.puzzle_ids()], remarks)
     found.methods = dict(zip(distinct_method_names(sources), (source.method for source in sources)))
     for file, name, column in reader.table_columns:
@@ -81,6 +90,20 @@ def find_results(paths: Sequence[Path], remarks: Remarks, outputs: Collection[Pa
     return found
 
 
+def refuse_stored_answers(output: Path) -> None:
+    """A method's answers are kept even if this run does not read them, unless under Kaggle's file name."""
+    if output.name != "submission.json" and os.path.isfile(output):
+        reader = ResultsReader(Remarks(), set(), ())
+        if (reader.read_file(output) or reader.table_columns) and not is_own_output(output):
+            raise ArcprioError(f"{output}: holds results that would be overwritten; write to another file")
+
+
+def is_own_output(file: Path) -> bool:
+    with suppress(OSError), file.open(encoding="utf-8", errors="replace") as text:
+        return bool(OWN_OUTPUT_START.match(text.read(MEGABYTE)))
+    return False
+
+
 def why_no_results(paths: Sequence[Path], reader: "ResultsReader") -> str:
     if problems := reader.remarks.problems:
         return problems[0] + (f" (and {count_of(len(problems) - 1, 'more problem')})" if problems[1:] else "")
@@ -89,6 +112,8 @@ def why_no_results(paths: Sequence[Path], reader: "ResultsReader") -> str:
         return f"{line}, only puzzles; name those with --tasks"
     if reader.unrecognised:
         return f"{line}; in no known format: {some_names(reader.unrecognised)}"
+    if notes := reader.remarks.notes:
+        return f"{line}; {notes[-1]}"
     return f"{line}; expected a file or folder of answers for each method"
 
 
@@ -141,8 +166,8 @@ def distinct_method_names(sources: list[ResultSource]) -> list[str]:
 
 
 class ResultsReader:
-    def __init__(self, remarks: Remarks, outputs: set[Path]) -> None:
-        self.remarks, self.outputs = remarks, outputs
+    def __init__(self, remarks: Remarks, outputs: set[Path], wanted: Collection[str]) -> None:
+        self.remarks, self.outputs, self.wanted = remarks, outputs, wanted
         self.output_names = {path.name for path in outputs}
         self.found = FoundResults()
         self.table_columns: list[tuple[Path, str, MethodResults]] = []
@@ -178,7 +203,8 @@ class ResultsReader:
         return [source] if (source := self.read_entry(entry)) else []
 
     def is_output(self, file: Path) -> bool:
-        return file.name in self.output_names and Path(os.path.realpath(file)) in self.outputs
+        may_be = file.name in self.output_names or (self.outputs and os.path.islink(file))
+        return bool(may_be) and Path(os.path.realpath(file)) in self.outputs
 
     def read_entry(self, entry: Path) -> ResultSource | None:
         if not os.path.isdir(entry):
@@ -217,18 +243,21 @@ class ResultsReader:
             self.unrecognised.append(str(file))
         if STRAY_SUFFIXES.fullmatch(suffix) or PACKED_SUFFIXES.fullmatch(suffix):
             return None
-        columns_before = len(self.table_columns)
+        if self.is_output(file):
+            if is_own_output(file):
+                return None
+            raise ArcprioError(
+                f"{file}: lies among the results, and no earlier run marked it as its output; "
+                "write to another file"
+            )
         try:
-            source = self.read_program(file) if suffix == ".py" else self.read_answers(file, suffix)
+            return self.read_program(file) if suffix == ".py" else self.read_answers(file, suffix)
         except ArcprioError as error:
             if suffix in RESULT_SUFFIXES or HEX_PUZZLE_ID.fullmatch(file.stem):
                 self.remarks.problems.append(str(error))
             elif suffix == ".txt":
                 self.unrecognised.append(str(file))
             return None
-        if (source or len(self.table_columns) > columns_before) and self.is_output(file):
-            raise ArcprioError(f"{file}: holds results that would be overwritten; write to another file")
-        return source
 
     @staticmethod
     def read_program(file: Path) -> ResultSource | None:
@@ -242,13 +271,11 @@ class ResultsReader:
 
     def read_answers(self, file: Path, suffix: str) -> ResultSource | None:
         text = read_user_text(file)
-        if self.is_output(file) and OWN_OUTPUT_START.match(text):
-            return None
         looks_like_json = re.match(r'\s*(?:\{\s*["}]|\[\s*[\[\]{n])', text)
         if not looks_like_json:
             if method := read_csv_results(text, file, self.remarks):
                 return ResultSource(file, method)
-            if columns := read_verdict_table(text, file, self.remarks):
+            if (columns := read_verdict_table(text, file, self.remarks, self.wanted)) is not None:
                 self.table_columns += [
                     (file, name, each) for name, each in columns.items() if name is not None
                 ]
@@ -263,10 +290,12 @@ class ResultsReader:
 
     def read_document(self, document: object, file: Path) -> ResultSource | None:
         if method := read_json_results(document, file, self.remarks):
+            if not method.puzzle_ids():
+                self.remarks.notes.append(f"{file}: holds no result that can be used")
             return ResultSource(file, method, is_one_puzzle=isinstance(document, list))
         if is_puzzle_document(document):
             self.add_puzzle_source(file.parent)
-        elif isinstance(document, dict) and any(map(is_puzzle_document, document.values())):
+        elif puzzle_collections(document):
             self.add_puzzle_source(file)
         elif HEX_PUZZLE_ID.fullmatch(file.stem):
             raise ArcprioError(f"{file}: expected a list with an object of attempts for each test input")

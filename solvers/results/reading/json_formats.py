@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
-from solvers.puzzles.grids import key_from_rows
+from solvers.puzzles.grids import GridKey, key_from_rows
 from solvers.puzzles.tasks import HEX_PUZZLE_ID, PUZZLE_PAIR_LIMIT, canonical_puzzle_id, with_plain_keys
 from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, MethodResults, Remarks, StoredAttempt, some_names
 from solvers.results.reading.verdict_table import parse_verdict_cell
@@ -40,22 +40,25 @@ def attempt_key_number(key: str) -> int | None:
 
 
 def is_attempt_list(entries: Any) -> bool:
-    return isinstance(entries, list) and any(
-        isinstance(entry, dict) and any(attempt_key_number(key) is not None for key in entry)
-        for entry in entries[:PUZZLE_PAIR_LIMIT]
-    )
+    return isinstance(entries, list) and any(map(holds_attempts, entries[:PUZZLE_PAIR_LIMIT]))
+
+
+def holds_attempts(entry: Any) -> bool:
+    if isinstance(entry, dict):
+        return any(attempt_key_number(key) is not None for key in entry)
+    return isinstance(entry, list) and any(map(key_from_rows, entry[:ATTEMPT_NUMBER_LIMIT]))
 
 
 def add_attempt_list(method: MethodResults, puzzle_id: str, entries: Any, where: str) -> None:
-    """`entries` has one object for each test input, in order unless its metadata says otherwise."""
+    """`entries` has the attempts at each test input, in order unless their metadata says otherwise."""
     entries = [] if entries is None else entries
-    if not isinstance(entries, list) or not all(
-        entry is None or isinstance(entry, dict) for entry in entries
-    ):
+    if not isinstance(entries, list) or not all(map(may_be_attempts, entries)):
         raise ArcprioError(f"{where}: expected a list with an object of attempts for each test input")
     method.attempts.setdefault(puzzle_id, {})
     all_metadata = []
     for position, entry in enumerate(entries):
+        if isinstance(entry, list):
+            entry = {f"attempt_{number}": answer for number, answer in enumerate(entry, 1)}
         attempts = numbered_attempts(entry or {}, where)
         # An attempt that is null has no metadata, and belongs with the others of its entry.
         indices = [metadata.get("pair_index") for _, _, metadata in attempts]
@@ -67,6 +70,16 @@ def add_attempt_list(method: MethodResults, puzzle_id: str, entries: Any, where:
             all_metadata.append(metadata)
     if any(all_metadata) and (seconds := puzzle_seconds(all_metadata)) is not None:
         method.seconds[puzzle_id] = seconds
+    bills = [each["cost"].get("total_cost") for each in all_metadata if isinstance(each.get("cost"), dict)]
+    if costs := [cost for bill in bills if (cost := number_up_to(bill, 1e9)) is not None]:
+        method.costs[puzzle_id] = sum(costs)
+
+
+def may_be_attempts(entry: Any) -> bool:
+    """A lone grid is not: its rows would pass for attempts."""
+    if isinstance(entry, list):
+        return key_from_rows(entry) is None
+    return entry in (None, {}) or holds_attempts(entry)
 
 
 def numbered_attempts(entry: dict[str, Any], where: str) -> list[tuple[int, Any, dict[str, Any]]]:
@@ -96,13 +109,20 @@ def checked_test_index(value: Any, where: str) -> int:
 
 
 def attempt_from_json(answer: Any, metadata: dict[str, Any]) -> StoredAttempt:
-    grid = key_from_rows(answer)
+    grid = key_from_text(answer) if isinstance(answer, str) else key_from_rows(answer)
     if grid is None:
         return StoredAttempt(malformed=answer not in (None, [], ""))
     if not metadata:
         return StoredAttempt(grid)
     verified = str(metadata.get("verified")).lower() in ("true", "1")
     return StoredAttempt(grid, False, verified, number_up_to(metadata.get("confidence"), 1))
+
+
+def key_from_text(text: str) -> GridKey | None:
+    """The last grid in a model's reply, as the official scorer takes it."""
+    grids = re.findall(r"\[\[([0-9,]*(?:\],\[[0-9,]*)*)\]\]", re.sub(r"\s", "", text))
+    rows = [row.split(",") for row in grids[-1].split("],[")] if grids else []
+    return key_from_rows([[int(cell) if len(cell) == 1 else -1 for cell in row] for row in rows])
 
 
 def number_up_to(value: Any, highest: float) -> float | None:
@@ -134,14 +154,20 @@ def add_stored_verdicts(method: MethodResults, shares: dict[str, Any], file: Pat
     """The file's own totals are often wrong, so only the verdict on each puzzle is read."""
     unreadable = []
     for name, value in shares.items():
-        share = number_up_to(value, 1)
-        if share is None and isinstance(value, str) and (cell := parse_verdict_cell(value)):
+        puzzle_id, parts = (
+            canonical_puzzle_id(name),
+            with_plain_keys(value) if isinstance(value, dict) else {},
+        )
+        stated = parts.get("score", value)
+        share = number_up_to(stated, 1)
+        if share is None and isinstance(stated, str) and (cell := parse_verdict_cell(stated)):
             share = cell.share
-        if share is not None:
-            method.verdicts[canonical_puzzle_id(name)] = share
-        elif value is not None:
-            unreadable.append(name)
+        if share is None or method.verdicts.setdefault(puzzle_id, share) != share:
+            unreadable += [name] * (stated is not None)
+        for key, figures in (("duration", method.seconds), ("cost", method.costs)):
+            if (figure := number_up_to(parts.get(key), 1e9)) is not None:
+                figures[puzzle_id] = figure
     if unreadable:
         remarks.problems.append(
-            f"{file}: the verdict is not a share from 0 to 1 for {some_names(unreadable)}"
+            f"{file}: the verdict is not one share from 0 to 1 for {some_names(unreadable)}"
         )

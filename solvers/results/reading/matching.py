@@ -2,22 +2,23 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.puzzles.grids import GridKey, key_from_grid
+from solvers.puzzles.grids import ARC_SIDE, GridKey, exceeds_arc_size, key_from_grid
 from solvers.puzzles.tasks import (
     HEX_PUZZLE_ID,
     PuzzleSet,
+    PuzzleSource,
     find_puzzle_sources,
-    ids_in_source,
     read_puzzle_sources,
+    same_test_inputs,
     visible_entries,
 )
-from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
+from solvers.results.attempts import MethodResults, Remarks, StoredAttempt, count_of, some_names
 from solvers.results.reading.discovery import FoundResults
 
 PUZZLE_PLACE_NAME = re.compile(
@@ -41,15 +42,17 @@ class AttemptTable:
 
 
 def build_attempt_table(
-    found: FoundResults, tasks: Path | None, only: list[str], remarks: Remarks
+    found: FoundResults, tasks: Path | list[Path] | None, only: list[str], remarks: Remarks
 ) -> AttemptTable:
+    tasks = [tasks] if isinstance(tasks, Path) else tasks
     if unknown := [name for name in only if name not in found.methods]:
         raise ArcprioError(
             f"no method is named {unknown[0]}; there are {some_names(list(found.methods), 20)}"
         )
     methods = {name: method for name, method in found.methods.items() if not only or name in only}
-    answered = {name for method in methods.values() for name in method.puzzle_ids()}
-    puzzle_set = puzzles_beside(found, answered) if tasks is None else puzzles_named(tasks, answered)
+    answered = [method.puzzle_ids() - method.doubtful for method in methods.values()]
+    spelt = [set(map(id_spelling, ids)) for ids in answered]
+    puzzle_set = puzzles_named(tasks, spelt, remarks) if tasks else puzzles_beside(found, spelt, remarks)
     remarks.problems += puzzle_set.skipped
     input_counts = {name: len(puzzle.test_inputs) for name, puzzle in puzzle_set.puzzles.items()}
     table = AttemptTable(
@@ -58,14 +61,41 @@ def build_attempt_table(
     spellings = {id_spelling(name): name for name in table.input_counts}
     for name, method in methods.items():
         add_matched_method(table, name, method, spellings, remarks)
+    doubtful = {label for method in methods.values() for label in method.doubtful}
+    if labels := sorted(label for label in doubtful if id_spelling(label) not in spellings):
+        remarks.notes.append(
+            f"Rows taken for totals: {some_names(labels, 20)}; --tasks says which are puzzles"
+        )
+    if has_arc_sizes(table):
+        for method in table.methods.values():
+            mark_oversized_attempts(method)
     if not any(method.puzzle_ids() for method in table.methods.values()):
         if not puzzle_set.puzzles:
-            raise ArcprioError("the results hold only programs; name their puzzles with --tasks")
+            held = "totals" if doubtful else "programs"
+            raise ArcprioError(f"the results hold only {held}; name their puzzles with --tasks")
+        examples = some_names(sorted(doubtful.union(*answered)), 2)
         raise ArcprioError(
-            f"{tasks or puzzle_set.sources[0]}: none of its {count_of(len(input_counts), 'puzzle')} is among "
-            f"the results, which have ids such as {some_names(sorted(answered), 2)}"
+            f"{(tasks or puzzle_set.sources)[0]}: none of its {count_of(len(input_counts), 'puzzle')} is "
+            f"among the results, which have ids such as {examples}"
         )
     return table
+
+
+def has_arc_sizes(table: AttemptTable) -> bool:
+    """Whether an attempt beyond 30x30 must be a mistake. Without puzzles, ARC's own ids say so."""
+    puzzles = table.puzzle_set.puzzles.values()
+    if not puzzles:
+        return all(map(HEX_PUZZLE_ID.fullmatch, table.input_counts))
+    grids = [grid for puzzle in puzzles for group in (*puzzle.train, puzzle.test_inputs) for grid in group]
+    grids += [grid for truth in table.puzzle_set.truths.values() for grid in truth]
+    return all(side <= ARC_SIDE for grid in grids for side in grid.shape)
+
+
+def mark_oversized_attempts(method: MethodResults) -> None:
+    for slots in method.attempts.values():
+        for slot, attempt in slots.items():
+            if attempt.grid and exceeds_arc_size(attempt.grid):
+                slots[slot] = StoredAttempt(malformed=True)
 
 
 def id_spelling(puzzle_id: str) -> str:
@@ -77,7 +107,8 @@ def input_counts_from_results(methods: Iterable[MethodResults]) -> dict[str, int
     """With no puzzles, the set is every puzzle that any method mentions, also one left out by --only."""
     counts: dict[str, int] = {}
     for method in methods:
-        for name in (*method.attempts, *method.verdicts, *filter(HEX_PUZZLE_ID.fullmatch, method.programs)):
+        judged = method.verdicts.keys() - method.doubtful
+        for name in (*method.attempts, *judged, *filter(HEX_PUZZLE_ID.fullmatch, method.programs)):
             inputs = max(method.attempts.get(name) or [(0, 0)])[0] + 1
             counts[name] = max(counts.get(name, 1), inputs)
     are_arc_ids = any(map(HEX_PUZZLE_ID.fullmatch, counts))
@@ -98,6 +129,8 @@ def add_matched_method(
         if new := spellings.get(id_spelling(old)):
             if matched.absorb(method.renamed({old: new})):
                 remarks.problems.append(f"{name}: its results for {old} and for {new} conflict")
+        elif old in method.doubtful:
+            continue
         elif old in method.attempts or old in method.verdicts or HEX_PUZZLE_ID.fullmatch(old):
             outside.append(old)  # what remains is some script, not a program for a puzzle
     if outside:
@@ -123,41 +156,79 @@ def drop_surplus_inputs(
         )
 
 
-def puzzles_named(tasks: Path, answered: set[str]) -> PuzzleSet:
-    sources = find_puzzle_sources(tasks)
-    if len(sources) > 1:
-        sources = answered_sources(sources, answered, least=0) or sources[:1]
-    return read_puzzle_sources(sources, tasks)
+def puzzles_named(tasks: list[Path], answered: list[set[str]], remarks: Remarks) -> PuzzleSet:
+    """Each path that the user names gives at least one set."""
+    chosen, offered = [], []
+    for path in tasks:
+        sources = find_puzzle_sources(path)
+        chosen += answered_sources(sources, answered) or sources[:1]
+        offered += sources
+    return read_chosen(chosen, offered, answered, remarks)
 
 
-def puzzles_beside(found: FoundResults, answered: set[str]) -> PuzzleSet:
+def puzzles_beside(found: FoundResults, answered: list[set[str]], remarks: Remarks) -> PuzzleSet:
     """Looks among the methods, then next to the folder that holds them, under the usual names only."""
-    sources = list(found.puzzle_sources)
+    places = list(found.puzzle_sources)
     for folder in dict.fromkeys(place for each in found.result_folders for place in (each, each.parent)):
         with suppress(ArcprioError):
-            for entry in visible_entries(folder):
-                if PUZZLE_PLACE_NAME.fullmatch(entry.name):
-                    with suppress(ArcprioError):
-                        sources += find_puzzle_sources(entry)
-    distinct = {os.path.realpath(source): source for source in reversed(sources)}
-    chosen = answered_sources(list(distinct.values())[::-1], answered, least=len(answered) / 2)
-    return read_puzzle_sources(chosen, chosen[0]) if chosen else PuzzleSet()
+            places += [entry for entry in visible_entries(folder) if PUZZLE_PLACE_NAME.fullmatch(entry.name)]
+    offered: dict[str, PuzzleSource] = {}
+    for place in places:
+        with suppress(ArcprioError):
+            for source in find_puzzle_sources(place):
+                offered.setdefault(os.path.realpath(source.path), source)
+    chosen = answered_sources(offered.values(), answered)
+    every_answer = set().union(*answered)
+    if 2 * len(every_answer.intersection(name for each in chosen for name in spelt_ids(each))) < len(
+        every_answer
+    ):
+        chosen = []  # nobody named them, and the results are mostly about other puzzles
+    return read_chosen(chosen, offered.values(), answered, remarks)
 
 
-def answered_sources(sources: list[Path], answered: set[str], least: float) -> list[Path]:
-    """The sets that the results are about, if they hold at least `least` of the answered puzzles.
+def spelt_ids(source: PuzzleSource) -> set[str]:
+    return set(map(id_spelling, source.ids))
 
-    The set with the most answered puzzles comes first, and of equals the smallest. Another joins it only
-    for a tenth of the answers or more, so that a few strays do not double the denominator.
+
+def answered_sources(sources: Collection[PuzzleSource], answered: list[set[str]]) -> list[PuzzleSource]:
+    """The sets that the results are about: the one with the most answers first, and of equals the smallest.
+
+    Another joins if it holds most of some method's answers, or that method answers most of it.
     """
-    ids = {source: {id_spelling(name) for name in ids_in_source(source)} for source in sources}
-    left = {id_spelling(name) for name in answered}
-    total = len(left)
-    chosen: list[Path] = []
+    ids = {source: spelt_ids(source) for source in sources}
+    left = set().union(*answered)
+    chosen: list[PuzzleSource] = []
     while ids:
         best = max(ids, key=lambda source: (len(ids[source] & left), -len(ids[source])))
-        if len(ids[best] & left) < (max(total / 10, 1) if chosen else 1):
-            break
-        chosen.append(best)
-        left -= ids.pop(best)
-    return chosen if total - len(left) >= least else []
+        new = ids.pop(best) & left
+        is_meant = any(2 * len(new & own) > min(len(own), len(best.ids)) for own in answered)
+        if new and (is_meant or not chosen):
+            chosen.append(best)
+            left -= new
+    return chosen
+
+
+def read_chosen(
+    chosen: list[PuzzleSource], offered: Collection[PuzzleSource], answered: list[set[str]], remarks: Remarks
+) -> PuzzleSet:
+    """Kaggle's test file repeats training puzzles without their answers, so other sets may lend those."""
+    found = read_puzzle_sources(chosen, chosen[0].path) if chosen else PuzzleSet()
+    every_answer = set().union(*answered)
+    for source in offered:
+        held = len(spelt_ids(source) & every_answer)
+        if source in chosen or not held or (set(source.files) <= set(found.files) and not source.part):
+            continue
+        lent = 0
+        if lacking := source.ids & (found.puzzles.keys() - found.truths.keys()):
+            with suppress(ArcprioError):
+                other = read_puzzle_sources([source], source.path)
+                found.files += other.files
+                for name in lacking & other.truths.keys():
+                    if same_test_inputs(found.puzzles[name], other.puzzles[name]):
+                        found.truths[name], lent = other.truths[name], lent + 1
+        remarks.notes.append(
+            f"{source.path}: gave the true answers of {count_of(lent, 'puzzle')}"
+            if lent
+            else f"{source.path}: unused, but holds {count_of(held, 'answered puzzle')}; --tasks can name it"
+        )
+    return found

@@ -28,6 +28,7 @@ def sheet_rows(text: str, delimiter: str, file: Path) -> Iterator[SheetRow]:
     """Every row that is not blank, with its cells trimmed."""
     if text.count("\n") > SHEET_LINE_LIMIT:
         raise ArcprioError(f"{file}: longer than the limit of {SHEET_LINE_LIMIT:,} lines")
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     line = 1
     try:

@@ -1,8 +1,9 @@
 """A table of verdicts: a row for each puzzle and a column for each method."""
 
 import re
+from collections.abc import Collection, Iterable
 from functools import lru_cache
-from itertools import pairwise
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,13 +26,21 @@ NO_VERDICT_CELLS = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#
 VERDICT_CELL = re.compile(r"([^(]{1,30})(?:\(\s*([0-9][0-9.,]{0,15})\s*(?:s|sec)?\s*\))?")
 ID_HEADING = re.compile(r"(?:arc)?(?:task|puzzle|problem|challenge)s?(?:id|name|hash)?|id")
 ID_LIKE_CELL = re.compile(r"[0-9a-f]{8}|[0-9]{4,7}")
+SUMMARY_WORDS = "total|sum|average|avg|mean|median|max|min|count|solved|correct|accuracy|score|overall|union"
+SUMMARY_WORD = re.compile(rf"(?<![a-z])(?:{SUMMARY_WORDS})s?(?![a-z])")
 SUMMARY_LABEL = re.compile(
-    r"(?:grand )?(?:total|sum|average|avg|mean|median|max|min|count|solved|correct|accuracy|score)s?\b.*",
-    re.IGNORECASE,
+    rf"(?:(?:{SUMMARY_WORDS}|grand|time|second|cost|task|puzzle|rate|of|all)s?|[^a-z])+"
 )
-SUMMARY_HEADINGS = {"max", "union", "any", "total", "sum", "count", "mean", "average", "avg", "selected"}
-INDEX_HEADINGS = {"", "#", "no", "no.", "index", "unnamed:0"}
-OWN_VERDICT_HEADINGS = {"solved", "correct", "score", "result", "verdict"}
+# Columns that are about the other columns, or about the puzzle, or that measure something else.
+OTHER_HEADING = re.compile(
+    r"max|union|any|total|sum|count|mean|average|avg|selected|#|no\.?|index|(?:unnamed:|column) \d+"
+    r"|(?:n|num|number)[ _].*|(?:.*[ _])?"
+    r"(?:time|seconds|secs?|duration|elapsed|runtime|cost|tokens|confidence|attempts|tests|difficulty)"
+    r"(?:[ _]s|[ _]?\(.*\))?"
+)
+OWN_VERDICT_HEADINGS = ["solved", "correct", "verdict", "result", "score"]
+
+Column = list[tuple[str, int, str]]  # for each filled cell: the row's label, its line, and the cell
 
 
 class VerdictCell(NamedTuple):
@@ -55,34 +64,32 @@ def parse_verdict_cell(cell: str) -> VerdictCell | None:
         return None
 
 
-def read_verdict_table(text: str, file: Path, remarks: Remarks) -> dict[str | None, MethodResults]:
-    """Methods by name; the name None stands for the file's own method. Empty if this is no such table."""
+def read_verdict_table(
+    text: str, file: Path, remarks: Remarks, wanted: Collection[str] = ()
+) -> dict[str | None, MethodResults] | None:
+    """Methods by name; the name None stands for the file's own method. None if this is no such table.
+
+    Every row and column is counted, or named in a remark. A column in `wanted` is a method.
+    """
     for delimiter, head in sheet_heads(text, file):
         if found := find_verdict_header(head):
             header, id_column = found
+            if above := [row for row in head if row.line < header.line and sum(map(bool, row.cells)) > 1]:
+                remarks.notes.append(
+                    f"{file}: rows above the header: {listed(row_name(row) for row in above)}"
+                )
             rows = [row for row in sheet_rows(text, delimiter, file) if row.line > header.line]
-            rows = [row for row in rows if row.cells != header.cells]
-            return read_verdict_columns(
-                header, id_column, puzzle_rows(rows, id_column, file, remarks), file, remarks
-            )
-    return {}
-
-
-def find_verdict_header(head: list[SheetRow]) -> tuple[SheetRow, int] | None:
-    """The header and its column of ids: the row above the first that has an id and a verdict."""
-    for header, row in pairwise(head):
-        columns = [
-            index for index, cell in enumerate(header.cells) if ID_HEADING.fullmatch(plain_heading(cell))
-        ]
-        with_ids = [index for index, cell in enumerate(row.cells) if looks_like_id(cell)]
-        columns = [index for index in columns if index in with_ids] or columns or with_ids
-        if not columns or looks_like_id(header.cell(columns[0])):
-            continue
-        named = [index for index, cell in enumerate(header.cells) if cell and index != columns[0]]
-        below = [other for other in head if other.line > header.line]
-        if any(parse_verdict_cell(other.cell(index)) for other in below for index in named):
-            return header, columns[0]
+            labels, columns = split_columns(header, id_column, rows, file, remarks)
+            return read_columns(labels, columns, file, remarks, wanted)
     return None
+
+
+def listed(names: Iterable[str]) -> str:
+    return some_names(list(dict.fromkeys(names)), 20)
+
+
+def row_name(row: SheetRow) -> str:
+    return f"line {row.line} ({next(filter(None, row.cells))[:40]})"
 
 
 def looks_like_id(cell: str) -> bool:
@@ -90,68 +97,177 @@ def looks_like_id(cell: str) -> bool:
     return puzzle_id is None or bool(ID_LIKE_CELL.fullmatch(puzzle_id))
 
 
-def puzzle_rows(
-    rows: list[SheetRow], id_column: int, file: Path, remarks: Remarks
-) -> list[tuple[str, SheetRow]]:
-    """Rows with their ids. Among ARC's own ids, a row with any other label is a summary too."""
-    arc_ids_only = 2 * sum(looks_like_id(row.cell(id_column)) for row in rows) > len(rows)
-    kept, dropped = [], []
-    for row in rows:
-        label = row.cell(id_column)
-        puzzle_id = id_from_cell(label)
-        if puzzle_id is None:
-            remarks.problems.append(ambiguous_id_problem(file, row, label))
-        elif SUMMARY_LABEL.fullmatch(label):
+def is_figure(cell: str) -> bool:
+    return bool(parse_verdict_cell(cell) or re.fullmatch(r"[0-9][0-9.,/ ]*%?", cell))
+
+
+def id_column_under(header: SheetRow, below: list[SheetRow]) -> int | None:
+    """The column with ARC's ids, or the one headed like ids; of several, that with the most names in it."""
+
+    below = list(takewhile(lambda row: sorted(row.cells) != sorted(header.cells), below))
+
+    def evidence(column: int) -> tuple[bool, int, int]:
+        cells = {row.cell(column) for row in below} - {""}
+        is_headed = bool(ID_HEADING.fullmatch(plain_heading(header.cells[column])))
+        arc_ids = sum(map(looks_like_id, cells))
+        names = sum(not is_figure(cell) for cell in cells)
+        return is_headed and arc_ids + names > 0, arc_ids, names if is_headed else -1
+
+    best = max(range(len(header.cells)), key=evidence)
+    return best if evidence(best) > (False, 0, -1) else None
+
+
+def find_verdict_header(head: list[SheetRow]) -> tuple[SheetRow, int] | None:
+    """The first row of headings that has ids and verdicts below it, and is not a title above another."""
+    for place, header in enumerate(head[:-1]):
+        below = head[place + 1 :]
+        column = id_column_under(header, below)
+        if column is None:
             continue
-        elif not puzzle_id or (arc_ids_only and not (puzzle_id.isdigit() or looks_like_id(label))):
-            dropped.append(label or f"line {row.line}")
+        if looks_like_id(header.cells[column]):
+            return None
+        named = [index for index in range(len(header.cells)) if index != column]
+        if not ID_HEADING.fullmatch(plain_heading(header.cells[column])):
+            starts_data = looks_like_id(below[0].cell(column)) or any(map(parse_verdict_cell, below[0].cells))
+            is_title = not starts_data or any(ID_HEADING.fullmatch(plain_heading(c)) for c in below[0].cells)
+            if is_title or all(is_figure(header.cells[index] or "0") for index in named):
+                continue
+        if any(parse_verdict_cell(row.cell(index)) for row in below for index in named):
+            return header, column
+    return None
+
+
+def is_next_header(row: SheetRow, header: SheetRow, id_column: int) -> bool:
+    """Tables that were joined end to end each have a header, and need not have the same columns."""
+    if any(is_figure(cell) and cell not in header.cells for cell in row.cells):
+        return False
+    id_heading, headings = plain_heading(header.cells[id_column]), list(map(plain_heading, row.cells))
+    return (
+        sorted(row.cells) == sorted(header.cells)
+        or headings[id_column : id_column + 1] == [id_heading]
+        or (any(map(ID_HEADING.fullmatch, headings)) and not any(map(looks_like_id, row.cells)))
+    )
+
+
+def split_columns(
+    header: SheetRow, id_column: int, rows: list[SheetRow], file: Path, remarks: Remarks
+) -> tuple[dict[int, str], dict[str, Column]]:
+    """Each row's label by line, and the filled cells under each heading."""
+    labels: dict[int, str] = {}
+    columns: dict[str, Column] = {}
+    names = column_names(header, id_column, columns, file)
+    for place, row in enumerate(rows):
+        if is_next_header(row, header, id_column):
+            id_heading, header = header.cells[id_column], row
+            found = row.cells.index(id_heading) if id_heading in row.cells else None
+            id_column = found if found is not None else id_column_under(row, rows[place + 1 : place + 9]) or 0
+            names = column_names(header, id_column, columns, file)
+        elif any(row.cells[len(header.cells) :]):
+            raise ArcprioError(f"{file}, line {row.line}: more cells than the header has columns")
+        elif (label := id_from_cell(row.cell(id_column))) is None:
+            remarks.problems.append(ambiguous_id_problem(file, row, row.cell(id_column)))
         else:
-            kept.append((puzzle_id, row))
-    if dropped:
-        remarks.notes.append(f"{file}: rows not read as puzzles: {some_names(dropped)}")
-    return kept
+            labels[row.line] = label
+            for index, name in names.items():
+                if row.cell(index).lower() not in NO_VERDICT_CELLS:
+                    columns.setdefault(name, []).append((label, row.line, row.cell(index)))
+    return labels, columns
 
 
-def read_verdict_columns(
-    header: SheetRow, id_column: int, rows: list[tuple[str, SheetRow]], file: Path, remarks: Remarks
-) -> dict[str | None, MethodResults]:
-    methods: dict[str | None, MethodResults] = {}
-    dropped = []
-    if wide := next((row for _, row in rows if any(row.cells[len(header.cells) :])), None):
-        raise ArcprioError(f"{file}, line {wide.line}: more cells than the header has columns")
-    for column, heading in enumerate(header.cells):
-        if column == id_column or plain_heading(heading) in SUMMARY_HEADINGS | INDEX_HEADINGS:
-            continue
+def column_names(header: SheetRow, id_column: int, columns: dict[str, Column], file: Path) -> dict[int, str]:
+    names: dict[int, str] = {}
+    for index, heading in enumerate(header.cells):
         name = re.sub(r"^'(?=[=+@-])", "", " ".join(heading.split()))  # the guard that --csv writes
-        filled = [
-            (puzzle_id, row) for puzzle_id, row in rows if row.cell(column).lower() not in NO_VERDICT_CELLS
-        ]
-        readable = sum(parse_verdict_cell(row.cell(column)) is not None for _, row in filled)
-        if not readable or 2 * readable < len(filled):
-            dropped.append(name)
-        elif name in methods:
-            raise ArcprioError(f"{file}: the column {name:.40} appears twice")
-        else:
-            methods[name] = read_verdict_column(filled, column, name, file, remarks)
-    if dropped and methods:
-        remarks.notes.append(f"{file}: columns that hold no verdicts: {some_names(dropped)}")
-    if len(methods) == 1 and plain_heading(str(next(iter(methods)))) in OWN_VERDICT_HEADINGS:
-        return {None: methods.popitem()[1]}
+        if index != id_column:
+            if name and name in names.values():
+                raise ArcprioError(f"{file}: the column {name:.40} appears twice")
+            names[index] = name or f"column {index + 1}"
+            if name:
+                columns.setdefault(name, [])
+    return names
+
+
+def read_columns(
+    labels: dict[int, str], columns: dict[str, Column], file: Path, remarks: Remarks, wanted: Collection[str]
+) -> dict[str | None, MethodResults]:
+    among_arc_ids = 2 * sum(map(looks_like_id, labels.values())) > len(labels)
+    odd = {label for label in labels.values() if not (label.isdigit() or looks_like_id(label))}
+    like_totals = {label for label in odd if SUMMARY_WORD.search(label.lower())}
+    doubtful = (
+        odd if among_arc_ids else {each for each in like_totals if SUMMARY_LABEL.fullmatch(each.lower())}
+    )
+    # A row in doubt is a total for certain if a column of verdicts has something else there, such as 17.
+    columns = {name: [each for each in cells if each[0]] for name, cells in columns.items()}
+    judged = {name: cells for name, cells in columns.items() if holds_verdicts(cells, doubtful)}
+    suspect = doubtful | like_totals
+    totals = {
+        line
+        for cells in judged.values()
+        for label, line, cell in cells
+        if label in suspect and not parse_verdict_cell(cell)
+    }
+    shares = {
+        name: {label: parse_verdict_cell(cell) for label, line, cell in cells if label not in doubtful}
+        for name, cells in judged.items()
+    }
+    own, names = method_columns(shares, wanted)
+    methods: dict[str | None, MethodResults] = {}
+    counted: set[int] = set()
+    for name in names:
+        cells = [each for each in judged[name] if each[1] not in totals]
+        counted.update(line for _, line, _ in cells)
+        method = methods[None if name == own else name] = read_verdict_column(cells, name, file, remarks)
+        method.doubtful = doubtful & method.verdicts.keys()
+    unread = [label or f"line {line}" for line, label in labels.items() if line not in counted]
+    named_like_totals = [
+        labels[line]
+        for line in sorted(counted)
+        if labels[line] in like_totals and labels[line] not in doubtful
+    ]
+    for names_left, remark in (
+        (unread, "rows that hold no verdicts on a puzzle: {}"),
+        (named_like_totals, "rows counted as puzzles, not totals: {}; --tasks says which are puzzles"),
+        (columns.keys() - judged.keys(), "columns that hold no verdicts: {}"),
+        (judged.keys() - names, "columns not taken for methods: {}; --only can name them"),
+    ):
+        if names_left:
+            remarks.notes.append(f"{file}: {remark.format(listed(sorted(names_left)))}")
     return methods
 
 
-def read_verdict_column(
-    rows: list[tuple[str, SheetRow]], column: int, name: str, file: Path, remarks: Remarks
-) -> MethodResults:
+def holds_verdicts(cells: Column, doubtful: set[str]) -> bool:
+    sure = [each for each in cells if each[0] not in doubtful] or cells
+    readable = sum(parse_verdict_cell(cell) is not None for _, _, cell in sure)
+    return 2 * readable >= len(sure) > 0
+
+
+def method_columns(
+    shares: dict[str, dict[str, VerdictCell | None]], wanted: Collection[str]
+) -> tuple[str | None, list[str]]:
+    """The column that holds the file's own verdicts, if any, and all columns that are methods.
+
+    A column such as `solved` is the one method, unless it merely repeats the best of the others.
+    """
+    plain = [name for name in shares if not OTHER_HEADING.fullmatch(name.lower())]
+    own = [name for heading in OWN_VERDICT_HEADINGS for name in plain if name.lower() == heading]
+    others = [name for name in plain if name not in own]
+    solved = {
+        name: {label for label, cell in shares[name].items() if cell and cell.share == 1} for name in plain
+    }
+    if own and not (others[1:] and solved[own[0]] == set().union(*map(solved.__getitem__, others))):
+        others = own[:1]
+    names = [name for name in shares if name in others or name in wanted]
+    return next((name for name in own[:1] if name in others and name not in wanted), None), names
+
+
+def read_verdict_column(cells: Column, name: str, file: Path, remarks: Remarks) -> MethodResults:
     method = MethodResults()
-    for puzzle_id, row in rows:
-        cell = parse_verdict_cell(row.cell(column))
+    for puzzle_id, line, text in cells:
+        cell = parse_verdict_cell(text)
         if cell is None:
-            remarks.problems.append(
-                f"{file}, line {row.line}: {row.cell(column)!r:.40} is not a verdict ({name})"
-            )
+            remarks.problems.append(f"{file}, line {line}: {text!r:.40} is not a verdict ({name})")
         elif method.verdicts.setdefault(puzzle_id, cell.share) != cell.share:
-            remarks.problems.append(f"{file}, line {row.line}: a second verdict on {puzzle_id:.40} ({name})")
+            remarks.problems.append(f"{file}, line {line}: a second verdict on {puzzle_id:.40} ({name})")
         elif cell.seconds is not None:
             method.seconds[puzzle_id] = cell.seconds
     return method

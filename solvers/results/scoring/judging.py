@@ -25,8 +25,6 @@ def judge_method(
     method: MethodResults, truths: dict[str, list[GridKey]], input_counts: dict[str, int], attempts: int
 ) -> Standing | None:
     """None where neither truths nor verdicts say anything about the method."""
-    if not truths and not method.verdicts:
-        return None
     standing, solved_first = Standing(), 0
     for puzzle_id, count in input_counts.items():
         stored = method.verdicts.get(puzzle_id)
@@ -45,4 +43,4 @@ def judge_method(
             standing.by_verdict += 1
             standing.right_inputs.update((puzzle_id, index) for index in range(count) if stored == 1)
     standing.solved_first_attempt = None if standing.by_verdict else solved_first
-    return standing
+    return standing if standing.shares else None

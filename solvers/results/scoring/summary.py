@@ -72,7 +72,9 @@ def method_figures(result: Aggregation, name: str, solvers: Counter[str]) -> dic
         "tasks_outside": result.table.outside[name],
         "tasks_by_verdict": standing.by_verdict if standing else 0,
         "verdict_disagreements": standing.disagreements if standing else [],
+        "tasks_unjudged": len(present.difference(standing.shares if standing else ())),
         "mean_seconds": mean_seconds(method, list(method.seconds)),
+        "mean_cost": round(sum(method.costs.values()) / len(method.costs), 6) if method.costs else None,
     }
 
 
@@ -158,7 +160,13 @@ def notes_on_figures(result: Aggregation, document: dict[str, Any]) -> list[str]
                 f"{name}: judged by its stored verdicts on {count_of(figures['tasks_by_verdict'], 'puzzle')}"
             )
         if result.standings and figures["solved"] is None:
-            notes.append(f"{name}: has no stored verdicts, so its score is unknown and not in the union")
+            notes.append(
+                f"{name}: no true answer or verdict judges it, so its score is unknown and not in the union"
+            )
+        elif figures["solved"] is not None and (unjudged := figures["tasks_unjudged"]):
+            notes.append(
+                f"{name}: nothing judges {count_of(unjudged, 'answered puzzle')}, so it may solve more"
+            )
         slots = [slot for each in result.table.methods[name].attempts.values() for slot in each]
         if result.attempts == COUNTED_ATTEMPTS and any(number >= COUNTED_ATTEMPTS for _, number in slots):
             notes.append(f"{name}: only the first two attempts count; --attempts counts more")
@@ -170,7 +178,9 @@ def note_on_truth(result: Aggregation) -> str:
     if puzzle_set.truths:
         unknown = len(puzzle_set.puzzles) - len(puzzle_set.truths)
         return (
-            f"No true answers for {count_of(unknown, 'puzzle')}, which no grid can solve" if unknown else ""
+            f"No true answers for {count_of(unknown, 'puzzle')}: whether they are solved is unknown"
+            if unknown
+            else ""
         )
     lack = "The puzzles have no true answers" if puzzle_set.puzzles else "No puzzles were found"
     if result.standings:
