@@ -1,6 +1,6 @@
 """Agents for the study's ablations, each the paper's with one thing changed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,13 @@ class HeuristicEvenSplit(Heuristic):
     def groups(self, segments, f):
         rank = super().groups(segments, f).argsort(kind="stable").argsort()
         return rank * GROUPS // len(f)
+
+
+class HeuristicAsPrinted(Heuristic):
+    """Colours 0 to 5 are the salient ones, as in the paper's Table 1 and against its text."""
+
+    def groups(self, segments, f):
+        return super().groups(replace(segments, colour=np.where(segments.colour < 6, 6, 0)), f)
 
 
 class FomamlScoreBands(Fomaml):

@@ -25,6 +25,7 @@ ABLATIONS = [
     [
         "heuristic",
         "heuristic:mask_bars=false",
+        "ablations.py:HeuristicAsPrinted",
         "ablations.py:HeuristicEvenSplit",
         "ablations.py:StuckHeuristic",
         "ablations.py:StuckHeuristic:after=50",
