@@ -20,7 +20,10 @@ ANY_PATH = click.Path(path_type=Path, readable=False)
 @click.command("aggregate", context_settings={"show_default": True})
 @click.argument("paths", nargs=-1, required=True, type=ANY_PATH, metavar="PATH...")
 @click.option(
-    "--tasks", type=ANY_PATH, help="Puzzles: a folder or Kaggle's files. Else looked for beside PATH."
+    "--tasks",
+    type=ANY_PATH,
+    multiple=True,
+    help="Puzzles: a folder or a file; repeat for more. Else looked for beside PATH.",
 )
 @click.option("--only", metavar="A,B", default="", show_default=False, help="Use only these methods.")
 @click.option(

@@ -41,7 +41,7 @@ def without_progress(total: int, unit: str) -> AbstractContextManager[Callable[[
 
 def aggregate(
     *paths: PathArgument | Iterable[PathArgument],
-    tasks: PathArgument | None = None,
+    tasks: PathArgument | Iterable[PathArgument] | None = None,
     only: str | Iterable[str] = (),
     attempts: int = COUNTED_ATTEMPTS,
     weights: PathArgument | None = None,
@@ -61,21 +61,24 @@ def aggregate(
 
     Prints nothing: warnings are under "problems" and "notes". Raises ArcprioError on bad input.
     """
-    roots = [
-        Path(each) for path in paths for each in ([path] if isinstance(path, str | os.PathLike) else path)
-    ]
+    roots = [each for path in paths for each in path_list(path)]
+    task_paths = [] if tasks is None else path_list(tasks)
     if not roots or attempts < 1:
         raise ArcprioError("aggregate needs at least one path, and at least one attempt to count")
     outputs = [Path(path) for path in (submission, save_weights, csv, report) if path is not None]
-    inputs = (*roots, tasks, weights, hard)
+    inputs = (*roots, *task_paths, weights, hard)
     refuse_overwriting(outputs, [Path(path) for path in inputs if isinstance(path, str | os.PathLike)])
     given_weights = None if weights is None else read_weights(Path(weights))
     listed = listed_puzzle_ids(hard)
 
     remarks = Remarks()
-    found = find_results(roots, remarks, outputs)
-    names = method_name_list(only, found.methods)
-    table = build_attempt_table(found, None if tasks is None else Path(tasks), names, remarks)
+    names = (
+        [name.strip() for name in only.split(",") if name.strip()] if isinstance(only, str) else list(only)
+    )
+    found = find_results(roots, remarks, outputs, names)
+    if isinstance(only, str) and only in found.methods:  # a name may hold a comma
+        names = [only]
+    table = build_attempt_table(found, task_paths, names, remarks)
     refuse_overwriting(outputs, table.puzzle_set.files)
     programs = None
     if should_run_programs(table, run_programs, remarks):
@@ -123,10 +126,8 @@ def aggregate(
     return document
 
 
-def method_name_list(only: str | Iterable[str], known: Iterable[str]) -> list[str]:
-    if not isinstance(only, str):
-        return list(only)
-    return [only] if only in known else [name.strip() for name in only.split(",") if name.strip()]
+def path_list(paths: PathArgument | Iterable[PathArgument]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def listed_puzzle_ids(hard: PathArgument | Iterable[str]) -> list[str]:
@@ -167,7 +168,7 @@ def judge_aggregation(
             submitted.add_attempt(puzzle_id, (index, number), StoredAttempt(grid))
     selected = (
         judge_method(submitted, truths, table.input_counts, COUNTED_ATTEMPTS)
-        if any(choices.values())
+        if any(grids and puzzle_id in truths for (puzzle_id, _), grids in choices.items())
         else None
     )
     return Aggregation(table, attempts, {name: standings[name] for name in order}, choices, selected)

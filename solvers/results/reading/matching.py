@@ -42,9 +42,8 @@ class AttemptTable:
 
 
 def build_attempt_table(
-    found: FoundResults, tasks: Path | list[Path] | None, only: list[str], remarks: Remarks
+    found: FoundResults, tasks: list[Path], only: list[str], remarks: Remarks
 ) -> AttemptTable:
-    tasks = [tasks] if isinstance(tasks, Path) else tasks
     if unknown := [name for name in only if name not in found.methods]:
         raise ArcprioError(
             f"no method is named {unknown[0]}; there are {some_names(list(found.methods), 20)}"
