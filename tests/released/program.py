@@ -1,0 +1,192 @@
+"""A user's program against release 0.1.0. It prints what it finds, one fact a line.
+
+    python tests/released/program.py CHECKOUT PART
+
+PART is names, games, puzzles or server. PART.txt holds what commit 875f15b printed; later releases may only
+add to that. The working folder should be empty.
+"""
+
+import hashlib
+import inspect
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+HERE, CHECKOUT = Path(__file__).resolve().parent, Path(sys.argv[1]).resolve()
+sys.path[:0] = [str(CHECKOUT), str(HERE.parent)]
+
+import click  # noqa: E402
+from click.testing import CliRunner  # noqa: E402
+from servers import Reply, proxy_server, toolkit_server, write_tiny_game  # noqa: E402
+
+import arcprio  # noqa: E402
+from solvers.agents import AgentSpec  # noqa: E402
+from solvers.commands.cli import cli  # noqa: E402
+from solvers.kaggle.adapter import FrameworkAdapter, toolkit_action  # noqa: E402
+from solvers.scout.agent import Scout  # noqa: E402
+
+PUBLISHED_AGENTS = ["random", "heuristic", "reinforce", "fomaml", "mlp", "sac", "ppo"]
+LEARNER = """
+class Mine:
+    def __init__(self, rng, width=1): self.w = rng.random(4)
+    def score(self, f): return f @ self.w
+    def learn(self, f, reward): self.w += reward * f
+"""
+PROGRAM = "def transform(grid):\n    return [row[::-1] for row in grid]\n"
+
+
+def describe(name, value):
+    """A call keeps working if its arguments keep their names and places, and the optional stay so."""
+    print(name)
+    if inspect.isfunction(value) or (inspect.isclass(value) and not issubclass(value, str | Exception)):
+        for place, each in enumerate(inspect.signature(value).parameters.values()):
+            print(name, "takes", each.name, *[f"at {place}"] * (each.kind != each.KEYWORD_ONLY))
+            if each.default is not each.empty:
+                print(name, "can do without", each.name)
+
+
+def names():
+    lazy = {name: getattr(arcprio, name) for name in ("play", "aggregate")}
+    elsewhere = {each.__name__: each for each in (AgentSpec, FrameworkAdapter, toolkit_action)}
+    for name, value in (vars(arcprio) | lazy | elsewhere).items():
+        is_imported = inspect.ismodule(value) or not re.match(
+            "arcprio|solvers", getattr(value, "__module__", "arcprio")
+        )
+        if not name.startswith("_") and (name == "Array" or not is_imported):
+            describe(name, value)
+            for member in [key for key in dir(value) if key[0] != "_"] * inspect.isclass(value):
+                if not hasattr(str, member) and not hasattr(tuple, member) and not hasattr(Exception, member):
+                    describe(f"{name}.{member}", getattr(value, member))
+    for command in cli.list_commands(None):
+        for option in cli.get_command(None, command).params:
+            if isinstance(option, click.Option):
+                print(command, option.opts[0], "is a switch" if option.is_flag else "takes a value")
+    for name in [*PUBLISHED_AGENTS, "scout"]:
+        factory = Scout if name == "scout" else arcprio.LEARNERS.get(name, arcprio.RandomAgent)
+        explorer = arcprio.parameters_of(arcprio.GraphAgent) if name in arcprio.LEARNERS else {}
+        for key, default in (arcprio.parameters_of(factory) | explorer).items():
+            AgentSpec(name, {key: str(default)}).build(0)
+            print(name, "--set", key, *[default] * (name != "scout"))
+    print("Scout is an Agent:", isinstance(AgentSpec("scout").build(0), Scout))
+
+
+class Noted:
+    def __init__(self, agent):
+        self.agent, self.actions = agent, []
+
+    def act(self, observation):
+        action = self.agent.act(observation)
+        self.actions.append([int(part) for part in action])
+        return action
+
+
+def keys(label, value):
+    """Every path of keys in a JSON document."""
+    if isinstance(value, list):
+        for item in value:
+            keys(f"{label}[]", item)
+    for key, item in value.items() if isinstance(value, dict) else ():
+        print(f"{label}.{key}")
+        keys(f"{label}.{key}", item)
+
+
+def run(line, **variables):
+    print("$", line)
+    if line.startswith(("bench", "solve")):  # 0.1.0's workers need the real entry script
+        command = [sys.executable, CHECKOUT / "arcprio.py", *line.format(**variables).split()]
+        process = subprocess.run(command, capture_output=True, text=True, check=False)
+        status, output, errors = process.returncode, process.stdout, process.stderr
+    else:
+        result = CliRunner().invoke(cli, line.format(**variables).split())
+        status, output, errors = result.exit_code, result.stdout, result.stderr
+    print(line, "exits with", status)
+    print(errors, end="", file=sys.stderr)
+    if "--json" in line and output:
+        keys(line.split()[0], json.loads(output))
+
+
+def games():
+    for name in PUBLISHED_AGENTS:
+        for game in ("practice-click", "practice-walk"):
+            agent = Noted(arcprio.make_agent(name, seed=1))
+            keys("play", arcprio.play(game, agent, 1, max_actions=120))
+            print(
+                name, "on", game, "plays", hashlib.sha256(json.dumps(agent.actions).encode()).hexdigest()[:16]
+            )
+    Path("mine.py").write_text(LEARNER)
+    play = "play practice-click --max-actions 60"
+    run(f"{play} --agent fomaml --seed 1 --set eta=1 --save-weights w.json --record r.jsonl.gz --json")
+    run(f"{play} --agent fomaml --load-weights w.json --disguise --minutes 5")
+    run(f"{play} --watch --speed 100")
+    run(f"{play} --agent mine.py:Mine --set width=2 --games-dir .")
+    run(f"{play} --agent nobody")
+    run(f"{play} --seed -1")
+    run("replay r.jsonl.gz --html r.html --games-dir . --json")
+    run(
+        "bench practice-click --agents fomaml,fomaml:eta=1 --baseline fomaml --seeds 2 --set rate=0.1 "
+        "--max-actions 60 --minutes 5 --games-dir . --disguise --load-weights w.json --jobs 1 --out b "
+        "--record --retry-failed --stall-seconds 100 --json"
+    )
+    keys("results.json", json.loads(Path("b/results.json").read_text()))
+    run(
+        "kaggle --agent mine.py:Mine --set width=2 --seed 1 --minutes 5 --max-actions 9 --out k --username me"
+    )
+    keys("kernel-metadata.json", json.loads(Path("k/kernel-metadata.json").read_text()))
+    carried = "AgentSpec, Scout, FrameworkAdapter, toolkit_action, make_agent, play, aggregate"
+    status = subprocess.call([sys.executable, "-E", "-c", f"from arcprio import {carried}"], cwd="k")
+    print("the one file offers", carried, status == 0)
+    run(
+        "fit-priors practice-click practice-click-2 practice-click-3 --games-dir . --max-actions 40 --out p.py"
+    )
+
+
+def puzzles():
+    shutil.copytree(HERE / "example", "ex")
+    Path("ex/code").mkdir()
+    Path("ex/code/mirror.py").write_text(PROGRAM)
+    run(
+        "aggregate ex --tasks ex/tasks --attempts 2 --submission s.json --save-weights w.json --csv t.csv "
+        "--report r.html --failed-by hasty --hard crop --run-programs --program-seconds 60 "
+        "--program-memory 1024 --jobs 1 --json"
+    )
+    keys("submission", json.loads(Path("s.json").read_text()))
+    run("aggregate ex --only hasty,careful --weights w.json")
+    keys("aggregate", arcprio.aggregate("ex", only=["hasty"]))
+    solve = "solve ex/tasks/mirror.json --jobs 1"
+    run(
+        f"{solve} --method barc --induction search --transduction marc "
+        "--seconds 1 --seed 1 --name n --out o --json"
+    )
+    keys("answers", json.loads(Path("o/n/mirror.json").read_text())[0]["attempt_1"])
+    completion = json.dumps({"choices": [{"message": {"content": f"```python\n{PROGRAM}```"}}]}).encode()
+    with proxy_server("", lambda _: Reply(200, completion)) as model:
+        limits = "--samples 1 --max-tokens 99 --token-budget 999"
+        run(
+            f"{solve} --method best-of-n --endpoint {{url}} --model m {limits} "
+            "--run-programs --show-programs",
+            url=model.url,
+        )
+
+
+def server():
+    os.environ["ENVIRONMENTS_DIR"] = str(write_tiny_game("games"))
+    run("games --games-dir games --json")
+    run("play tiny --agent random --max-actions 5 --record r.jsonl")
+    with toolkit_server("games") as served:
+        for line in (
+            "games --url {url} --json",
+            "play tiny --agent random --max-actions 5 --url {url} --json",
+            "replay r.jsonl --url {url}",
+            "bench tiny --agents random --seeds 1 --max-actions 5 --url {url}",
+            "compete --agent fomaml --set eta=1 --seed 1 --minutes 5 --max-actions 5 --url {url} --jobs 1 "
+            "--wait-seconds 60 --decision-seconds 60 --memory-mb 2000 --competition-mode --json",
+        ):
+            run(line, url=served.url)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[2]]()
