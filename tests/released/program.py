@@ -140,7 +140,8 @@ def games():
     status = subprocess.call([sys.executable, "-E", "-c", f"from arcprio import {carried}"], cwd="k")
     print("the one file offers", carried, status == 0)
     run(
-        "fit-priors practice-click practice-click-2 practice-click-3 --games-dir . --max-actions 40 --out p.py"
+        "fit-priors practice-click practice-click-2 practice-click-3 "
+        "--games-dir . --max-actions 40 --out p.py"
     )
 
 
