@@ -4,52 +4,85 @@ import os
 import re
 import shlex
 import sys
+import time
 from collections.abc import Mapping
-from contextlib import redirect_stdout
+from contextlib import closing, redirect_stdout
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
 from arcprio import ArcprioError
-from solvers.agents import AgentSpec, parse_settings
+from solvers.agents import AgentSpec
 from solvers.base.files import write_atomically
-from solvers.base.machine import free_memory_bytes
-from solvers.commands.compete import contest_document, contest_options, format_contest
+from solvers.commands.compete import contest_agent, contest_document, contest_options, format_contest
 from solvers.games.api_client import ApiClient
-from solvers.games.practice import PRACTICE_NAMES
-from solvers.games.sources import GameSource
-from solvers.kaggle.notebook import KAGGLE_USERNAME_PLACEHOLDER, write_kaggle_folder
+from solvers.kaggle.entry import Entry
+from solvers.kaggle.notebook import (
+    ACCELERATORS,
+    AT_HOME_VARIABLE,
+    KAGGLE_COMPETITION,
+    KAGGLE_USERNAME_PLACEHOLDER,
+    Upload,
+    call_cell,
+    write_kaggle_folder,
+)
+from solvers.kaggle.trial import Setup, among_own_files, install_toolkit
 from solvers.reports.text_table import printable
-from solvers.runs.contained import ContainedAgent, Containment
-from solvers.runs.contest import Contest, ContestRules
-from solvers.runs.loop import Run
+from solvers.runs.contest import SLOW_DECISION_SECONDS, Contest, ContestRules
 
 KAGGLE_DEFAULT_MINUTES = 8 * 60  # an hour short of the limit that competitors report
-KAGGLE_GATEWAY_WAIT_SECONDS = 600.0
-KAGGLE_TRIAL_ACTIONS = 50
+KAGGLE_WAIT_SECONDS = 600.0
+KAGGLE_GATEWAY, KAGGLE_KEY = "http://gateway:8001", "test-key-123"
+SETUP_SECONDS = 1800.0
 
 
 def run_kaggle_notebook(
-    agent: str, settings: Mapping[str, Any], seed: int, url: str, key: str, **rules: Any
+    agent: str,
+    settings: Mapping[str, Any],
+    seed: int,
+    url: str | None = None,
+    key: str | None = None,
+    *,
+    setup: str | None = None,
+    folder: str = ".",
+    output: str = ".",
+    **limits: Any,
 ) -> None:
+    """The variables ARC_BASE_URL, ARC_API_KEY, ARCPRIO_MINUTES and ARCPRIO_RESULTS are for rehearsals."""
+    started, submission = time.monotonic(), Path(output, "submission.parquet").absolute()
+    rules = ContestRules(AgentSpec(agent, settings), seed=seed, **{"wait_seconds": KAGGLE_WAIT_SECONDS} | limits)
+    minutes = float(os.environ.get("ARCPRIO_MINUTES", rules.minutes))
+    if ":" in rules.agent.name:
+        install_toolkit()
+    with among_own_files(folder), closing(Setup(setup)) as script:
+        is_rerun = os.environ.get("KAGGLE_IS_COMPETITION_RERUN")
+        try:
+            if setup or not is_rerun:  # the rerun's log is hidden, so the other run must show any fault
+                click.echo(printable(script.then_try(rules, min(SETUP_SECONDS, 30 * minutes))))
+        except ArcprioError as error:
+            if not is_rerun and not (os.environ.get(AT_HOME_VARIABLE) and script.excuses(error)):
+                raise ArcprioError(printable(error)) from None
+            click.echo(printable(f"{'WARNING' if is_rerun else 'It can be tried only on Kaggle'}: {error}"))
+        if is_rerun:
+            url, key = url or os.environ.get("ARC_BASE_URL"), key or os.environ.get("ARC_API_KEY")
+            rules = replace(rules, minutes=max(minutes - (time.monotonic() - started) / 60, minutes / 4))
+            play_rerun(ApiClient(url or KAGGLE_GATEWAY, key or KAGGLE_KEY), rules)
+        elif not os.environ.get(AT_HOME_VARIABLE):
+            write_placeholder_submission(submission)
+            click.echo("This is not the scored rerun: wrote the placeholder submission.parquet.")
+
+
+def play_rerun(client: ApiClient, rules: ContestRules) -> None:
     """Once a scorecard is open nothing is raised, since a notebook that fails gets no score."""
-    spec = AgentSpec(agent, settings)
-    if not os.environ.get("KAGGLE_IS_COMPETITION_RERUN"):
-        write_placeholder_submission()
-        click.echo("This is not the scored rerun: wrote the placeholder submission.parquet.")
-        click.echo(try_agent_on_practice(spec, seed))
-        return
-    contest_rules = ContestRules(spec, seed=seed, wait_seconds=KAGGLE_GATEWAY_WAIT_SECONDS, **rules)
-    outcome = Contest(ApiClient(url, key), contest_rules).play()
+    outcome = Contest(client, rules).play()
     click.echo("\n".join([format_contest(outcome), *map(printable, outcome.errors)]))
-    try:
-        write_atomically(Path("compete.json"), contest_document(outcome) + "\n")
-    except ArcprioError as error:
-        click.echo(printable(error))
+    if results := os.environ.get("ARCPRIO_RESULTS"):
+        write_atomically(Path(results), contest_document(outcome) + "\n")
 
 
-def write_placeholder_submission() -> None:
+def write_placeholder_submission(path: Path) -> None:
     row = {"row_id": "1_0", "game_id": "1", "end_of_game": True, "score": 1}
     try:
         import pandas
@@ -57,24 +90,22 @@ def write_placeholder_submission() -> None:
         content = pandas.DataFrame([row]).to_parquet(index=False)
     except ImportError as error:
         raise ArcprioError("the placeholder submission needs pandas and pyarrow, as on Kaggle") from error
-    write_atomically(Path("submission.parquet"), content)
+    write_atomically(path, content)
 
 
-def try_agent_on_practice(spec: AgentSpec, seed: int) -> str:
-    """The rerun's log is hidden, so this is the one chance to see that the agent works on Kaggle."""
-    agent = ContainedAgent(spec, seed, Containment(60, 120, free_memory_bytes() // 2, lambda: False))
-    game = GameSource().find(PRACTICE_NAMES[0]).open()
-    try:
-        result = Run(game, agent, spec.name, seed).play(KAGGLE_TRIAL_ACTIONS)
-    finally:
-        agent.release()
-    if result.error:
-        return printable(f"WARNING: {result.error}. In the rerun the plain explorer would take over.")
-    return printable(f"{spec.name} works here: it took {result.actions} actions in {result.game_id}.")
+class KaggleName(click.ParamType):
+    """As in the address of its page on Kaggle: so many words between slashes."""
+
+    def __init__(self, form: str) -> None:
+        self.name = form
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        if value and not re.fullmatch("/".join([r"[\w.-]+"] * len(self.name.split("/"))), value):
+            self.fail(f"write it as {self.name}, from the address of its page.", param, ctx)
+        return value
 
 
 @click.command("kaggle")
-@contest_options(KAGGLE_DEFAULT_MINUTES)
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -82,18 +113,50 @@ def try_agent_on_practice(spec: AgentSpec, seed: int) -> str:
     metavar="DIR",
     help="The folder to write.",
 )
+@contest_options(KAGGLE_DEFAULT_MINUTES, KAGGLE_WAIT_SECONDS, SLOW_DECISION_SECONDS)
 @click.option(
-    "--username", envvar="KAGGLE_USERNAME", metavar="NAME", help="On Kaggle.  [default: $KAGGLE_USERNAME]"
+    "--include",
+    "included",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    help="Carry this file or folder too.",
+)
+@click.option("--setup", type=click.Path(dir_okay=False, path_type=Path), help="A script to run first.")
+@click.option("--skip-trial", is_flag=True, help="Write the entry without trying it here.")
+@click.option(
+    "--username", envvar="KAGGLE_USERNAME", type=KaggleName("NAME"), help="On Kaggle.  [default: $KAGGLE_USERNAME]"
+)
+@click.option("--competition", type=KaggleName("NAME"), help=f"[default: {KAGGLE_COMPETITION}]")
+@click.option(
+    "--accelerator",
+    type=click.Choice([*ACCELERATORS, *(name for name, shape in ACCELERATORS.values() if shape)], False),
+    metavar="GPU",
+    help=f"One of {', '.join(ACCELERATORS)}.  [default: none]",
+)
+@click.option("--dataset", "datasets", multiple=True, type=KaggleName("OWNER/NAME"), help="Attach a data set.")
+@click.option(
+    "--kaggle-model",
+    "models",
+    multiple=True,
+    type=KaggleName("OWNER/NAME/FRAMEWORK/VARIATION/VERSION"),
+    help="Attach a model.",
 )
 def kaggle_command(
-    agent: str, assignments: tuple[str, ...], out: Path, username: str | None, **run: Any
+    out: Path, included: tuple[Path, ...], setup: Path | None, skip_trial: bool, **options: Any
 ) -> None:
-    """Write the whole tool as one file, with a Kaggle notebook that holds it and plays the competition."""
-    if username and not re.fullmatch(r"[\w.-]+", username):
-        raise click.BadParameter("give the name in the address of your profile.", param_hint="--username")
+    """Write the whole tool as one file, with a Kaggle notebook that holds it and plays the competition.
+
+    The agent's modules go in too, and the files that they or its settings name. What was built is then run
+    in an empty folder, and is refused if the agent fails there.
+    """
+    upload = Upload(**{name: options.pop(name) for name in Upload.__dataclass_fields__})
     with redirect_stdout(sys.stderr):  # a user's agent may print
-        metadata = write_kaggle_folder(out, AgentSpec(agent, parse_settings(assignments)), username, **run)
+        entry = Entry(contest_agent(options), included, setup)
+    arguments = {"agent": entry.agent.name, "settings": dict(entry.agent.settings), **options}
+    cell = call_cell("run_kaggle_notebook", arguments | {"setup": entry.setup, "folder": entry.folder})
+    metadata, verdict = write_kaggle_folder(out, cell, entry.files, upload, not skip_trial)
     lines = [f"Wrote arcprio.py, arcprio.ipynb and kernel-metadata.json in {out}."]
+    lines += [f"It carries {', '.join(entry.files)}."] * bool(entry.files) + [verdict]
     if KAGGLE_USERNAME_PLACEHOLDER in str(metadata["id"]):
         lines.append(f"Replace {KAGGLE_USERNAME_PLACEHOLDER} in kernel-metadata.json, or give --username.")
     lines.append(f"To upload: kaggle kernels push -p {shlex.quote(str(out))}")

@@ -1,5 +1,6 @@
 """The whole tool as one file, which carries each source unchanged."""
 
+import base64
 import inspect
 from collections.abc import Mapping
 from pathlib import Path
@@ -40,13 +41,22 @@ def readable_literal(text: str) -> str:
     return f"'''\\\n{escaped}\\\n'''"
 
 
-def files_literal(files: Mapping[str, str]) -> str:
-    entries = (f"\n# {'=' * 108}\n{name!a}: {readable_literal(text)},\n" for name, text in files.items())
+def content_literal(content: str | bytes) -> str:
+    """Bytes that are not UTF-8 text become a bytes literal, in base 64."""
+    try:
+        text = content if isinstance(content, str) else content.decode("utf-8")
+        return readable_literal(text)
+    except UnicodeDecodeError as error:
+        return "b" + readable_literal(base64.encodebytes(error.object).decode("ascii"))
+
+
+def files_literal(files: Mapping[str, str | bytes]) -> str:
+    entries = (f"\n# {'=' * 108}\n{name!a}: {content_literal(text)},\n" for name, text in files.items())
     return "{" + "".join(entries) + "}"
 
 
-def build_one_file(included: Mapping[str, str], sources: Mapping[str, str] | None = None) -> str:
-    """The whole tool, and a user's `included` source files by name."""
+def build_one_file(included: Mapping[str, bytes], sources: Mapping[str, str] | None = None) -> str:
+    """The whole tool, and a user's `included` files by path."""
     return ONE_FILE.format(
         version=arcprio.__version__,
         sources=files_literal(sources or own_sources()),

@@ -1,21 +1,36 @@
 """A user's agent on disk: the modules that it is made of, and loading it apart from any other's."""
 
 import ast
+import base64
 import importlib
 import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 
+import arcprio
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_bounded_bytes
+from solvers.base.files import write_atomically
 from solvers.base.user_code import describe_exception, run_python_file
 from solvers.players.framework import provide_framework
 
 MAX_MODULE_BYTES = 50 * MEGABYTE
 MAX_MODULES = 5000
 NOT_THE_AGENTS = {"arcprio", "solvers", *sys.stdlib_module_names}
+INCLUDED_FILES: dict[str, str | bytes] = vars(arcprio).get("INCLUDED_FILES", {})  # text, or base 64
+
+
+@cache
+def unpacked_folder() -> "tempfile.TemporaryDirectory[str]":
+    """Holds the user's files that the one file carries, for as long as this process lives."""
+    folder = tempfile.TemporaryDirectory(prefix="arcprio-", ignore_cleanup_errors=True)
+    for name, content in INCLUDED_FILES.items():
+        write_atomically(Path(folder.name, name), content if isinstance(content, str) else base64.b64decode(content))
+    return folder
 
 
 def syntax_of(file: Path) -> list[ast.AST]:
@@ -46,6 +61,9 @@ class AgentFiles:
     added_by_agents: dict[Path, list[Path]] = {}  # noqa: RUF012  (folders that each put on `sys.path` itself)
 
     def __init__(self, file: Path) -> None:
+        carried = [name for name in INCLUDED_FILES if f"/{name}".endswith(f"/{file.name}")]
+        if carried and not file.exists():
+            file = Path(unpacked_folder().name, carried[0])
         self.given, self.file = file, file.resolve()
         self.clone = next((folder for folder in self.file.parents[:3] if folder.name == "agents"), None)
         self.top = self.clone or self.file.parent  # of its package
@@ -59,9 +77,13 @@ class AgentFiles:
         self.on_path: list[str] = []
         self.known = set(sys.modules)
 
+    @property
+    def search_folders(self) -> list[Path]:
+        return self.folders + self.added_by_agents.get(self.file, [])
+
     def modules(self) -> list[Path]:
         """The agent's own file first, then all that it can import, other than what is installed."""
-        folders, found = self.folders + self.added_by_agents.get(self.file, []), [self.file]
+        folders, found = self.search_folders, [self.file]
         stems = {self.top / "__init__"} if self.is_relative else set()
         found += [file for stem in stems for file in files_of(stem) if file != self.file]
         for file in found:
@@ -80,6 +102,12 @@ class AgentFiles:
             if len(found) > MAX_MODULES:
                 raise ArcprioError(f"{self.given}: imports more than {MAX_MODULES:,} files of its own")
         return found
+
+    def learn_folders(self) -> None:
+        """Runs the file, to see which folders it adds to `sys.path`. Whoever builds it reports any fault."""
+        if self.file not in self.added_by_agents:
+            with suppress(ArcprioError):
+                self.load()
 
     def is_for_framework(self) -> bool:
         sources = b"".join(file.read_bytes() for file in self.modules() if file.is_file())
