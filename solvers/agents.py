@@ -30,7 +30,7 @@ from solvers.players.framework import FrameworkGuest, constants_of, is_framework
 from solvers.weights import load_learner_weights
 
 OWN_AGENTS = ("scout", "random", *LEARNERS)
-AGENT_NAMES = (*OWN_AGENTS, "console")
+AGENT_NAMES = (*OWN_AGENTS, "llm", "console")
 DEFAULT_AGENT = "scout"
 MAX_SIZE_PARAMETER = 1_000_000
 MAX_VARIANTS = 1000
@@ -52,7 +52,10 @@ class AgentSpec:
     def __post_init__(self) -> None:
         name, assignments = split_variant(self.name)
         object.__setattr__(self, "name", name)
-        object.__setattr__(self, "settings", {**self.settings, **parse_settings(assignments)})
+        # `llm.model` is a setting for `llm` alone, so that one command can name other agents too.
+        keys = [key for key in self.settings if name == "llm" or not key.startswith("llm.")]
+        settings = {key.removeprefix("llm."): self.settings[key] for key in keys}
+        object.__setattr__(self, "settings", settings | parse_settings(assignments))
 
     @property
     def weights_file(self) -> Path | None:
@@ -188,6 +191,10 @@ def find_agent_class(name: str) -> Callable[..., Any]:
         from solvers.players.console import Console
 
         return Console
+    if name == "llm":
+        from solvers.players.llm import LanguageModel
+
+        return LanguageModel
     file, _, class_name = name.rpartition(":")
     if not file.lower().endswith(".py"):
         close = difflib.get_close_matches(name.lower(), AGENT_NAMES, 1)

@@ -97,6 +97,7 @@ def rehearse(games_dir, kaggle_options, minutes, copies, fault_rate, memory_gb, 
         if fault_rate:
             front = stack.enter_context(proxy_server(server.url, random_faults(fault_rate, 0, STALL_SECONDS)))
         environment = {"KAGGLE_IS_COMPETITION_RERUN": "1", "ARC_BASE_URL": front.url}
+        environment["ARCPRIO_RESULTS"] = str(scratch / "compete.json")
         started, peak = time.monotonic(), 0
         process = start_notebook(notebook, environment, python, memory_gb)
         while process.poll() is None and not server.closed:

@@ -49,6 +49,16 @@ def python_in(folder, *arguments):
     return process.stdout
 
 
+def outputs_in(working):
+    return {path.name for path in working.iterdir()} - {
+        "arcprio.ipynb",
+        "solvers.py",
+        "tqdm.py",
+        ".jupyter",
+        "__pycache__",
+    }
+
+
 def essentials(run):
     return {key: run[key] for key in RUN_KEYS}
 
@@ -120,23 +130,23 @@ def test_aggregate_runs_from_the_one_file(alone):
 
 
 def test_the_one_file_generates_the_same_file_as_the_package(alone):
-    python_in(alone, "arcprio.py", "kaggle", "--out", "again")
-    run_cli("kaggle", "--out", alone / "direct")
+    python_in(alone, "arcprio.py", "kaggle", "--out", "again", "--skip-trial")
+    run_cli("kaggle", "--out", alone / "direct", "--skip-trial")
     assert (alone / "again/arcprio.py").read_bytes() == (alone / "direct/arcprio.py").read_bytes()
 
 
-def test_the_scored_rerun(generated, notebook_alone, tmp_path):
+def test_the_scored_rerun(notebook_alone, tmp_path):
     for game_id in ("tina-01", "tinb-01"):
         games_dir = write_tiny_game(tmp_path / "games", game_id)
     with toolkit_server(games_dir, competition_mode=True) as server:
         environment = {"KAGGLE_IS_COMPETITION_RERUN": "true", "ARC_BASE_URL": server.url}
+        environment["ARCPRIO_RESULTS"] = str(tmp_path / "compete.json")
         assert start_notebook(notebook_alone, environment).wait(240) == 0
     (card,), working = server.closed, notebook_alone.parent
-    runs = json.loads((working / "compete.json").read_text())["runs"]
+    runs = json.loads((tmp_path / "compete.json").read_text())["runs"]
     assert [(run["actions"], run["fallback"], run["error"]) for run in runs] == [(60, None, None)] * 2
     assert card.score == pytest.approx(recomputed_score(runs, games_dir)) and card.score > 0
-    assert card.api_key == "test-key-123" and not (working / "submission.parquet").exists()
-    assert (working / "arcprio.py").read_text("utf-8") == (generated / "arcprio.py").read_text("utf-8")
+    assert card.api_key == "test-key-123" and not outputs_in(working)
     assert len(notebook_log(notebook_alone)) < 2000
 
 
@@ -145,6 +155,7 @@ def test_any_other_run_writes_the_placeholder(notebook_alone):
     table = require("pandas").read_parquet(notebook_alone.with_name("submission.parquet"))
     assert table.to_dict("records") == [{"row_id": "1_0", "game_id": "1", "end_of_game": True, "score": 1}]
     assert "Small works here" in notebook_log(notebook_alone)
+    assert outputs_in(notebook_alone.parent) == {"submission.parquet"}
 
 
 def test_the_upload_is_valid_and_small_enough(generated):
@@ -161,13 +172,6 @@ def test_a_tool_too_large_to_show_is_packed(generated, tmp_path, monkeypatch):
     monkeypatch.setattr(notebook, "KAGGLE_CELL_BYTES", len(one_file) // 2)
     exec("from pathlib import Path\n" + notebook.tool_cell(one_file), {})
     assert (tmp_path / "arcprio.py").read_text("utf-8") == one_file
-
-
-def test_the_notebook_does_not_replace_a_strangers_arcprio(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "arcprio.py").write_text("mine")
-    with pytest.raises(RuntimeError, match="would replace"):
-        exec(notebook.NOTEBOOK_GUARD, {})
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,7 @@ class ChatReply(NamedTuple):
     cut_off: bool
     prompt_tokens: int
     completion_tokens: int
+    thinking: str = ""  # where the server gives it apart from the text
 
 
 def chat_completions_url(endpoint: str) -> str:
@@ -98,9 +99,10 @@ def parse_chat_reply(body: bytes, prompt: str) -> ChatReply | None:
         choice, usage = document["choices"][0], document.get("usage") or {}
         content = choice["message"].get("content") or ""
         text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+        thinking = choice["message"].get("reasoning_content") or choice["message"].get("reasoning")
         sent, received = usage.get("prompt_tokens"), usage.get("completion_tokens")
         counts = max(int(sent or len(prompt) // 2), 0), max(int(received or len(text) // 2), 0)
-        return ChatReply(text, choice.get("finish_reason") == "length", *counts)
+        return ChatReply(text, choice.get("finish_reason") == "length", *counts, str(thinking or ""))
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
         return None
 
@@ -146,7 +148,7 @@ class ChatClient:
     def cached(file: Path) -> ChatReply | None:
         with suppress(ArcprioError, TypeError):
             reply = ChatReply(**read_user_json(file))
-            if list(map(type, reply)) == [str, bool, int, int]:
+            if list(map(type, reply)) == [str, bool, int, int, str]:
                 return reply
         return None
 
@@ -160,7 +162,7 @@ class ChatClient:
             self.ran_out_of_time = True
             raise
         self.tokens_paid.add(reply.prompt_tokens + reply.completion_tokens)
-        return reply._replace(text=self.without_key(reply.text))
+        return reply._replace(text=self.without_key(reply.text), thinking=self.without_key(reply.thinking))
 
     def send_until_answered(self, request: dict[str, Any], prompt: str, deadline: float) -> ChatReply:
         from solvers.base.http import Retries, Server  # slow to import; the offline methods do without

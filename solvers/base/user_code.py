@@ -5,10 +5,7 @@ import traceback
 import types
 from pathlib import Path
 
-import arcprio
 from arcprio import ArcprioError
-
-INCLUDED_FILES: dict[str, str] = vars(arcprio).get("INCLUDED_FILES", {})  # a user's agent, in the one file
 
 
 def run_python_file(path: Path) -> types.ModuleType:
@@ -16,8 +13,7 @@ def run_python_file(path: Path) -> types.ModuleType:
     module = types.ModuleType(f"arcprio_file_{path.stem}")
     module.__file__ = str(path)
     try:
-        included = path.name in INCLUDED_FILES and not path.exists()
-        source = INCLUDED_FILES[path.name] if included else path.read_bytes()
+        source = path.read_bytes()
     except OSError as error:
         raise ArcprioError(f"{path}: cannot read: {error.strerror}") from error
     sys.modules[module.__name__] = module  # dataclasses look their module up

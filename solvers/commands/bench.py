@@ -17,6 +17,7 @@ from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import (
     AGENT_CHOICES_HELP,
     PositiveNumber,
+    refuse_console,
     refuse_two_sources,
     shared_run_options,
 )
@@ -75,7 +76,7 @@ def report_bench(bench: Bench, baseline: str, facts: Mapping[str, object], as_js
     "--stall-seconds",
     type=PositiveNumber(),
     metavar="S",
-    help="End a run that makes no action for this long.  [default: 30; over HTTP, 600]",
+    help="End a run that makes no action for this long.  [default: 30; over HTTP or for llm, 600]",
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 def bench_command(
@@ -112,6 +113,7 @@ def bench_command(
     if record and not out:
         raise click.UsageError("--record needs --out.")
     specs = {label: parse_agent_variant(label, parse_settings(assignments)) for label in labels}
+    refuse_console(specs.values())
     source, limits = GameSource(games_dir, url), RunLimits(max_actions, minutes)
     references = source.select(games)
     for fault in () if games else source.faults.values():

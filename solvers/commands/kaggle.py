@@ -52,7 +52,9 @@ def run_kaggle_notebook(
 ) -> None:
     """The variables ARC_BASE_URL, ARC_API_KEY, ARCPRIO_MINUTES and ARCPRIO_RESULTS are for rehearsals."""
     started, submission = time.monotonic(), Path(output, "submission.parquet").absolute()
-    rules = ContestRules(AgentSpec(agent, settings), seed=seed, **{"wait_seconds": KAGGLE_WAIT_SECONDS} | limits)
+    rules = ContestRules(
+        AgentSpec(agent, settings), seed=seed, **{"wait_seconds": KAGGLE_WAIT_SECONDS} | limits
+    )
     minutes = float(os.environ.get("ARCPRIO_MINUTES", rules.minutes))
     if ":" in rules.agent.name:
         install_toolkit()
@@ -124,7 +126,10 @@ class KaggleName(click.ParamType):
 @click.option("--setup", type=click.Path(dir_okay=False, path_type=Path), help="A script to run first.")
 @click.option("--skip-trial", is_flag=True, help="Write the entry without trying it here.")
 @click.option(
-    "--username", envvar="KAGGLE_USERNAME", type=KaggleName("NAME"), help="On Kaggle.  [default: $KAGGLE_USERNAME]"
+    "--username",
+    envvar="KAGGLE_USERNAME",
+    type=KaggleName("NAME"),
+    help="On Kaggle.  [default: $KAGGLE_USERNAME]",
 )
 @click.option("--competition", type=KaggleName("NAME"), help=f"[default: {KAGGLE_COMPETITION}]")
 @click.option(
@@ -133,7 +138,9 @@ class KaggleName(click.ParamType):
     metavar="GPU",
     help=f"One of {', '.join(ACCELERATORS)}.  [default: none]",
 )
-@click.option("--dataset", "datasets", multiple=True, type=KaggleName("OWNER/NAME"), help="Attach a data set.")
+@click.option(
+    "--dataset", "datasets", multiple=True, type=KaggleName("OWNER/NAME"), help="Attach a data set."
+)
 @click.option(
     "--kaggle-model",
     "models",

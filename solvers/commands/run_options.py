@@ -1,13 +1,14 @@
 """Options that the commands about games share."""
 
+import functools
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import click
 
-from solvers.agents import AGENT_NAMES
+from solvers.agents import AGENT_NAMES, AgentSpec
 from solvers.runs.job import DEFAULT_MAX_ACTIONS
 
 CommandFunction = TypeVar("CommandFunction", bound=Callable[..., Any])
@@ -36,9 +37,46 @@ game_url_option = click.option("--url", metavar="URL", help="Use this server, an
 run_json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
+def language_model_options(command: Callable[..., Any]) -> Any:
+    """They reach the command among its `assignments`, as settings for `llm` alone."""
+    options: dict[str, dict[str, Any]] = {
+        "endpoint": {
+            "metavar": "URL",
+            "help": "For llm: an OpenAI-compatible server. Its key: $OPENAI_API_KEY.",
+        },
+        "model": {"metavar": "NAME", "help": "For llm: the model to ask."},
+        "token_budget": {"type": click.IntRange(0), "metavar": "N", "help": "For llm: tokens for each game."},
+        "run_programs": {
+            "is_flag": True,
+            "help": "For llm: run the code that it writes. This is no sandbox.",
+        },
+    }
+
+    @functools.wraps(command)
+    def with_settings(assignments: tuple[str, ...], **others: Any) -> Any:
+        given = {name: others.pop(name) for name in options}
+        added = [
+            f"llm.{name}={value}" for name, value in given.items() if value is not None and value is not False
+        ]
+        if added and "llm" not in str(others.get("agent") or others.get("agents")):
+            raise click.UsageError(
+                "--endpoint, --model, --token-budget and --run-programs are for the agent llm."
+            )
+        return command(assignments=(*assignments, *added), **others)
+
+    for name, details in reversed(options.items()):
+        click.option(f"--{name.replace('_', '-')}", **details)(with_settings)
+    return with_settings
+
+
+def refuse_console(agents: Iterable[AgentSpec]) -> None:
+    if any(agent.name == "console" for agent in agents):
+        raise click.UsageError("console reads standard input, so it is for `play` alone.")
+
+
 def shared_run_options(command: CommandFunction) -> CommandFunction:
     """What `play` and `bench` both take."""
-    options = [
+    options: list[Callable[[Any], Any]] = [
         click.option(
             "--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Set an agent's parameter."
         ),
@@ -53,6 +91,7 @@ def shared_run_options(command: CommandFunction) -> CommandFunction:
         game_url_option,
         click.option("--disguise", is_flag=True, help="Permute colours and mirror frames, by the seed."),
         click.option("--load-weights", type=FILE_ARGUMENT, help="Start a learner from saved weights."),
+        language_model_options,
         run_json_option,
     ]
     for option in reversed(options):

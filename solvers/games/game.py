@@ -44,6 +44,10 @@ class Game(ABC):
         """No request to a server may long outlast this time, by time.monotonic."""
         return None
 
+    def forbids_restarts(self) -> bool:
+        """A server in competition mode charges for a reset that would restart the game, and ignores it."""
+        return False
+
     def account(self) -> Scorecard | None:
         """A server's account of the run so far, if it gives one. Asked only after a lost reply."""
         return None

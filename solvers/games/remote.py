@@ -135,6 +135,10 @@ class CardGame(Game):
             return GameIsOver(str(refusal))
         return ArcprioError(str(refusal))
 
+    def forbids_restarts(self) -> bool:
+        self.card.read()
+        return not self.card.is_readable
+
     def account(self) -> Scorecard | None:
         return self.account_on(self.card.read())
 

@@ -66,7 +66,9 @@ class Entry:
         here = Path.cwd() if Path.cwd().is_relative_to(root) else root
 
         def there(path: object) -> str:
-            return str(path) if is_on_kaggle(path) else Path(os.path.relpath(whole_path(path), here)).as_posix()
+            return (
+                str(path) if is_on_kaggle(path) else Path(os.path.relpath(whole_path(path), here)).as_posix()
+            )
 
         self.files = {file.relative_to(root).as_posix(): content for file, content in read_all(files).items()}
         self.folder = here.relative_to(root).as_posix()  # where the notebook stands among them

@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from glob import glob
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from solvers.games.sources import GameSource
 from solvers.kaggle.entry import KAGGLE_INPUT
 from solvers.players.agent_files import unpacked_folder
 from solvers.runs.contained import ContainedAgent
-from solvers.runs.contest import ContestRules
+from solvers.runs.contest import ContestRules, Turns
 from solvers.runs.loop import Run
 
 TRIAL_GAMES = ("practice-click", "practice-walk")  # an agent may know only clicks, or only keys
@@ -41,7 +42,9 @@ def try_agent(rules: ContestRules) -> str:
     """Raises if it fails in every trial game. Otherwise says how it went."""
     faults = []
     for name in TRIAL_GAMES:
-        agent = ContainedAgent(rules.agent, rules.seed, rules.containment())
+        agent = ContainedAgent(
+            rules.agent, rules.seed, replace(Turns(rules).limits, is_called_off=lambda: False)
+        )
         try:
             run = Run(GameSource().find(name).open(), agent, rules.agent.name, rules.seed)
             result = run.play(TRIAL_ACTIONS, TRIAL_SECONDS)

@@ -29,7 +29,9 @@ def unpacked_folder() -> "tempfile.TemporaryDirectory[str]":
     """Holds the user's files that the one file carries, for as long as this process lives."""
     folder = tempfile.TemporaryDirectory(prefix="arcprio-", ignore_cleanup_errors=True)
     for name, content in INCLUDED_FILES.items():
-        write_atomically(Path(folder.name, name), content if isinstance(content, str) else base64.b64decode(content))
+        write_atomically(
+            Path(folder.name, name), content if isinstance(content, str) else base64.b64decode(content)
+        )
     return folder
 
 

@@ -1,10 +1,8 @@
 """`--agent console`: the language model's view is printed, and its replies are read from standard input."""
 
-import multiprocessing
 import sys
 import tempfile
 
-from arcprio import ArcprioError
 from solvers.players.dialogue import Dialogue
 from solvers.players.protocol import AgentStopped
 from solvers.players.replies import RULES, commands_in
@@ -15,13 +13,12 @@ MAX_REPLY_CHARACTERS = 100_000
 
 class Console(Dialogue):
     def __init__(self) -> None:
-        if multiprocessing.parent_process():
-            raise ArcprioError("console needs standard input, so it is for `play` alone")
         super().__init__()
         self.news.append(f"{RULES}\n/quit                         end the run, as the end of input does\n")
 
-    def ask(self, news: str, situation: str) -> str:
+    def ask(self, news: str, is_board_new: bool) -> str:
         """A reply ends with its first command; at a terminal, with its first line."""
+        situation = self.situation() if is_board_new else ""
         print("\n".join(filter(None, [news, situation, "Your turn."])), flush=True)
         reply = ""
         while not commands_in(reply) and len(reply) < MAX_REPLY_CHARACTERS:

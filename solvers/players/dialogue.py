@@ -17,7 +17,14 @@ from solvers.players.replies import (
     read_actions,
     read_numbers,
 )
-from solvers.players.view import COLOURS, describe_animation, describe_board, describe_change, describe_grid
+from solvers.players.view import (
+    COLOURS,
+    clipped,
+    describe_animation,
+    describe_board,
+    describe_change,
+    describe_grid,
+)
 from solvers.scout.counter import CounterMask
 
 MAX_HISTORY = 500  # actions whose frames are kept
@@ -40,12 +47,12 @@ class Dialogue(Guest):
         self.history: deque[Move] = deque(maxlen=MAX_HISTORY)
         self.news: list[str] = []  # what the player has yet to be told
         self.notes = self.reasoning = ""
-        self.actions = self.level_began = self.bad_replies = 0
+        self.actions = self.level_began = self.bad_replies = self.idle_replies = 0
         self.is_astray = self.may_reset = False
         self.conversation = self.converse()
 
-    def ask(self, news: str, situation: str) -> str:
-        """The player's reply. `situation` is empty unless the board may have changed."""
+    def ask(self, news: str, is_board_new: bool) -> str:
+        """The player's reply."""
         raise NotImplementedError
 
     def show_picture(self) -> str:
@@ -61,24 +68,23 @@ class Dialogue(Guest):
     def telemetry(self) -> dict[str, Any]:
         return {"reasoning": self.reasoning.strip(), "notes": self.notes} if self.reasoning else {}
 
-    def situation(self) -> str:
+    def situation(self, board_characters: int = 100_000) -> str:
         return (
             f"Level {self.seen.levels_completed + 1}, {self.actions - self.level_began} actions in. "
-            f"Objects:\n{describe_board(self.seen.frame)}\n"
+            f"Objects:\n{clipped(describe_board(self.seen.frame), board_characters)}\n"
             + (f"Your notes: {self.notes}\n" if self.notes else "")
             + f"Actions: {action_menu(offered_actions(self.seen))}."
         )
 
     def converse(self) -> Generator[Action, None, None]:
         self.counter.begin_level(self.seen.frame)
-        shown_at = -1
         while True:
             if needs_reset(self.seen):
                 yield from self.play_one(Action(RESET))
                 continue
             news, self.news = "\n".join(self.news), []
-            reply = self.ask(news, self.situation() if shown_at != self.actions else "")
-            shown_at = self.actions
+            reply = self.ask(news, is_board_new=not self.idle_replies)
+            self.idle_replies += 1
             self.reasoning += reply + "\n"
             try:
                 yield from self.obey(commands_in(reply))
@@ -133,7 +139,7 @@ class Dialogue(Guest):
     def play_one(self, action: Action) -> Playing:
         before, self.is_astray = self.seen, False
         yield action
-        self.actions += 1
+        self.actions, self.idle_replies = self.actions + 1, 0
         after, label = self.seen, f"{self.actions}. {action_text(action)}:"
         self.history.append(Move(self.actions, action, before.frame, after))
         has_cleared = after.levels_completed > before.levels_completed

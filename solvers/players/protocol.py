@@ -1,5 +1,7 @@
 """What passes between a player and the play loop, beyond `Agent.act`."""
 
+import math
+
 from arcprio import Action, Agent, Observation
 
 
@@ -15,6 +17,7 @@ class Guest(Agent):
     """A player that is told when its game begins and ends. Our own agents never learn a game's name."""
 
     fallback: str | None = None  # why another agent plays in its place
+    deadline = math.inf  # when the run ends, by time.monotonic
 
     def meet(self, game_id: str, level_count: int, observation: Observation) -> None:
         """Before the first `act`."""

@@ -73,6 +73,11 @@ def abridged(items: Iterable[object], limit: int, separator: str, rest: str = "m
     return separator.join(texts[:limit] + [f"and {len(texts) - limit} {rest}"] * (len(texts) > limit))
 
 
+def clipped(text: str, limit: int) -> str:
+    """Its beginning and its end."""
+    return text if len(text) <= limit else f"{text[: limit // 2 - 7]}\n[...]\n{text[-(limit // 2) :]}"
+
+
 def describe_shape(thing: Thing) -> str:
     """Nothing for a rectangle; otherwise its cells, in the largest squares that tile it, if they are few."""
     shape = thing.shape

@@ -101,4 +101,7 @@ def format_bench(results: Sequence[RunResult], summary: AgentSummaries) -> str:
         if len(failures) > MAX_LISTED_FAILURES:
             lines.append(f"and {len(failures) - MAX_LISTED_FAILURES} more, which --json and the report list")
         blocks.append("\n  ".join(lines))
+    if helped := [r for r in results if r.fallback]:
+        first = f"{helped[0].agent} on {helped[0].game_id}, {helped[0].fallback}"
+        blocks.append(printable(f"Scout took over in {len(helped)} of the runs. The first: {first}"))
     return "\n\n".join(blocks)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -14,6 +15,7 @@ from solvers.base.decoding import read_bounded_bytes
 from solvers.base.files import FileFormat, UnknownVersion
 from solvers.base.folder import ResumableFolder
 from solvers.games.local import GameFiles
+from solvers.players.agent_files import AgentFiles
 from solvers.runs.job import RunJob
 from solvers.runs.loop import RunResult
 from solvers.runs.supervisor import BenchRun
@@ -55,7 +57,11 @@ def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
     for label, agent in {job.label: job.agent for job in jobs}.items():
         settings[f"--set for {label}"] = dict(agent.settings)
         if file := agent.name.rpartition(":")[0]:
-            settings[f"the code of {label}"] = file_fingerprint(Path(file))
+            own, *imported = AgentFiles(Path(file)).modules()
+            settings[f"the code of {label}"] = file_fingerprint(own)
+            for module in imported:
+                name = os.path.relpath(module, own.parent)
+                settings[f"{name}, which {label} imports,"] = file_fingerprint(module)
     for game in {job.game.game_id: job.game for job in jobs}.values():
         if isinstance(game, GameFiles) and (fingerprint := game_fingerprint(game)):
             settings[f"the code or baselines of {game.game_id}"] = fingerprint

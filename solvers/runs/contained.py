@@ -5,20 +5,23 @@ import os
 import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy.random  # noqa: F401  (NumPy 2 loads it on first use; loaded now, all the forks share it)
 
-from arcprio import Action, Agent, ArcprioError, Observation
+from arcprio import Action, ArcprioError, Observation
 from solvers.agents import AgentSpec
 from solvers.base.child import POLL_SECONDS, Child, ChildFailed
 from solvers.base.decoding import MEGABYTE
 from solvers.base.machine import resident_bytes
 from solvers.base.user_code import describe_exception
+from solvers.players.protocol import AgentStopped, Guest, ToolkitAction
 from solvers.runs.job import seeded_global_generators
 from solvers.runs.loop import AgentFailed
 
+LEAVING_SECONDS = 5.0
 AGENT_PROCESS_BYTES = 12 * MEGABYTE  # of the pages shared at a fork, those that soon get copied
 
 
@@ -30,7 +33,7 @@ class Containment:
     is_called_off: Callable[[], bool]
 
 
-class ContainedAgent(Agent):
+class ContainedAgent(Guest):
     """Starts its process on first use. After `release` it starts afresh, with the next seed."""
 
     def __init__(self, spec: AgentSpec, seed: int, limits: Containment) -> None:
@@ -39,21 +42,36 @@ class ContainedAgent(Agent):
         self.lock = threading.Lock()  # another thread may release it
         self.is_astray = False
         self.memory = 0  # bytes, as last measured
+        self.game = "unknown", 0
 
     def lose_track(self) -> None:
         self.is_astray = True
 
-    def act(self, observation: Observation) -> Action:
-        child = self.child or self.start()
-        child.send((observation, self.is_astray))
-        self.is_astray = False
-        return Action(*self.answer(child, self.limits.decision_seconds))
+    def meet(self, game_id: str, level_count: int, observation: Observation) -> None:
+        self.game = game_id, level_count
 
-    def start(self) -> Child:
+    def act(self, observation: Observation) -> Action:
+        child = self.child or self.start(observation)
+        child.send(("act", observation, self.is_astray))
+        self.is_astray = False
+        action, self.fallback = self.answer(child, self.limits.decision_seconds)
+        if action is None:
+            raise AgentStopped
+        return cast(Action, action)
+
+    def leave(self, observation: Observation) -> None:
+        if child := self.child:
+            child.send(("leave", observation, False))
+            with suppress(AgentFailed):
+                self.answer(child, LEAVING_SECONDS)
+        self.release()
+
+    def start(self, observation: Observation) -> Child:
         with self.lock:
             if self.limits.is_called_off():
                 raise AgentFailed("the run is over")
-            child = self.child = Child(serve_agent, self.spec, self.seed, how="fork", quiet=True)
+            arguments = self.spec, self.seed, (*self.game, observation)
+            child = self.child = Child(serve_agent, *arguments, how="fork", quiet=True)
         self.seed += 1
         self.inherited, self.measured_at = resident_bytes(os.getpid()), 0.0
         self.answer(child, self.limits.start_seconds)
@@ -89,17 +107,26 @@ class ContainedAgent(Agent):
                 child.close()
 
 
-def serve_agent(pipe: Any, spec: AgentSpec, seed: int) -> None:
+def serve_agent(pipe: Any, spec: AgentSpec, seed: int, meeting: tuple[str, int, Observation]) -> None:
     """The far side. Each message back is (fault, answer), and the first says that the agent is ready."""
     try:
         with seeded_global_generators(seed):
             agent = spec.build(seed)
+            guest = agent if isinstance(agent, Guest) else Guest()
+            guest.meet(*meeting)
             pipe.send((None, None))
-            while True:
-                observation, is_astray = pipe.recv()
+            for request, observation, is_astray in iter(pipe.recv, None):
+                action = None
                 if is_astray:
                     agent.lose_track()
-                pipe.send((None, tuple(map(operator.index, Action(*agent.act(observation))))))
+                if request == "leave":
+                    guest.leave(observation)
+                else:
+                    with suppress(AgentStopped):
+                        chosen = agent.act(observation)
+                        kind = ToolkitAction if isinstance(chosen, ToolkitAction) else Action
+                        action = kind(*map(operator.index, chosen))
+                pipe.send((None, (action, guest.fallback)))
     except ArcprioError as error:
         pipe.send((str(error)[:500], None))
     except BaseException as error:

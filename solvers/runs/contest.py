@@ -4,7 +4,7 @@ import copy
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,7 +15,10 @@ from solvers.base.decoding import MEGABYTE
 from solvers.base.errors import ServerUnreachable
 from solvers.base.machine import free_memory_bytes, usable_core_count
 from solvers.games.api_client import API_PATIENCE_SECONDS, ApiClient, ApiRefusal
+from solvers.games.game import Game
+from solvers.games.practice import PracticeRecipe
 from solvers.games.remote import CardGame, ServerCard
+from solvers.games.sources import GameReference
 from solvers.runs.contained import ContainedAgent, Containment
 from solvers.runs.entrant import Entrant
 from solvers.runs.loop import RunResult
@@ -27,6 +30,7 @@ TURNS_PER_JOB = 4  # at once, when the server is holding some of them up
 MAX_LIVE_AGENTS = 200  # each holds a file descriptor
 AGENTS_SHARE_OF_MEMORY = 0.6
 USEFUL_AGENT_BYTES = 512 * MEGABYTE
+SLOW_DECISION_SECONDS = 600.0  # a scorecard closes after 15 idle minutes
 CARD_CLOSING_SECONDS = 60.0  # in competition mode the server first loads every unplayed game
 
 
@@ -45,7 +49,7 @@ class ContestRules:
 
 @dataclass
 class ContestOutcome:
-    card_id: str
+    card_id: str | None  # None in a rehearsal
     results: list[RunResult]
     fallbacks: dict[str, str]  # why the plain explorer took over, by game
     is_closed: bool = False
@@ -54,19 +58,20 @@ class ContestOutcome:
     errors: list[str] = field(default_factory=list)  # of the run as a whole
 
 
-class Contest:
-    """This process holds the connection and every game's state; only the agents run elsewhere."""
+class Turns:
+    """This process holds every game's state; only the agents run elsewhere."""
 
-    def __init__(self, client: ApiClient, rules: ContestRules) -> None:
-        self.client, self.rules, seconds = client, rules, 60 * rules.minutes
+    def __init__(self, rules: ContestRules) -> None:
+        self.rules, seconds = rules, 60 * rules.minutes
         self.margin = min(300.0, 2 + seconds / 20, seconds / 2)
-        client.deadline = time.monotonic() + seconds
-        self.play_until = client.deadline - self.margin
+        self.play_until = time.monotonic() + seconds - self.margin
         self.jobs = rules.jobs or usable_core_count()
         self.memory = (rules.memory_mb or 0) * MEGABYTE or int(AGENTS_SHARE_OF_MEMORY * free_memory_bytes())
+        usual = SLOW_DECISION_SECONDS if rules.agent.name == "llm" else min(60.0, max(2.0, seconds / 20))
+        decision_seconds = rules.decision_seconds or usual
         self.limits = Containment(
-            decision_seconds=rules.decision_seconds or min(60.0, max(2.0, seconds / 20)),
-            start_seconds=max(rules.decision_seconds or 0, min(120.0, max(10.0, seconds / 4))),
+            decision_seconds=decision_seconds,
+            start_seconds=max(decision_seconds, min(120.0, max(10.0, seconds / 4))),
             memory_bytes=max(self.memory // (2 * self.jobs), min(self.memory // 2, USEFUL_AGENT_BYTES)),
             is_called_off=self.is_over,
         )
@@ -78,50 +83,13 @@ class Contest:
     def is_over(self) -> bool:
         return self.stopping or self.interrupted or time.monotonic() >= self.play_until
 
-    def play(self, on_turn: Callable[[str], None] = lambda note: None) -> ContestOutcome:
-        """Raises only while no scorecard is open. Once one is, it gets closed."""
-        with signals_handled_by(signal.default_int_handler):
-            listings = self.wait_for_games()
-        self.client.patience = max(self.rules.wait_seconds, API_PATIENCE_SECONDS)
-        with signals_handled_by(self.interrupt):
-            card = ServerCard(self.client, self.rules.competition_mode)
-            try:
-                self.entrants = [self.enter(listing, card) for listing in listings]
-                self.hand_out_turns(on_turn)
-            finally:
-                self.stop_playing()
-                outcome = self.close(card)
-        return outcome
-
-    def interrupt(self, *_: object) -> None:
-        self.interrupted, self.client.patience = True, API_PATIENCE_SECONDS
-
     def try_agent(self) -> None:
         """Call it before `play`, so that a misspelt agent does not use up the only scorecard."""
         agent = ContainedAgent(self.rules.agent, self.rules.seed, self.limits)
         try:
-            agent.start()
+            agent.start(PracticeRecipe("click").open().start())
         finally:
             agent.release()
-
-    def wait_for_games(self) -> list[dict[str, Any]]:
-        give_up = min(time.monotonic() + self.rules.wait_seconds, self.play_until)
-        while True:
-            try:
-                if listings := self.client.list_games():
-                    return listings
-                raise ArcprioError(f"{self.client.name} lists no games")
-            except ArcprioError as error:
-                is_wrong_key = isinstance(error, ApiRefusal) and error.status in (401, 403)
-                if is_wrong_key or time.monotonic() + 1 >= give_up:
-                    raise
-            time.sleep(1)
-
-    def enter(self, listing: dict[str, Any], card: ServerCard) -> Entrant:
-        game = CardGame(self.client, listing)
-        game.card = card
-        agent = ContainedAgent(self.rules.agent, self.rules.seed, self.limits)
-        return Entrant(game, agent, self.rules.max_actions)
 
     def hand_out_turns(self, on_turn: Callable[[str], None]) -> None:
         while not self.is_over() and not self.server_fault():
@@ -181,19 +149,18 @@ class Contest:
         for entrant in self.entrants:
             entrant.agent.release()
 
-    def close(self, card: ServerCard) -> ContestOutcome:
+    def interrupt(self, *_: object) -> None:
+        self.interrupted = True
+
+    def enter(self, game: Game) -> Entrant:
+        return Entrant(
+            game, ContainedAgent(self.rules.agent, self.rules.seed, self.limits), self.rules.max_actions
+        )
+
+    def outcome(self, card_id: str | None) -> ContestOutcome:
         results = [copy.deepcopy(entrant.run.result) for entrant in self.entrants]  # a thread may linger
         fallbacks = {e.game.game_id: e.agent_failures[0] for e in self.entrants if e.agent_failures}
-        outcome = ContestOutcome(card.card_id, results, fallbacks, interrupted=self.interrupted)
-        if fault := self.server_fault():
-            outcome.errors.append(fault)
-            self.client.patience = API_PATIENCE_SECONDS
-        final: dict[str, Any] = {}
-        try:
-            final, outcome.is_closed = card.close(min(max(self.margin / 3, 3.0), CARD_CLOSING_SECONDS)), True
-        except ArcprioError as error:
-            outcome.errors.append(f"the scorecard {card.card_id} is still open: {error}")
-        outcome.score = final["score"] if isinstance(final.get("score"), int | float) else None
+        fault = self.server_fault()
         for entrant, result in zip(self.entrants, results):
             if (
                 (fault or self.interrupted)
@@ -201,9 +168,84 @@ class Contest:
                 and result.actions < entrant.max_actions
             ):
                 result.ended, result.error = "error" if fault else "interrupted", fault
-            if account := entrant.game.account_on(final):
+        return ContestOutcome(
+            card_id, results, fallbacks, interrupted=self.interrupted, errors=[fault] if fault else []
+        )
+
+
+class Rehearsal(Turns):
+    """The same run on games in this process."""
+
+    def __init__(self, games: Iterable[GameReference], rules: ContestRules) -> None:
+        super().__init__(rules)
+        self.entrants = [self.enter(game.open()) for game in games]
+
+    def play(self, on_turn: Callable[[str], None] = lambda note: None) -> ContestOutcome:
+        with signals_handled_by(self.interrupt):
+            try:
+                self.hand_out_turns(on_turn)
+            finally:
+                self.stop_playing()
+        outcome = self.outcome(None)
+        outcome.score = sum(result.score or 0.0 for result in outcome.results) / len(outcome.results)
+        return outcome
+
+
+class Contest(Turns):
+    """On a server's scorecard."""
+
+    def __init__(self, client: ApiClient, rules: ContestRules) -> None:
+        super().__init__(rules)
+        self.client, client.deadline = client, self.play_until + self.margin
+
+    def play(self, on_turn: Callable[[str], None] = lambda note: None) -> ContestOutcome:
+        """Raises only while no scorecard is open. Once one is, it gets closed."""
+        with signals_handled_by(signal.default_int_handler):
+            listings = self.wait_for_games()
+        self.client.patience = max(self.rules.wait_seconds, API_PATIENCE_SECONDS)
+        with signals_handled_by(self.interrupt):
+            games = [CardGame(self.client, listing) for listing in listings]
+            card = ServerCard(self.client, self.rules.competition_mode)
+            try:
+                for game in games:
+                    game.card = card
+                    self.entrants.append(self.enter(game))
+                self.hand_out_turns(on_turn)
+            finally:
+                self.stop_playing()
+                outcome = self.close(card, games)
+        return outcome
+
+    def interrupt(self, *_: object) -> None:
+        self.interrupted, self.client.patience = True, API_PATIENCE_SECONDS
+
+    def wait_for_games(self) -> list[dict[str, Any]]:
+        give_up = min(time.monotonic() + self.rules.wait_seconds, self.play_until)
+        while True:
+            try:
+                if listings := self.client.list_games():
+                    return listings
+                raise ArcprioError(f"{self.client.name} lists no games")
+            except ArcprioError as error:
+                is_wrong_key = isinstance(error, ApiRefusal) and error.status in (401, 403)
+                if is_wrong_key or time.monotonic() + 1 >= give_up:
+                    raise
+            time.sleep(1)
+
+    def close(self, card: ServerCard, games: list[CardGame]) -> ContestOutcome:
+        outcome = self.outcome(card.card_id)
+        if outcome.errors:
+            self.client.patience = API_PATIENCE_SECONDS
+        final: dict[str, Any] = {}
+        try:
+            final, outcome.is_closed = card.close(min(max(self.margin / 3, 3.0), CARD_CLOSING_SECONDS)), True
+        except ArcprioError as error:
+            outcome.errors.append(f"the scorecard {card.card_id} is still open: {error}")
+        outcome.score = final["score"] if isinstance(final.get("score"), int | float) else None
+        for game, result in zip(games, outcome.results):
+            if account := game.account_on(final):
                 result.adopt(account)
-            elif not entrant.game.guid:
+            elif not game.guid:
                 result.score = 0.0  # as the competition counts a game that was not played
         return outcome
 

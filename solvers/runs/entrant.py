@@ -6,8 +6,9 @@ import time
 from arcprio import ArcprioError
 from solvers.agents import AgentSpec
 from solvers.base.user_code import describe_exception
-from solvers.games.game import ReplyLost
-from solvers.games.remote import CardGame, OpeningLost
+from solvers.games.game import Game, ReplyLost
+from solvers.games.remote import OpeningLost
+from solvers.players.protocol import AgentStopped
 from solvers.runs.contained import ContainedAgent
 from solvers.runs.loop import MAX_LOST_IN_A_ROW, AgentFailed, Run
 
@@ -19,7 +20,7 @@ SLOW_REPLY_SECONDS = 0.5
 
 
 class Entrant:
-    def __init__(self, game: CardGame, agent: ContainedAgent, max_actions: int | None) -> None:
+    def __init__(self, game: Game, agent: ContainedAgent, max_actions: int | None) -> None:
         self.game, self.agent = game, agent
         self.max_actions = math.inf if max_actions is None else max_actions
         self.run = Run(game, agent, agent.spec.name, agent.seed)
@@ -39,7 +40,7 @@ class Entrant:
     @property
     def is_held_up(self) -> bool:
         """By the server, so that it leaves its core idle."""
-        sent_at = self.game.sent_at
+        sent_at = getattr(self.game, "sent_at", None)
         return sent_at is not None and time.monotonic() - sent_at > SLOW_REPLY_SECONDS
 
     def take_turn(self, seconds: float) -> None:
@@ -50,6 +51,8 @@ class Entrant:
                 self.run.result.ended = "budget"
                 self.run.start()
             self.play_for(seconds)
+        except AgentStopped:
+            self.is_finished, self.run.result.ended = True, "stopped"
         except Exception as error:  # even a bug of ours must not cost the other games
             self.is_finished = True
             if not self.agent.limits.is_called_off():
@@ -73,6 +76,7 @@ class Entrant:
                 0.0 if result.levels_completed > levels else self.barren_seconds + now - before
             )
             before = now
+        self.agent.leave(self.run.observation)
         self.is_finished = True
 
     def step(self, rest_seconds: float) -> None:

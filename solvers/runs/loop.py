@@ -1,5 +1,6 @@
 """The play loop: one agent, one game, one run."""
 
+import math
 import operator
 import time
 from collections.abc import Callable, Iterable
@@ -89,15 +90,17 @@ class Run:
         self.guest: Guest | None = None  # the agent, once it has been told of its game
 
     def play(self, max_actions: int | None = None, seconds: float | None = None) -> RunResult:
-        deadline = None if seconds is None else time.monotonic() + seconds
+        deadline = math.inf if seconds is None else time.monotonic() + seconds
+        if isinstance(self.agent, Guest):
+            self.agent.deadline = deadline
         try:
             self.start()
             while not self.won and (max_actions is None or self.result.actions < max_actions):
-                if deadline is not None and time.monotonic() >= deadline:
+                if time.monotonic() >= deadline:
                     break
                 self.step()
         except AgentStopped:
-            self.result.ended = "stopped"
+            self.result.ended = "stopped" if time.monotonic() < deadline else "budget"
         except KeyboardInterrupt:
             self.result.ended = "interrupted"
         except ArcprioError as error:
@@ -142,7 +145,10 @@ class Run:
 
     def send(self, action: Action) -> Observation:
         """A framework agent's reset of an untouched level costs an action and does nothing, as on Kaggle."""
-        if action.id == RESET and not self.may_reset and self.observation.state == GameState.NOT_FINISHED:
+        is_early = (
+            action.id == RESET and not self.may_reset and self.observation.state == GameState.NOT_FINISHED
+        )
+        if is_early and not self.game.forbids_restarts():
             return replace(self.observation, frames=self.observation.frames[-1:])
         return self.game.step(action)
 

@@ -65,7 +65,9 @@ def supervise_run(job: RunJob, stall_seconds: float | None) -> BenchRun:
     Any other runs in a process of its own, so that no run sees another's globals.
     """
     is_remote = job.game.kind == "remote"
-    stall_seconds = stall_seconds or (REMOTE_STALL_SECONDS if is_remote else LOCAL_STALL_SECONDS)
+    stall_seconds = stall_seconds or (
+        REMOTE_STALL_SECONDS if is_remote or job.agent.name == "llm" else LOCAL_STALL_SECONDS
+    )
     if job.game.kind == "local":
         require_engine()  # loaded once, for all the forks
     run, patience = BenchRun.unplayed(job), max(stall_seconds, RUN_START_SECONDS)
