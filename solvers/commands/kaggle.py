@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import closing, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
@@ -52,9 +52,8 @@ def run_kaggle_notebook(
 ) -> None:
     """The variables ARC_BASE_URL, ARC_API_KEY, ARCPRIO_MINUTES and ARCPRIO_RESULTS are for rehearsals."""
     started, submission = time.monotonic(), Path(output, "submission.parquet").absolute()
-    rules = ContestRules(
-        AgentSpec(agent, settings), seed=seed, **{"wait_seconds": KAGGLE_WAIT_SECONDS} | limits
-    )
+    limits.setdefault("wait_seconds", KAGGLE_WAIT_SECONDS)
+    rules = ContestRules(AgentSpec(agent, settings), seed=seed, **limits)
     minutes = float(os.environ.get("ARCPRIO_MINUTES", rules.minutes))
     if ":" in rules.agent.name:
         install_toolkit()
@@ -95,16 +94,16 @@ def write_placeholder_submission(path: Path) -> None:
     write_atomically(path, content)
 
 
-class KaggleName(click.ParamType):
-    """As in the address of its page on Kaggle: so many words between slashes."""
+def kaggle_name_option(*names: str, form: str, **details: Any) -> Callable[[Any], Any]:
+    """A name as in the address of its page on Kaggle: so many words between slashes."""
 
-    def __init__(self, form: str) -> None:
-        self.name = form
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        if value and not re.fullmatch("/".join([r"[\w.-]+"] * len(self.name.split("/"))), value):
-            self.fail(f"write it as {self.name}, from the address of its page.", param, ctx)
+    def check(_context: click.Context, _option: click.Parameter, value: Any) -> Any:
+        for text in value if isinstance(value, tuple) else [value]:
+            if text and not re.fullmatch("/".join([r"[\w.-]+"] * len(form.split("/"))), text):
+                raise click.BadParameter(f"write it as {form}, from the address of its page.")
         return value
+
+    return click.option(*names, metavar=form, callback=check, **details)
 
 
 @click.command("kaggle")
@@ -125,27 +124,25 @@ class KaggleName(click.ParamType):
 )
 @click.option("--setup", type=click.Path(dir_okay=False, path_type=Path), help="A script to run first.")
 @click.option("--skip-trial", is_flag=True, help="Write the entry without trying it here.")
-@click.option(
+@kaggle_name_option(
     "--username",
     envvar="KAGGLE_USERNAME",
-    type=KaggleName("NAME"),
+    form="NAME",
     help="On Kaggle.  [default: $KAGGLE_USERNAME]",
 )
-@click.option("--competition", type=KaggleName("NAME"), help=f"[default: {KAGGLE_COMPETITION}]")
+@kaggle_name_option("--competition", form="NAME", help=f"[default: {KAGGLE_COMPETITION}]")
 @click.option(
     "--accelerator",
     type=click.Choice([*ACCELERATORS, *(name for name, shape in ACCELERATORS.values() if shape)], False),
     metavar="GPU",
     help=f"One of {', '.join(ACCELERATORS)}.  [default: none]",
 )
-@click.option(
-    "--dataset", "datasets", multiple=True, type=KaggleName("OWNER/NAME"), help="Attach a data set."
-)
-@click.option(
+@kaggle_name_option("--dataset", "datasets", multiple=True, form="OWNER/NAME", help="Attach a data set.")
+@kaggle_name_option(
     "--kaggle-model",
     "models",
     multiple=True,
-    type=KaggleName("OWNER/NAME/FRAMEWORK/VARIATION/VERSION"),
+    form="OWNER/NAME/FRAMEWORK/VARIATION/VERSION",
     help="Attach a model.",
 )
 def kaggle_command(

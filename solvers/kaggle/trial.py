@@ -40,7 +40,7 @@ def install_toolkit() -> None:
 
 def try_agent(rules: ContestRules) -> str:
     """Raises if it fails in every trial game. Otherwise says how it went."""
-    faults = []
+    faults: list[str] = []
     for name in TRIAL_GAMES:
         agent = ContainedAgent(
             rules.agent, rules.seed, replace(Turns(rules).limits, is_called_off=lambda: False)
