@@ -13,6 +13,7 @@ import click
 
 from arcprio import ArcprioError
 from solvers.agents import DEFAULT_AGENT, AgentSpec, parse_settings
+from solvers.base.files import FileFormat
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import (
     AGENT_CHOICES_HELP,
@@ -31,6 +32,7 @@ from solvers.reports.text_table import format_table, printable
 from solvers.runs.contest import Contest, ContestOutcome, ContestRules, Rehearsal
 from solvers.runs.summary import summarise_runs
 
+CONTEST_RESULTS = FileFormat("arcprio-compete", 1, "`compete`")
 CONTEST_ENDINGS = {"budget": "out of budget", "win": "won"}
 
 
@@ -97,9 +99,8 @@ def contest_document(outcome: ContestOutcome) -> str:
     ]
     card = {"card_id": outcome.card_id, "closed": outcome.is_closed, "score": outcome.score}
     lost = [result.game_id for result in outcome.results if result.ended == "lost"]
-    return json.dumps(
-        {"runs": runs, "summary": summarise_runs(outcome.results), "scorecard": card, "lost": lost}
-    )
+    document = {"runs": runs, "summary": summarise_runs(outcome.results), "scorecard": card, "lost": lost}
+    return json.dumps(CONTEST_RESULTS.stamped(document))
 
 
 def format_contest(outcome: ContestOutcome) -> str:
