@@ -1,11 +1,9 @@
 import json
-import random
 
 import pytest
 
 from arcprio import ArcprioError
 from solvers.base.decoding import parse_user_json, read_user_json, read_user_text
-from solvers.puzzles.grid_json import parse_grid_json
 from solvers.puzzles.grids import grid_from_key, key_from_bars, key_from_rows
 
 
@@ -56,30 +54,3 @@ def test_every_notation_gives_the_same_grid():
     assert (
         key_from_rows([[3.0, 2, 0], [7, 8, 1]]) == key_from_bars("|320|781|") != key_from_bars("|32|07|81|")
     )
-
-
-def with_lists(value):
-    if isinstance(value, bytes):
-        return grid_from_key(value).tolist()
-    if isinstance(value, dict):
-        return {key: with_lists(each) for key, each in value.items()}
-    return [with_lists(each) for each in value] if isinstance(value, list) else value
-
-
-def outcome(parse, text):
-    try:
-        return repr(with_lists(parse(text, "x")))
-    except ArcprioError as error:
-        return str(error)
-
-
-def test_the_fast_parser_agrees_with_the_plain_one_on_damaged_files():
-    document = [{"a": [[1, 2], [3, 4]], "b c": ":[[5]]", "d": {"e": [[0]]}, "f": [[[6]]], "g": [[7], [8, 9]]}]
-    assert isinstance(parse_grid_json(json.dumps(document), "x")[0]["a"], bytes)
-    rng = random.Random(0)
-    for _ in range(3000):
-        text = list(json.dumps(document, indent=rng.choice([None, 1])))
-        for _ in range(rng.randrange(3)):
-            at = rng.randrange(len(text))
-            text[at : at + rng.randrange(2)] = rng.choice([*'[]{},:" 1\\-', "", "NaN", "Infinity"])
-        assert outcome(parse_grid_json, "".join(text)) == outcome(parse_user_json, "".join(text))

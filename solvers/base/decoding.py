@@ -37,11 +37,11 @@ def read_user_json(path: Path, limit: int = USER_FILE_LIMIT) -> Any:
     return parse_user_json(decode_user_bytes(read_bounded_bytes(path, limit), path), path)
 
 
-def parse_user_json(text: str, source: object, decoder: json.JSONDecoder | None = None) -> Any:
+def parse_user_json(text: str, source: object) -> Any:
     """Parse JSON that came from `source` (a path, or "file, line 3"), which error messages name."""
     too_deep = f"{source}: nested more than {JSON_DEPTH_LIMIT} levels deep"
     try:
-        document = (decoder or USER_JSON_DECODER).decode(text)
+        document = USER_JSON_DECODER.decode(text)
     except RecursionError:
         raise ArcprioError(too_deep) from None
     except json.JSONDecodeError as error:

@@ -18,8 +18,6 @@ GridKey = bytes  # the width in one byte, then the cells row by row; equal grids
 
 def key_from_rows(rows: Any) -> GridKey | None:
     """None unless `rows` is a rectangular list of lists, within the limits, of the colours 0 to 9."""
-    if isinstance(rows, GridKey):  # parse_grid_json has checked it
-        return rows
     if not isinstance(rows, list | tuple) or not 0 < len(rows) <= GRID_SIDE_LIMIT:
         return None
     try:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError, Array
-from solvers.puzzles.grid_json import read_grid_json
+from solvers.base.decoding import read_user_json
 from solvers.puzzles.grids import GRID_CELL_LIMIT, GRID_SIDE_LIMIT, grid_from_rows, key_from_grid
 
 PUZZLE_SEARCH_DEPTH = 3
@@ -93,7 +93,7 @@ def find_puzzle_sources(path: Path) -> list[PuzzleSource]:
 def sources_in_file(file: Path) -> list[PuzzleSource]:
     """A pipe can be read only once, so it is not looked into."""
     with suppress(ArcprioError):
-        document = read_grid_json(file) if os.path.isfile(file) else None
+        document = read_user_json(file) if os.path.isfile(file) else None
         if is_puzzle_document(document):
             return [PuzzleSource(file, (file,), frozenset([canonical_puzzle_id(file.stem)]))]
         return [
@@ -188,7 +188,7 @@ def puzzle_collections(document: Any) -> dict[str | None, dict[str, Any]]:
 
 def add_puzzle_file(found: PuzzleSet, file: Path, part: str | None) -> None:
     found.files.append(file)
-    document = read_grid_json(file)
+    document = read_user_json(file)
     if is_puzzle_document(document):
         add_puzzle(found, canonical_puzzle_id(file.stem), document, None, str(file))
         return
@@ -210,7 +210,7 @@ def add_puzzle_file(found: PuzzleSet, file: Path, part: str | None) -> None:
 
 
 def read_kaggle_solutions(file: Path) -> dict[str, Any]:
-    document = read_grid_json(file)
+    document = read_user_json(file)
     if not isinstance(document, dict):
         raise ArcprioError(f"{file}: expected an object with a list of grids for each puzzle id")
     return {canonical_puzzle_id(name): grids for name, grids in document.items()}

@@ -9,8 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.base.decoding import MEGABYTE, read_user_text
-from solvers.puzzles.grid_json import parse_grid_json
+from solvers.base.decoding import MEGABYTE, parse_user_json, read_user_text
 from solvers.puzzles.tasks import (
     HEX_PUZZLE_ID,
     canonical_puzzle_id,
@@ -281,7 +280,7 @@ class ResultsReader:
                 ]
                 return ResultSource(file, columns[None]) if None in columns else None
         if looks_like_json or suffix == ".json":
-            return self.read_document(parse_grid_json(text, file), file)
+            return self.read_document(parse_user_json(text, file), file)
         if suffix in RESULT_SUFFIXES:
             if not text.strip():
                 raise ArcprioError(f"{file}: the file is empty")
