@@ -169,7 +169,7 @@ def test_the_upload_is_valid_and_small_enough(generated):
 def test_a_tool_too_large_to_show_is_packed(generated, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     one_file = (generated / "arcprio.py").read_text("utf-8")
-    monkeypatch.setattr(notebook, "KAGGLE_CELL_BYTES", len(one_file) // 2)
+    monkeypatch.setattr(notebook, "CELL_BYTES", len(one_file) // 2)
     exec("from pathlib import Path\n" + notebook.tool_cell(one_file), {})
     assert (tmp_path / "arcprio.py").read_text("utf-8") == one_file
 

@@ -33,7 +33,7 @@ from solvers.runs.contest import Contest, ContestOutcome, ContestRules, Rehearsa
 from solvers.runs.summary import summarise_runs
 
 CONTEST_RESULTS = FileFormat("arcprio-compete", 1, "`compete`")
-CONTEST_ENDINGS = {"budget": "out of budget", "win": "won"}
+ENDINGS = {"budget": "out of budget", "win": "won"}
 
 
 def contest_options(
@@ -111,7 +111,7 @@ def format_contest(outcome: ContestOutcome) -> str:
             f"{result.levels_completed} of {result.level_count or '?'}",
             f"{result.actions:,}",
             format_score(result.score),
-            CONTEST_ENDINGS.get(result.ended, result.ended),
+            ENDINGS.get(result.ended, result.ended),
         ]
         for result in results
     ]

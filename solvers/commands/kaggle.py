@@ -32,9 +32,9 @@ from solvers.kaggle.trial import Setup, among_own_files, install_toolkit
 from solvers.reports.text_table import printable
 from solvers.runs.contest import SLOW_DECISION_SECONDS, Contest, ContestRules
 
-KAGGLE_DEFAULT_MINUTES = 8 * 60  # an hour short of the limit that competitors report
-KAGGLE_WAIT_SECONDS = 600.0
-KAGGLE_GATEWAY, KAGGLE_KEY = "http://gateway:8001", "test-key-123"
+DEFAULT_MINUTES = 8 * 60  # an hour short of the limit that competitors report
+WAIT_SECONDS = 600.0
+GATEWAY, KEY = "http://gateway:8001", "test-key-123"
 SETUP_SECONDS = 1800.0
 
 
@@ -52,7 +52,7 @@ def run_kaggle_notebook(
 ) -> None:
     """The variables ARC_BASE_URL, ARC_API_KEY, ARCPRIO_MINUTES and ARCPRIO_RESULTS are for rehearsals."""
     started, submission = time.monotonic(), Path(output, "submission.parquet").absolute()
-    limits.setdefault("wait_seconds", KAGGLE_WAIT_SECONDS)
+    limits.setdefault("wait_seconds", WAIT_SECONDS)
     rules = ContestRules(AgentSpec(agent, settings), seed=seed, **limits)
     minutes = float(os.environ.get("ARCPRIO_MINUTES", rules.minutes))
     if ":" in rules.agent.name:
@@ -69,7 +69,7 @@ def run_kaggle_notebook(
         if is_rerun:
             url, key = url or os.environ.get("ARC_BASE_URL"), key or os.environ.get("ARC_API_KEY")
             rules = replace(rules, minutes=max(minutes - (time.monotonic() - started) / 60, minutes / 4))
-            play_rerun(ApiClient(url or KAGGLE_GATEWAY, key or KAGGLE_KEY), rules)
+            play_rerun(ApiClient(url or GATEWAY, key or KEY), rules)
         elif not os.environ.get(AT_HOME_VARIABLE):
             write_placeholder_submission(submission)
             click.echo("This is not the scored rerun: wrote the placeholder submission.parquet.")
@@ -114,7 +114,7 @@ def kaggle_name_option(*names: str, form: str, **details: Any) -> Callable[[Any]
     metavar="DIR",
     help="The folder to write.",
 )
-@contest_options(KAGGLE_DEFAULT_MINUTES, KAGGLE_WAIT_SECONDS, SLOW_DECISION_SECONDS)
+@contest_options(DEFAULT_MINUTES, WAIT_SECONDS, SLOW_DECISION_SECONDS)
 @click.option(
     "--include",
     "included",

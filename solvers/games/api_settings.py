@@ -9,7 +9,7 @@ from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_user_text
 
 PUBLIC_API_URL = "https://three.arcprize.org"
-PLACEHOLDER_API_KEY = "your_arc_api_key_here"  # in the official .env.example, which people copy
+PLACEHOLDER_KEY = "your_arc_api_key_here"  # in the official .env.example, which people copy
 DOTENV_ASSIGNMENT = re.compile(
     r"(?:export\s+|set\s+|\$env:)?(\w+)\s*[=:]\s*"
     r"""(?:["'\u201c\u2018](.*?)["'\u201d\u2019]|(.*?))(?:\s+#.*)?""",
@@ -17,7 +17,7 @@ DOTENV_ASSIGNMENT = re.compile(
 )
 
 
-def api_setting(name: str) -> str:
+def setting(name: str) -> str:
     """The variable `name`; else its last assignment in ./.env; else ""."""
     value, path = os.environ.get(name, "").strip(), Path(".env")
     if value or not path.is_file():  # some people call their virtual environment .env
@@ -33,15 +33,15 @@ def api_setting(name: str) -> str:
 
 
 def configured_api_key() -> str | None:
-    key = api_setting("ARC_API_KEY")
+    key = setting("ARC_API_KEY")
     if not re.fullmatch(r"[!#-&(-~]*", key):
         raise ArcprioError("ARC_API_KEY holds a space, a quote or a character outside ASCII: copy it again")
-    return None if key in ("", PLACEHOLDER_API_KEY) else key
+    return None if key in ("", PLACEHOLDER_KEY) else key
 
 
 def api_base_url(url: str | None) -> str:
     """`url`, ARC_BASE_URL or the public API, without a closing `/` or `/api`."""
-    url = (url or api_setting("ARC_BASE_URL") or PUBLIC_API_URL).strip()
+    url = (url or setting("ARC_BASE_URL") or PUBLIC_API_URL).strip()
     try:
         parts = urlsplit(url)
         is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0

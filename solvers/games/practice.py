@@ -8,23 +8,23 @@ import numpy as np
 from arcprio import CLICK, RESET, UNDO, Action, Array, GameState, Observation
 from solvers.games.game import Game, GameIsOver
 from solvers.games.practice_levels import (
-    PracticeCollect,
-    PracticeLevel,
-    PracticeMatch,
-    PracticePush,
-    PracticeSliders,
-    PracticeState,
-    PracticeTile,
-    PracticeWalk,
+    Collect,
+    Level,
+    Match,
+    Push,
+    Sliders,
+    State,
+    Tile,
+    Walk,
 )
 
 # A game's seed picks its rules from its family.
-PRACTICE_FAMILIES: dict[str, tuple[type[PracticeLevel], ...]] = {
-    "click": (PracticeSliders, PracticeMatch, PracticeCollect),
-    "walk": (PracticeWalk,),
-    "push": (PracticePush,),
+FAMILIES: dict[str, tuple[type[Level], ...]] = {
+    "click": (Sliders, Match, Collect),
+    "walk": (Walk,),
+    "push": (Push,),
 }
-PRACTICE_NAMES = tuple(f"practice-{family}" for family in PRACTICE_FAMILIES)
+PRACTICE_NAMES = tuple(f"practice-{family}" for family in FAMILIES)
 PRACTICE_LEVEL_COUNT = 5
 
 
@@ -44,13 +44,11 @@ class PracticeRecipe:
 
 def find_practice_recipe(name: str) -> PracticeRecipe | None:
     """`practice-walk` has seed 0, and `practice-walk-17` seed 17."""
-    match = re.fullmatch(rf"practice-({'|'.join(PRACTICE_FAMILIES)})(?:-([0-9]{{1,18}}))?", name.lower())
+    match = re.fullmatch(rf"practice-({'|'.join(FAMILIES)})(?:-([0-9]{{1,18}}))?", name.lower())
     return PracticeRecipe(match[1], int(match[2] or 0)) if match else None
 
 
-def generate_practice_level(
-    rules: type[PracticeLevel], rng: np.random.Generator, number: int
-) -> tuple[PracticeLevel, list[int]]:
+def generate_level(rules: type[Level], rng: np.random.Generator, number: int) -> tuple[Level, list[int]]:
     """A level that is solvable and not too short, with a shortest solution."""
     while True:
         level = rules(rng, number)
@@ -59,7 +57,7 @@ def generate_practice_level(
             return level, solution
 
 
-class PracticeLook:
+class Look:
     """A game's colours, sprites and budget bar, and where its boards stand in the frame."""
 
     ROOM = 58  # pixels that a board may take, clear of a bar on any edge
@@ -67,11 +65,11 @@ class PracticeLook:
     def __init__(self, rng: np.random.Generator) -> None:
         *self.colours, self.trim, self.margin, self.bar, self.spent = rng.permutation(16).tolist()
         if rng.random() < 0.5:
-            self.margin = self.colours[rng.choice([PracticeTile.FLOOR, PracticeTile.WALL])]
+            self.margin = self.colours[rng.choice([Tile.FLOOR, Tile.WALL])]
         self.largest_cell = int(rng.integers(3, 8))
-        self.shapes = rng.choice(["square", "square", "ring", "cross", "spot", "capped"], len(PracticeTile))
-        self.shapes[[PracticeTile.FLOOR, PracticeTile.WALL]] = "square"
-        self.shapes[[PracticeTile.PLACED_BOX, PracticeTile.DOOR]] = self.shapes[PracticeTile.BOX]
+        self.shapes = rng.choice(["square", "square", "ring", "cross", "spot", "capped"], len(Tile))
+        self.shapes[[Tile.FLOOR, Tile.WALL]] = "square"
+        self.shapes[[Tile.PLACED_BOX, Tile.DOOR]] = self.shapes[Tile.BOX]
         self.anchor = rng.random(2) if rng.random() < 0.5 else np.array([0.5, 0.5])
         self.bar_turns, self.bar_thickness = int(rng.integers(4)), int(rng.integers(1, 3))
         self.bar_inset = int(rng.choice([0, 0, 4, 12]))
@@ -80,15 +78,15 @@ class PracticeLook:
         self.cell = min(self.largest_cell, self.ROOM // max(board.shape))
         slack = self.ROOM - self.cell * np.array(board.shape)
         self.top, self.left = (3 + self.anchor * slack).astype(int).tolist()
-        self.sprites = np.array([self.sprite(tile) for tile in PracticeTile], np.uint8)
+        self.sprites = np.array([self.sprite(tile) for tile in Tile], np.uint8)
 
-    def sprite(self, tile: PracticeTile) -> Array:
+    def sprite(self, tile: Tile) -> Array:
         pixels = np.full((self.cell, self.cell), self.colours[tile])
         match self.shapes[tile]:
             case "ring":
-                pixels[1:-1, 1:-1] = self.colours[PracticeTile.FLOOR]
+                pixels[1:-1, 1:-1] = self.colours[Tile.FLOOR]
             case "cross":
-                pixels[:: self.cell - 1, :: self.cell - 1] = self.colours[PracticeTile.FLOOR]
+                pixels[:: self.cell - 1, :: self.cell - 1] = self.colours[Tile.FLOOR]
             case "spot":
                 pixels[self.cell // 2, self.cell // 2] = self.trim
             case "capped":
@@ -117,13 +115,13 @@ class PracticeGame(Game):
 
     def __init__(self, recipe: PracticeRecipe) -> None:
         rng = np.random.default_rng([recipe.seed, *recipe.family.encode()])
-        family = PRACTICE_FAMILIES[recipe.family]
-        self.game_id, self.look = recipe.game_id, PracticeLook(rng)
+        family = FAMILIES[recipe.family]
+        self.game_id, self.look = recipe.game_id, Look(rng)
         self.offered: tuple[int, ...] = (CLICK,) if recipe.family == "click" else (1, 2, 3, 4)
         if recipe.family != "click" and recipe.seed:
             self.offered += tuple(extra for extra in (5, CLICK, UNDO) if rng.random() < 0.25)
         rules = family[recipe.seed % len(family)]
-        generated = [generate_practice_level(rules, rng, number) for number in range(self.level_count)]
+        generated = [generate_level(rules, rng, number) for number in range(self.level_count)]
         self.levels, self.solutions = zip(*generated)
         self.baselines = [len(solution) for solution in self.solutions]
         self.budgets = [3 * shortest + int(rng.integers(24, 64)) for shortest in self.baselines]
@@ -134,9 +132,9 @@ class PracticeGame(Game):
         return self.step(Action(RESET))
 
     def begin_level(self) -> None:
-        self.level: PracticeLevel = self.levels[self.cleared]
+        self.level: Level = self.levels[self.cleared]
         self.look.fit(self.level.board)
-        self.history: list[PracticeState] = [self.level.start]
+        self.history: list[State] = [self.level.start]
         self.spent, self.budget, self.state = 0, self.budgets[self.cleared], GameState.NOT_FINISHED
 
     def step(self, action: Action) -> Observation:

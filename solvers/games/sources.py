@@ -13,8 +13,8 @@ from solvers.games.game import Game
 from solvers.games.local import GameFiles, read_game_files
 from solvers.games.practice import PRACTICE_NAMES, PracticeRecipe, find_practice_recipe
 
-DEFAULT_GAMES_FOLDER = Path("environment_files")
-MAX_GAME_FOLDER_DEPTH = 5
+DEFAULT_FOLDER = Path("environment_files")
+MAX_FOLDER_DEPTH = 5
 GAME_SETS = {
     "tuning": "ar25 bp35 cn04 dc22 g50t ka59 lp85 ls20 r11l re86 sb26 sc25 sp80 su15 tr87 tu93 vc33",
     "held-out": "cd82 ft09 lf52 m0r0 s5i5 sk48 tn36 wa30",
@@ -55,7 +55,7 @@ def nearest_games_hint(name: str, game_ids: Iterable[str]) -> str:
     return f"did you mean {' or '.join(nearest)}?" if nearest else "`arcprio games` lists them"
 
 
-def find_metadata_files(folder: Path, depth: int = MAX_GAME_FOLDER_DEPTH) -> list[Path]:
+def find_metadata_files(folder: Path, depth: int = MAX_FOLDER_DEPTH) -> list[Path]:
     """Follows links, which Kaggle and people use to gather games; the depth bounds any loop."""
     try:
         entries = sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
@@ -75,7 +75,7 @@ class GameSource:
         self.url, self.offline = url, games_dir is not None
         self.folder: Path | None = None
         if url is None:
-            self.folder = Path(games_dir or os.environ.get("ENVIRONMENTS_DIR") or DEFAULT_GAMES_FOLDER)
+            self.folder = Path(games_dir or os.environ.get("ENVIRONMENTS_DIR") or DEFAULT_FOLDER)
             self.folder = Path(os.path.expanduser(self.folder))
         self.faults: dict[Path, str] = {}  # metadata that `local_games` could not read, and why
 

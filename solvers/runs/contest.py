@@ -23,7 +23,7 @@ from solvers.runs.contained import ContainedAgent, Containment
 from solvers.runs.entrant import Entrant
 from solvers.runs.loop import RunResult
 
-CONTEST_TICK_SECONDS = 0.05
+TICK_SECONDS = 0.05
 TURNS_TO_A_SHARE = 3  # a turn is this fraction of a game's fair share of the time that is left
 SHORTEST_TURN_SECONDS = 0.2
 TURNS_PER_JOB = 4  # at once, when the server is holding some of them up
@@ -104,7 +104,7 @@ class Turns:
                     self.start_turn(entrant)
                     levels = sum(entrant.run.result.levels_completed for entrant in self.entrants)
                     on_turn(f"{levels} levels, {(self.play_until - time.monotonic()) / 60:.1f} minutes left")
-            self.turn_ended.wait(CONTEST_TICK_SECONDS)
+            self.turn_ended.wait(TICK_SECONDS)
 
     def has_idle_core(self) -> bool:
         playing = list(self.playing)

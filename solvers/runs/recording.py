@@ -19,7 +19,7 @@ from solvers.runs.recorder import RECORDING_VERSION
 MAX_RECORDING_LINE = 32_000_000  # the engine's longest animation, of 1,000 frames, takes 13 million
 MAX_RECORDING_LINES = 5_000_000
 MAX_RECORDED_LEVELS = 10_000
-RECORDED_ACTION_IDS = {"RESET": RESET} | {f"ACTION{number}": number for number in range(1, UNDO + 1)}
+ACTION_IDS = {"RESET": RESET} | {f"ACTION{number}": number for number in range(1, UNDO + 1)}
 UNRECORDED = Action(-1)
 BLANK_ACTION_INPUT = {"id": 0, "data": {}, "reasoning": None}  # the engine's default
 BLANK_LINES_TO_DECIDE = 100
@@ -61,7 +61,7 @@ def recorded_action(action_input: object) -> Action:
     stated, place = (recorded_object(action_input).get(key) for key in ("id", "data"))
     if isinstance(stated, str):
         name = stated.upper().removeprefix("GAMEACTION.")
-        stated = int(name) if name in map(str, range(UNDO + 1)) else RECORDED_ACTION_IDS.get(name)
+        stated = int(name) if name in map(str, range(UNDO + 1)) else ACTION_IDS.get(name)
     if type(stated) is not int or not RESET <= stated <= UNDO:
         raise ValueError("the action's id is not 0 to 7, RESET, or ACTION1 to ACTION7")
     x, y = (recorded_object(place).get(axis) for axis in "xy")

@@ -7,7 +7,7 @@ import numpy as np
 from arcprio import Array
 
 RESAMPLE_COUNT = 10_000
-RESAMPLE_BLOCK_VALUES = 2_000_000
+BLOCK_VALUES = 2_000_000
 MAX_EXACT_PAIRS = 13
 
 
@@ -18,7 +18,7 @@ def mean_over_games(sample: Sequence[Array]) -> float:
 
 def resample_blocks(width: int) -> Iterator[tuple[int, int]]:
     """Shapes that add up to RESAMPLE_COUNT rows, each small in memory."""
-    rows = max(1, RESAMPLE_BLOCK_VALUES // width)
+    rows = max(1, BLOCK_VALUES // width)
     for start in range(0, RESAMPLE_COUNT, rows):
         yield min(rows, RESAMPLE_COUNT - start), width
 

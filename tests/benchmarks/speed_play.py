@@ -15,22 +15,22 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 import arcprio
 from solvers.games.practice import PracticeGame, PracticeRecipe
-from solvers.games.practice_levels import PracticePush, PracticeTile
+from solvers.games.practice_levels import Push, Tile
 
 TIME_TARGETS = {"heuristic": 1, "reinforce": 1, "fomaml": 1, "mlp": 2, "sac": 2, "ppo": 2}
 EARLY, LATE, WINDOW = 4000, 40_000, 2000
 FEWEST_STATES = 10_000
 
 
-class Warehouse(PracticePush):
+class Warehouse(Push):
     """A large room with many boxes and no goal: it has more states than a run can see."""
 
     def __init__(self, rng):
         self.build_room(9, 9)
-        self.scatter(rng, PracticeTile.ORNAMENT, 1)
+        self.scatter(rng, Tile.ORNAMENT, 1)
         player, *boxes = self.pick_floor(rng, 7, np.pad(np.ones((7, 7), bool), 2))
         self.start, self.goals = (player, *sorted(boxes)), ()
-        self.walls = set(np.flatnonzero(self.board == PracticeTile.WALL).tolist())
+        self.walls = set(np.flatnonzero(self.board == Tile.WALL).tolist())
 
 
 def verdict(label, value, target, detail=""):

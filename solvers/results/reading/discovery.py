@@ -23,7 +23,7 @@ from solvers.results.reading.csv_formats import read_csv_results
 from solvers.results.reading.json_formats import read_json_results
 from solvers.results.reading.verdict_table import read_verdict_table
 
-RESULT_FOLDER_DEPTH = 6
+FOLDER_DEPTH = 6
 PROGRAM_SOURCE_LIMIT = MEGABYTE
 RESULT_SUFFIXES = {
     ".json",
@@ -34,7 +34,7 @@ STRAY_SUFFIXES = re.compile(r"\.(?:md|rst|html|svg|png|jpg|gif|pdf|log|ipynb|ya?
 PACKED_SUFFIXES = re.compile(r"\.(?:xlsx?|ods|zip|gz|tgz|tar|parquet|pkl|jsonl)")
 # Names that say what a file is and not whose it is.
 GENERIC_RESULT_NAMES = {"submission", "submissions", "sample_submission", "attempts", "attemps", "results"}
-STORED_PROGRAM_ENTRY = re.compile(r"^def (?:transform|main|solve(?:_\w+)?)\(\s*[^\s)]", re.MULTILINE)
+PROGRAM_ENTRY = re.compile(r"^def (?:transform|main|solve(?:_\w+)?)\(\s*[^\s)]", re.MULTILINE)
 
 # How a submission (which has a tab to mark it), a CSV table, weights and a report that arcprio wrote begin.
 OWN_OUTPUT_START = re.compile(
@@ -219,8 +219,8 @@ class ResultsReader:
         if real in above or os.path.exists(folder / "pyvenv.cfg"):  # a link that loops; a virtual environment
             return
         try:
-            if len(above) >= RESULT_FOLDER_DEPTH:
-                raise ArcprioError(f"{folder}: more than {RESULT_FOLDER_DEPTH} folders deep")
+            if len(above) >= FOLDER_DEPTH:
+                raise ArcprioError(f"{folder}: more than {FOLDER_DEPTH} folders deep")
             entries = visible_entries(folder)
         except ArcprioError as error:
             self.remarks.problems.append(str(error))
@@ -262,7 +262,7 @@ class ResultsReader:
     def read_program(file: Path) -> ResultSource | None:
         """<id>.py, or <id>_<anything>.py and <id>/<anything>.py for one of several programs."""
         named = re.search(r"(?<![0-9a-zA-Z])[0-9a-fA-F]{8}(?![0-9a-zA-Z])", file.stem)
-        if not named and not STORED_PROGRAM_ENTRY.search(read_user_text(file, PROGRAM_SOURCE_LIMIT)):
+        if not named and not PROGRAM_ENTRY.search(read_user_text(file, PROGRAM_SOURCE_LIMIT)):
             return None
         named = named or HEX_PUZZLE_ID.fullmatch(file.parent.name)
         puzzle_id = canonical_puzzle_id(named[0] if named else file.stem)

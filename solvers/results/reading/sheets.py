@@ -11,9 +11,9 @@ from typing import NamedTuple
 from arcprio import ArcprioError
 from solvers.puzzles.tasks import HEX_PUZZLE_ID, canonical_puzzle_id
 
-SHEET_DELIMITERS = ",;\t|"
-SHEET_LINE_LIMIT = 500_000
-SHEET_HEAD_ROWS = 50  # the header must be among this many rows that are not blank
+DELIMITERS = ",;\t|"
+LINE_LIMIT = 500_000
+HEAD_ROWS = 50  # the header must be among this many rows that are not blank
 
 
 class SheetRow(NamedTuple):
@@ -26,8 +26,8 @@ class SheetRow(NamedTuple):
 
 def sheet_rows(text: str, delimiter: str, file: Path) -> Iterator[SheetRow]:
     """Every row that is not blank, with its cells trimmed."""
-    if text.count("\n") > SHEET_LINE_LIMIT:
-        raise ArcprioError(f"{file}: longer than the limit of {SHEET_LINE_LIMIT:,} lines")
+    if text.count("\n") > LINE_LIMIT:
+        raise ArcprioError(f"{file}: longer than the limit of {LINE_LIMIT:,} lines")
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     line = 1
@@ -35,7 +35,7 @@ def sheet_rows(text: str, delimiter: str, file: Path) -> Iterator[SheetRow]:
         for cells in reader:
             if any(cells := [cell.strip() for cell in cells]):
                 yield SheetRow(line, cells)
-            if reader.line_num - line > SHEET_HEAD_ROWS:
+            if reader.line_num - line > HEAD_ROWS:
                 raise csv.Error("a quotation mark is not closed")
             line = reader.line_num + 1
     except csv.Error as error:
@@ -44,10 +44,10 @@ def sheet_rows(text: str, delimiter: str, file: Path) -> Iterator[SheetRow]:
 
 def sheet_heads(text: str, file: Path) -> Iterator[tuple[str, list[SheetRow]]]:
     """The first rows under each delimiter in turn, for a reader to recognise its header in."""
-    for delimiter in SHEET_DELIMITERS:
+    for delimiter in DELIMITERS:
         head: list[SheetRow] = []
         try:
-            head.extend(islice(sheet_rows(text[: 1 << 20], delimiter, file), SHEET_HEAD_ROWS))
+            head.extend(islice(sheet_rows(text[: 1 << 20], delimiter, file), HEAD_ROWS))
         except ArcprioError:
             if not head:
                 continue

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any
 
-COVER_SEARCH_BUDGET = 300_000  # puzzles looked at, over all branches; about a tenth of a second
+SEARCH_BUDGET = 300_000  # puzzles looked at, over all branches; about a tenth of a second
 
 
 def solver_counts(solved: dict[str, set[str]]) -> Counter[str]:
@@ -30,7 +30,7 @@ def scaling_curve(solved: dict[str, set[str]]) -> list[dict[str, Any]]:
     return curve
 
 
-def smallest_cover(solved: dict[str, set[str]], budget: int = COVER_SEARCH_BUDGET) -> tuple[list[str], bool]:
+def smallest_cover(solved: dict[str, set[str]], budget: int = SEARCH_BUDGET) -> tuple[list[str], bool]:
     """The fewest methods that reach the union, and whether the search proved that no fewer do.
 
     Branch and bound on bit masks: a need is the set of methods that solve some puzzle.

@@ -11,7 +11,7 @@ from solvers.results.scoring.coverage import scaling_curve, smallest_cover, solv
 from solvers.results.scoring.judging import Standing
 from solvers.results.selecting.selection import Choices
 
-AGGREGATE_DOCUMENT_VERSION = 1
+DOCUMENT_VERSION = 1
 
 
 @dataclass
@@ -33,7 +33,7 @@ def summarise_aggregation(result: Aggregation) -> dict[str, Any]:
     answered = {name for method in table.methods.values() for name, slots in method.attempts.items() if slots}
     inputs_known = table.puzzle_set.puzzles or len(answered) == len(table.input_counts)
     return {
-        "version": AGGREGATE_DOCUMENT_VERSION,
+        "version": DOCUMENT_VERSION,
         "tasks": len(table.input_counts),
         "test_inputs": sum(table.input_counts.values()) if inputs_known else None,
         "tasks_with_truth": len(table.puzzle_set.truths),

@@ -8,7 +8,7 @@ import numpy as np
 from arcprio import Array
 
 OFF_GRID = 10
-PATTERN_KINDS, PATTERN_CODES = 4, 256
+PATTERN_CODES = 256
 OUTPUT_PATTERN_KINDS = 2  # the first kinds; the others lay the output over the input
 STACK_SIZE_STEP = 5  # pairs whose sides round up to the same multiples of this share a stack
 
@@ -24,7 +24,7 @@ class PairTraits(NamedTuple):
     output_colours: Array
     roughening: Array  # log of the ratio of colour borders, output to input
     changed: Array  # cells that differ
-    patterns: Array  # PATTERN_KINDS x PATTERN_CODES flags: does the pattern occur?
+    patterns: Array  # kinds x PATTERN_CODES flags: does the pattern occur?
 
 
 def measure_pairs(pairs: Sequence[GridPair]) -> PairTraits:
