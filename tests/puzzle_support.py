@@ -53,7 +53,7 @@ def chat_server(script):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             request |= {"path": self.path, "key": self.headers["Authorization"]}
-            request["text"] = "\n".join(message["content"] for message in request["messages"])
+            request["text"] = "\n".join(str(message["content"]) for message in request["messages"])
             seen.append(request)
             reply = script(request) if callable(script) else script[len(seen) - 1]
             status, body, headers = reply if isinstance(reply, tuple) else completion(reply)

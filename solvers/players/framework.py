@@ -84,7 +84,7 @@ class Environment:
             game_id=self.info.game_id,
             state=arcengine.GameState[observation.state.name],
             levels_completed=observation.levels_completed,
-            win_levels=self.level_count,
+            win_levels=self.level_count if observation.frames else 0,
             guid="arcprio",
             full_reset=full_reset,
             available_actions=list(observation.available_actions),

@@ -69,7 +69,7 @@ class Agent:
         return self._convert_raw_frame_data(raw)
 
     def _convert_raw_frame_data(self, raw: Any) -> Any:
-        facts = {name: value for name, value in raw if name != "action_input"}
+        facts = {name: value for name, value in raw if name not in ("action_input", "frame")}
         return FrameData(frame=[pixels.tolist() for pixels in raw.frame], **facts)
 
     def append_frame(self, frame: Any) -> None:
