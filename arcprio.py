@@ -680,6 +680,7 @@ class GraphAgent(Agent):
     def __post_init__(self) -> None:
         self.level, self.screens_seen = -1, 0
         self.reward: float | None = None
+        self.foreseen: bool | None = None  # whether a known edge led where it had before
         self.chosen: tuple[Screen, int] | None = None
         self.lose_track()
 
@@ -689,7 +690,7 @@ class GraphAgent(Agent):
         self.may_reset = False  # a reset before any other action on a level restarts the whole game
 
     def act(self, observation: Observation) -> Action:
-        self.reward, self.chosen, self.freshly_grouped = None, None, False
+        self.reward, self.foreseen, self.chosen, self.freshly_grouped = None, None, None, False
         if self.pending and not self.died:
             self.learn(observation, *self.pending)
         if needs_reset(observation):
@@ -701,7 +702,10 @@ class GraphAgent(Agent):
             self.forget_graph()
         screen = self.look(observation)
         if self.pending:
-            self.explorer.record(*self.pending, screen, self.died)
+            before, tried = self.pending
+            if tried in before.edges and not self.died:
+                self.foreseen = before.edges[tried] is screen
+            self.explorer.record(before, tried, screen, self.died)
         self.pending, self.died = None, False
 
         while (choice := self.explorer.choose(screen)) is None:
@@ -781,6 +785,8 @@ class GraphAgent(Agent):
     def telemetry(self) -> dict[str, Any]:
         """`reward` is that of the action before; `priorities` is given when a state is (re)grouped."""
         report: dict[str, Any] = {"reward": self.reward, "graph_size": len(self.screens)}
+        if self.foreseen is not None:
+            report["outcome"] = "right" if self.foreseen else "wrong"
         names = getattr(self.learner, "feature_names", FEATURE_NAMES)
         if names != FEATURE_NAMES:
             report["feature_names"] = list(names)
@@ -830,6 +836,7 @@ def make_agent(name: str, seed: int | np.random.Generator = 0, **parameters: Any
 
 _ELSEWHERE = {
     "play": "solvers.commands.play_api",
+    "bench": "solvers.commands.bench_api",
     "aggregate": "solvers.commands.aggregate_api",
     "AgentSpec": "solvers.agents",
     "Scout": "solvers.scout.agent",

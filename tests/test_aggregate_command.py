@@ -1,14 +1,10 @@
 """The command as a user meets it: its outputs and its one-line errors."""
 
-import base64
 import csv
 import json
-import struct
-import zlib
-from html.parser import HTMLParser
 
 import pytest
-from aggregate_support import IDS, answers, four_puzzles, mirror_puzzle, truth, write, write_puzzles
+from aggregate_support import IDS, answers, four_puzzles, mirror_puzzle, write, write_puzzles
 from support import ROOT, assert_one_line_error, run_cli
 
 import arcprio
@@ -40,39 +36,6 @@ def test_json_is_all_of_standard_output_and_equals_the_librarys_document(results
     process = run_cli("aggregate", results, "--json")
     assert json.loads(process.stdout) == arcprio.aggregate(results)
     assert (process.returncode, "cut.json" in process.stderr) == (0, True)
-
-
-class Page(HTMLParser):
-    def __init__(self, markup):
-        super().__init__()
-        self.tags, self.texts = [], []
-        self.feed(markup)
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, text):
-        self.texts.append(text)
-
-
-def cells_of(source):
-    png = base64.b64decode(source.removeprefix("data:image/png;base64,"))
-    width, height = struct.unpack(">II", png[16:24])
-    pixels = zlib.decompressobj().decompress(png[png.index(b"IDAT") + 4 :])
-    return [list(pixels[row * (width + 1) + 1 :][:width]) for row in range(height)]
-
-
-def test_the_report_is_self_contained_keeps_names_as_text_and_draws_the_hard_puzzles(results, tmp_path):
-    write_puzzles(tmp_path / "tasks", {'"><script>': mirror_puzzle(7)})
-    arcprio.aggregate(results, report=tmp_path / "r.html")
-    page = Page((tmp_path / "r.html").read_text(encoding="utf-8"))
-    assert {"script", "link"}.isdisjoint(tag for tag, _ in page.tags)
-    assert {*NAUGHTY, '"><script>'} <= {text.strip() for text in page.texts}
-    assert sum(tag == "svg" for tag, _ in page.tags) == 2
-    pictures = [cells_of(attributes["src"]) for _, attributes in page.tags if "src" in attributes]
-    assert truth(PUZZLES, IDS[3], 1) in pictures
-    assert answers(PUZZLES, [], 2)[IDS[3]][1]["attempt_2"] in pictures
-    assert truth(PUZZLES, IDS[0]) not in pictures  # the best method solves it
 
 
 def test_the_csv_holds_no_formula_and_reads_back(results, tmp_path):

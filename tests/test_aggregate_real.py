@@ -33,8 +33,9 @@ def puzzles(data):
     return {file.stem: json.loads(file.read_text()) for file in (data / "evaluation").glob("*.json")}
 
 
-def test_the_nine_methods(data):
-    document = aggregate(data / "results")
+def test_the_nine_methods(data, tmp_path):
+    document = aggregate(data / "results", report=tmp_path / "report.html")
+    assert (tmp_path / "report.html").stat().st_size < 5_000_000
     assert (document["tasks"], document["test_inputs"], document["union"]["solved"]) == (400, 419, 369)
     assert {
         name: (each["tasks_present"], each["solved"], each["solved_first_attempt"], each["score"] * 4)

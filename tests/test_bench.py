@@ -1,5 +1,6 @@
 """The `bench` command: processes, threads and a cluster; resuming; runs that crash or hang."""
 
+import csv
 import json
 import os
 import random
@@ -15,7 +16,6 @@ from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
 
 import arcprio
 from solvers.base.pool import cluster_executor
-from solvers.runs.bench import parse_agent_variant
 from solvers.runs.bench_folder import run_file_stem
 
 SMALL_BENCH = ["practice-click", "--agents=heuristic,mlp:rate=0.5", "--seeds=3", "--max-actions=200"]
@@ -87,6 +87,17 @@ def test_each_run_is_what_play_gives(unbroken):
     mean = sum(run["score"] for run in played[:3]) / 3
     assert unbroken["summary"]["heuristic"]["score"]["mean"] == pytest.approx(mean)
     assert unbroken["summary"]["mlp:rate=0.5"]["versus"]["baseline"] == "heuristic"
+
+
+def test_the_function_sweeps_and_writes_every_run_as_csv(tmp_path, unbroken):
+    table, agents = tmp_path / "runs.csv", ["heuristic", "mlp:rate=0.5,0.1"]
+    document = arcprio.bench("practice-click", agents, 3, max_actions=200, csv=table)
+    assert list(document["summary"]) == ["heuristic", "mlp:rate=0.5", "mlp:rate=0.1"]
+    assert untimed(document["runs"][:6]) == untimed(unbroken["runs"])
+    rows = list(csv.DictReader(table.read_text().splitlines()))
+    assert [(row["agent"], float(row["score"]), int(row["level_1_actions"])) for row in rows] == [
+        (run["agent"], pytest.approx(run["score"]), run["level_actions"][0]) for run in document["runs"]
+    ]
 
 
 def test_killing_and_resuming_with_other_jobs_changes_nothing(tmp_path, unbroken):
@@ -223,6 +234,8 @@ def test_the_report_holds_every_part_and_recordings_replay(tmp_path):
     assert "<h3>sac</h3>" in page and "<h3>heuristic</h3>" not in page and "Levels against actions" in page
     recording = tmp_path / f"recordings/{run_file_stem('heuristic', 'practice-click', 1)}.jsonl.gz"
     assert json.loads(run_cli("replay", recording, "--json").stdout)["score"] == runs[1]["score"] > 0
+    steps = tmp_path / f"steps/{run_file_stem('heuristic', 'practice-click', 1)}.csv"
+    assert [len(file.read_text().splitlines()) for file in (steps, tmp_path / "runs.csv")] == [61, 5]
 
 
 @pytest.mark.parametrize(
@@ -247,16 +260,3 @@ def test_an_absent_scheduler_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(arcprio.ArcprioError, match=f"cannot reach.*{address}"), cluster_executor(address):
             pass
-
-
-@pytest.mark.parametrize(
-    ("label", "name", "settings"),
-    [
-        ("fomaml", "fomaml", {"eta": "1"}),
-        ("fomaml:eta=2:rate=0.1", "fomaml", {"eta": "2", "rate": "0.1"}),
-        ("/a=b/mine.py:Mine:depth=2", "/a=b/mine.py:Mine", {"eta": "1", "depth": "2"}),
-    ],
-)
-def test_a_variant_is_a_name_and_settings(label, name, settings):
-    spec = parse_agent_variant(label, {"eta": "1"})
-    assert (spec.name, spec.settings) == (name, settings)

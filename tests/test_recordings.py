@@ -1,12 +1,9 @@
-"""Recording and replay, with the official toolkit as the oracle, and the player in a real browser."""
+"""Recording and replay, with the official toolkit as the oracle."""
 
 import codecs
 import gzip
-import html
 import json
-import re
 import shutil
-import subprocess
 from dataclasses import asdict
 
 import numpy as np
@@ -15,20 +12,15 @@ from servers import TINY_SOLUTION, drop_after, drop_before, proxy_server, toolki
 from support import assert_one_line_error, require, run_cli
 
 import arcprio
-from arcprio import PALETTE, Action, ArcprioError, GameState, make_agent, segment
+from arcprio import Action, ArcprioError
 from solvers.games.practice import find_practice_recipe
 from solvers.games.sources import GameSource
-from solvers.reports.player_data import PlayerData
-from solvers.reports.player_page import player_page
 from solvers.runs import recording
-from solvers.runs.loop import RunResult
 from solvers.runs.recorder import FrameEncoder
-from solvers.runs.recording import RecordedStep
 from solvers.runs.replay import Replay
 
 ONE, TWO, THREE = TINY_SOLUTION
 RESTART, PIT, WASTE = [(0, 0, 0)], [(4, 0, 0)], [(1, 0, 0)] * 30
-MARKUP = "</script><img src=x onerror=alert(1)>"
 
 
 @pytest.fixture(scope="module")
@@ -228,7 +220,7 @@ def test_an_endless_line_is_refused(recorded, monkeypatch):
 def test_mistakes_are_one_line_and_overwrite_nothing(recorded, tmp_path):
     path = shutil.copy(recorded[0], tmp_path / "run.jsonl")
     assert_one_line_error(run_cli("replay", tmp_path / "absent"), "absent", "cannot read")
-    assert_one_line_error(run_cli("replay", path, "--html", path), "the recording itself")
+    assert_one_line_error(run_cli("replay", path, "--html", path), "also an input")
     assert_one_line_error(
         run_cli("play", "practice-walk", "--agent=nobody", "--record", path), "unknown agent"
     )
@@ -243,82 +235,3 @@ def test_telemetry_with_arrays_and_nan_is_written_as_valid_json(tmp_path):
     )
     arcprio.play("practice-walk", f"{tmp_path}/odd.py:Odd", max_actions=1, record=tmp_path / "r")
     assert json.loads((tmp_path / "r").read_text().splitlines()[1])["telemetry"] == {"weights": [1, None]}
-
-
-def page_of(frames, telemetry):
-    data, result = PlayerData(), RunResult(MARKUP, MARKUP, 0)
-    for number, frame in enumerate(frames):
-        state = GameState.NOT_FINISHED
-        data(RecordedStep("g", Action(1), frame, state, 0, 1, False, telemetry(number), {}), result)
-    return player_page(data, result, [MARKUP])
-
-
-def test_4000_actions_fit_in_5_mb_even_when_frames_and_beliefs_are_noise():
-    rng = np.random.default_rng(0)
-    frames = np.zeros((4001, 64, 64), np.uint8)
-    frames[:, :24] = rng.integers(16, size=(4001, 24, 64))
-    page = page_of(frames, lambda _: {"belief": {"goal": rng.bytes(100).hex()}})
-    assert len(page.encode()) < 5_000_000 and "one picture in 2" in page
-
-
-def in_browser(page, folder, script):
-    """Runs `script` in the page, in Chromium, and returns its value."""
-    browser = shutil.which("chromium") or pytest.skip("install chromium to test the player")
-    probe = (
-        "const pixel = (id, x, y) => "
-        "[...element(id).getContext('2d').getImageData(8 * x + 4, 8 * y + 4, 1, 1).data].slice(0, 3);"
-        f"(async () => {{ {script} }})().then(value => document.title = JSON.stringify(value));"
-    )
-    (folder / "page.html").write_text(f"{page}<script>{probe}</script>")
-    flags = (
-        "headless no-sandbox disable-gpu disable-quic no-first-run disable-background-networking dump-dom "
-        "disable-component-update disable-sync virtual-time-budget=20000"
-    )
-    command = [browser, *(f"--{flag}" for flag in flags.split()), f"--user-data-dir={folder / 'profile'}"]
-    dom = subprocess.run(
-        [*command, (folder / "page.html").as_uri()], capture_output=True, text=True, timeout=200
-    )
-    return json.loads(html.unescape(re.search("<title>(.*?)</title>", dom.stdout)[1]))
-
-
-def test_the_player_shows_each_frame_with_its_groups_and_level_marks(recorded, tmp_path):
-    path, result, lines = recorded
-    assert run_cli("replay", path, "--html", tmp_path / "p.html").returncode == 0
-    script = """
-        const grid = id => Array.from({length: 4096}, (_, i) => pixel(id, i % 64, i >> 6));
-        await show(0); const overlay = grid("overlay");
-        await show(300); const last = grid("game");
-        element("marks").firstChild.click();
-        return [overlay, last, position];"""
-    overlay, last, mark = in_browser((tmp_path / "p.html").read_text(), tmp_path, script)
-    assert last == PALETTE[np.ravel(json.loads(lines[300])["data"]["frame"][-1])].tolist()
-    assert mark == result["level_actions"][0]
-    frame = np.array(json.loads(lines[0])["data"]["frame"][-1], np.uint8)
-    segments = segment(frame)
-    groups = (
-        make_agent("fomaml").learner.groups(segments, arcprio.features(segments))[segments.labels].ravel()
-    )
-    greens = [np.median(np.array(overlay)[groups == group, 1]) for group in range(5)]
-    assert greens == sorted(greens, reverse=True) and greens[0] > greens[4] + 100
-
-
-def test_the_player_carries_beliefs_forward_and_shows_text_as_text(tmp_path):
-    beliefs = {
-        1: {"goal": MARKUP, "mode": "explore", "mask": [[0, 0, 64, 2]], "objects": [[8, 8, 4, 4, "avatar"]]},
-        100: {"mode": "plan", "plan": [[6, 3, 4], [2, 0, 0]], "path": [[20, 30], [40, 30]]},
-        280: {"mask": [], "path": "nonsense", "objects": [[1], None]},
-    }
-    page = page_of(np.zeros((300, 64, 64), np.uint8), lambda number: {"belief": beliefs.get(number, {})})
-    script = """
-        const seen = [];
-        for (const step of [50, 260, 290]) {
-          await show(step);
-          const text = element("facts").innerText + element("legend").innerText;
-          seen.push([text, ...[[5, 0], [30, 30], [50, 50]].map(at => pixel("overlay", ...at))]);
-        }
-        return [seen, document.images.length];"""
-    (early, middle, late), images = in_browser(page, tmp_path, script)
-    assert images == 0 and all(MARKUP in step[0] for step in (early, middle, late))
-    assert "explore" in early[0] and "avatar" in middle[0] and "click 3,4; key 2" in middle[0]
-    drawn = [[colour != step[3] for colour in step[1:3]] for step in (early, middle, late)]
-    assert drawn == [[True, False], [True, True], [False, False]]

@@ -68,6 +68,19 @@ def test_pairing_finds_a_small_steady_gap_and_noise_is_called_noise():
     assert summarise_runs(results[::-1], "base") == summary
 
 
+def test_a_winner_must_beat_every_other_agent_and_ratios_are_over_shared_runs():
+    base = np.arange(1.0, 9)
+    results = runs("base", "g", base) + runs("double", "g", 2 * base) + runs("double", "other", [9] * 8)
+    summary = summarise_runs(results, "base")
+    assert summary["double"]["versus"]["score"]["ratio"] == pytest.approx(2)
+    text = " ".join(format_bench(results, summary).split())
+    assert "double won in score (9.00); next came base (4.50)." in text and " 2.00x " in text
+    assert "g 4.50 (1.0) 9.00 (1.0) other - 9.00 (1.0)" in text
+    results += runs("twin", "g", 2 * base + np.resize([-1.1, 1], 8))
+    text = format_bench(results, summarise_runs(results, "base"))
+    assert "No clear winner in score: double (9.00) is within noise of twin (8.95)." in text
+
+
 def test_three_seeds_decide_nothing_and_the_table_says_so():
     results = runs("base", "g", [0.5, 0.6, 0.7]) + runs("new", "g", [4, 4.4, 4.8])
     assert "within noise (too few runs)" in format_bench(results, summarise_runs(results, "base"))

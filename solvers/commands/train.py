@@ -10,7 +10,6 @@ from typing import Any
 import click
 
 from solvers.agents import AgentSpec, parse_settings, split_variant
-from solvers.base.machine import usable_core_count
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import (
     FILE_ARGUMENT,
@@ -77,7 +76,7 @@ def train_command(games: tuple[str, ...], agent: str, out: Path, as_json: bool, 
         training = Training(template, references, out, options["passes"], options["batch"], options["step"])
     try:
         with progress_bar(len(references) * training.passes, "episode") as advance:
-            training.play(options["jobs"] or usable_core_count(), advance)
+            training.play(options["jobs"], advance)
     finally:
         if training.rounds:
             click.echo(training_json(training) if as_json else format_training(training))

@@ -3,10 +3,10 @@
 from collections import Counter
 from html import escape
 from typing import Any
+from urllib.parse import urlencode
 
-from solvers.reports.aggregate_gallery import GALLERY_STYLE, puzzle_gallery
+from solvers.reports.aggregate_gallery import GALLERY_MARKUP, GALLERY_STYLE, gallery_script
 from solvers.reports.aggregate_text import (
-    TextTable,
     aggregation_findings,
     aggregation_heading,
     hard_heading,
@@ -15,16 +15,19 @@ from solvers.reports.aggregate_text import (
     scaling_table,
 )
 from solvers.reports.charts import ChartLine, line_chart
-from solvers.reports.page import html_page
+from solvers.reports.page import html_page, html_table, legend, link
 from solvers.results.attempts import Remarks
 from solvers.results.scoring.summary import Aggregation, hard_figures
 
-AGGREGATION_STYLE = """
-.scroll { overflow: auto; max-height: 560px; } .scroll th { position: sticky; top: 0; background: #fff; }
-.scroll td { white-space: nowrap; } .problem { color: #b3261e; } li, h2, p { overflow-wrap: anywhere; }
-.matrix rect.column { fill: transparent; } .matrix rect.column:hover { fill: #0006; }
+MATRIX_STYLE = """
+.matrix { display: flex; gap: 8px; font-size: 12px; line-height: 18px; }
+.matrix svg { display: block; width: 100%; }
+.matrix .names { flex: none; max-width: 35%; text-align: right; }
+.names div { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
+.matrix .scroll { flex: 1; margin: 0 0 6px; max-height: none; }
+.matrix rect { fill: transparent; } .matrix rect:hover { fill: #0006; }
 """
-MATRIX_WIDTH, MATRIX_ROW = 900, 18
+METHOD_QUESTIONS = {"solved": "solves", "failed": "fails", "unique": "unique"}
 MATRIX_COLOURS = {"solved": "#0072b2", "partly right": "#9ccbe6", "wrong": "#e8ebee", "no answer": "#f3c98b"}
 
 
@@ -33,40 +36,46 @@ def aggregation_page(result: Aggregation, document: dict[str, Any]) -> str:
         f'<p class="note">{escape(aggregation_heading(document))}</p>',
         html_lines(aggregation_findings(document), ""),
         html_lines(document["problems"], "problem"),
-        f"<h2>Methods</h2>{scrolling_table(method_table(document))}",
+        f"<h2>Methods</h2>{linked_method_table(document)}",
         html_lines(document["notes"], "note"),
     ]
+    hard_ids: list[str] = []
     if result.standings:
         hard = document["hard"] or hard_figures(result, next(iter(result.standings)), [], Remarks())
-        solvable_first = sorted(hard["puzzles"].items(), key=lambda item: not item[1]["solved_by"])
-        hard = hard | {"puzzles": dict(solvable_first)}
+        hard_ids = sorted(hard["puzzles"], key=lambda each: not hard["puzzles"][each]["solved_by"])
+        header, rows = hard_table(hard | {"puzzles": {each: hard["puzzles"][each] for each in hard_ids}})
+        for row, puzzle_id in zip(rows, hard_ids):
+            row[0] = link(puzzle_id, question(show="hard", puzzle=puzzle_id))
         parts += [
             f"<h2>Accuracy against the number of methods</h2>{scaling_chart(document)}",
-            scrolling_table(scaling_table(document)),
+            html_table(*scaling_table(document)),
             f"<h2>Who solves what</h2>{method_matrix(result)}",
             f"<h2>Hard puzzles: {escape(hard_heading(hard))}</h2>",
-            scrolling_table(hard_table(hard)) if len(hard["methods"]) > 1 else "",
-            puzzle_gallery(result, list(hard["puzzles"]))
-            if any(result.choices.values()) or result.table.puzzle_set.puzzles
-            else "",
+            html_table(header, rows, "hard") if len(hard["methods"]) > 1 else "",
         ]
-    else:
-        parts += ["<h2>Puzzles and attempts</h2>", puzzle_gallery(result, list(result.table.input_counts))]
-    return html_page("ARC results", "\n".join(parts), AGGREGATION_STYLE + GALLERY_STYLE)
+    script = gallery_script(result, hard_ids)
+    return html_page("ARC results", [*parts, GALLERY_MARKUP], MATRIX_STYLE + GALLERY_STYLE, script)
+
+
+def question(**parts: str) -> str:
+    """An address that the gallery's script answers."""
+    return f"#{urlencode(parts)}"
+
+
+def linked_method_table(document: dict[str, Any]) -> str:
+    header, rows = method_table(document)
+    header.insert(2, "failed")
+    for row, (name, figures) in zip(rows, document["methods"].items()):
+        solved = figures["solved"]
+        row.insert(2, "-" if solved is None else str(document["tasks"] - solved))
+        for column, show in () if solved is None else METHOD_QUESTIONS.items():
+            row[header.index(column)] = link(row[header.index(column)], question(show=show, method=name))
+    return html_table(header, rows, "methods")
 
 
 def html_lines(lines: list[str], style_class: str) -> str:
     items = "".join(f"<li>{escape(line)}</li>" for line in lines)
     return f'<ul class="{style_class}">{items}</ul>' if lines else ""
-
-
-def scrolling_table(table: TextTable) -> str:
-    header, rows = table
-    lines = [
-        "<tr>" + "".join(f"<{tag}>{escape(cell)}</{tag}>" for cell in row) + "</tr>"
-        for tag, row in [("th", header), *(("td", row) for row in rows)]
-    ]
-    return f'<div class="scroll"><table>{"".join(lines)}</table></div>'
 
 
 def scaling_chart(document: dict[str, Any]) -> str:
@@ -95,31 +104,24 @@ def method_matrix(result: Aggregation) -> str:
         key=lambda each: (-solvers[each], [-shares.get(each, -1) for _, shares in rows]),
     )
     rows += [("(selected)", result.selected.shares)] if result.selected else []
-    left, height = 16 + 7 * min(max(len(name) for name, _ in rows), 40), MATRIX_ROW * len(rows)
-    step = min(MATRIX_WIDTH / len(ids), MATRIX_ROW)
-    labels, marks = [], []
-    for row, (name, shares) in enumerate(rows):
-        top = row * MATRIX_ROW
-        labels.append(f'<text x="{left - 8}" y="{top + 13}" text-anchor="end">{escape(name[:40])}</text>')
+    marks = []
+    for row, (_, shares) in enumerate(rows):
         strokes = dict.fromkeys(MATRIX_COLOURS, "")
         for column, puzzle_id in enumerate(ids):
-            strokes[outcome_name(shares.get(puzzle_id))] += f"M{column} {top}h1v{MATRIX_ROW - 2}h-1z"
-        marks += [
-            f'<path d="{path}" fill="{MATRIX_COLOURS[kind]}"/>' for kind, path in strokes.items() if path
-        ]
+            strokes[outcome_name(shares.get(puzzle_id))] += f"M{column} {row}h1v.9h-1z"
+        marks += [f'<path d="{path}" fill="{MATRIX_COLOURS[kind]}"/>' for kind, path in strokes.items()]
     marks += [
-        f'<rect class="column" x="{column}" width="1" height="{height}">'
-        f"<title>{escape(puzzle_id)}: solved by {solvers[puzzle_id]}</title></rect>"
+        f'<a href="{question(puzzle=puzzle_id)}" tabindex="-1">'
+        f'<rect x="{column}" width="1" height="{len(rows)}">'
+        f"<title>{escape(puzzle_id)}: solved by {solvers[puzzle_id]}</title></rect></a>"
         for column, puzzle_id in enumerate(ids)
     ]
-    width = left + step * len(ids)
-    legend = " ".join(
-        f'<span style="color:{colour}">&#9632;</span> {kind}' for kind, colour in MATRIX_COLOURS.items()
-    )
+    names = "".join(f'<div title="{escape(name)}">{escape(name)}</div>' for name, _ in rows)
     return (
-        f'<svg class="matrix" viewBox="0 0 {width:.0f} {height}" width="{width:.0f}" role="img" '
-        f'aria-label="methods by puzzles">{"".join(labels)}'
-        f'<g transform="translate({left}) scale({step:.6g} 1)" '
-        f'shape-rendering="crispEdges">{"".join(marks)}</g></svg>'
-        f'<p class="note">{legend}. A column is a puzzle; point at it for its id.</p>'
+        f'<div class="matrix"><div class="names">{names}</div><div class="scroll">'
+        f'<svg viewBox="0 0 {len(ids)} {len(rows)}" height="{18 * len(rows)}" preserveAspectRatio="none" '
+        f'style="min-width:{len(ids) // 2}px;max-width:{24 * len(ids)}px" shape-rendering="crispEdges" '
+        f'role="img" aria-label="methods by puzzles">{"".join(marks)}</svg></div></div>'
+        f"{legend(MATRIX_COLOURS.items())}"
+        '<p class="note">A column is a puzzle; click it to see the attempts.</p>'
     )

@@ -6,7 +6,7 @@ from typing import Any
 from solvers.reports.run_text import format_score
 from solvers.reports.text_table import format_table, printable
 from solvers.runs.loop import RunResult
-from solvers.runs.summary import BENCH_MEASURES, REPORTED_GAME_SETS
+from solvers.runs.summary import BENCH_MEASURES, REPORTED_GAME_SETS, unbeaten_agents
 
 MAX_LISTED_FAILURES = 20
 FEWEST_DECISIVE_PAIRS = 6  # with fewer, even a clean sweep has p > 0.05
@@ -74,13 +74,40 @@ def comparisons_table(agents: AgentSummaries) -> BenchTable:
                         measure,
                         "+" * (gap["mean"] > 0) + MEASURE_FORMATS[measure](gap["mean"]),
                         format_interval(gap["interval"], measure),
+                        "-" if gap["ratio"] is None else f"{gap['ratio']:.2f}x",
                         f"{gap['games_better']}, {gap['games_worse']}" if entry["games"] > 1 else "-",
                         f"{gap['p_adjusted']:.3f}" if gap["p_adjusted"] >= 0.001 else "<0.001",
                         gap["verdict"] + " (too few runs)" * (gap["runs"] < FEWEST_DECISIVE_PAIRS),
                     ]
                 )
-    header = [f"against {baseline}", "in", "gap", "95% (seeds)", "games up, down", "p", "verdict"]
+    header = [f"against {baseline}", "in", "gap", "95% (seeds)", "ratio", "games up, down", "p", "verdict"]
     return without_empty_columns(header, rows)
+
+
+def games_table(summary: AgentSummaries) -> BenchTable:
+    def cell(means: Mapping[str, Any] | None) -> str:
+        return f"{format_score(means['score'])} ({means['levels']:.1f})" if means else "-"
+
+    games = sorted({game for entry in summary.values() for game in entry["by_game"]})
+    rows = [[game, *(cell(entry["by_game"].get(game)) for entry in summary.values())] for game in games]
+    return ["score (levels)", *summary], rows
+
+
+def describe_winner(results: Sequence[RunResult], summary: AgentSummaries) -> list[str]:
+    """A sentence for each measure in which there was a contest."""
+    sentences = []
+    for measure, form in MEASURE_FORMATS.items():
+        means = {agent: entry[measure]["mean"] for agent, entry in summary.items() if entry[measure]}
+        if len(means) < 2:
+            continue
+        leader, *level = unbeaten_agents(results, summary, measure)
+        second = max((agent for agent in means if agent != leader), key=means.__getitem__)
+        lead, rivals = form(means[leader]), ", ".join(f"{a} ({form(means[a])})" for a in level or [second])
+        if level:
+            sentences.append(f"No clear winner in {measure}: {leader} ({lead}) is within noise of {rivals}.")
+        else:
+            sentences.append(f"{leader} won in {measure} ({lead}); next came {rivals}.")
+    return list(map(printable, sentences))
 
 
 def describe_failures(results: Sequence[RunResult]) -> list[str]:
@@ -88,7 +115,8 @@ def describe_failures(results: Sequence[RunResult]) -> list[str]:
 
 
 def format_bench(results: Sequence[RunResult], summary: AgentSummaries) -> str:
-    blocks = []
+    by_game = games_table(summary)
+    blocks = [format_table(*by_game)] if len(by_game[1]) > 1 else []
     sections = bench_sections(summary)
     for title, agents in sections.items():
         if len(sections) > 1:
@@ -96,6 +124,8 @@ def format_bench(results: Sequence[RunResult], summary: AgentSummaries) -> str:
         blocks += [
             format_table(*table) for table in (means_table(agents), comparisons_table(agents)) if table[1]
         ]
+    if sentences := describe_winner(results, summary):
+        blocks.append("\n".join(sentences))
     if failures := describe_failures(results):
         lines = ["Failed runs, each counted as what it had scored:", *failures[:MAX_LISTED_FAILURES]]
         if len(failures) > MAX_LISTED_FAILURES:

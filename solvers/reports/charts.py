@@ -1,15 +1,16 @@
-"""A small SVG line chart with axes and a legend."""
+"""Charts in SVG. Across the page they are laid out in percent, so that text keeps its size on a phone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
+from solvers.reports.page import legend
+
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
 CHART_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
-CHART_LEFT, CHART_TOP, CHART_WIDTH, CHART_HEIGHT = 64, 14, 520, 280
-CHART_LEGEND_STEP = 20
-CHART_MARKER_LIMIT = 30
+CHART_HEIGHT, DOT_ROW_HEIGHT = 240, 48
+MARKER_LIMIT = 30
 
 
 @dataclass(frozen=True)
@@ -20,82 +21,101 @@ class ChartLine:
     band: Sequence[tuple[float, float, float]] = ()  # (x, low, high), shaded in the line's colour
 
 
-def line_chart(lines: Sequence[ChartLine], x_label: str, y_label: str) -> str:
-    """An <svg> element, fit for a page or a file of its own. The y axis always includes 0."""
-    x_ticks = axis_ticks([x for line in lines for x, _ in line.points])
-    heights = [y for line in lines for _, *ys in (*line.points, *line.band) for y in ys]
-    y_ticks = axis_ticks([0, *heights])
-    parts = chart_axes(x_ticks, y_ticks, x_label, y_label)
-    for index, line in enumerate(lines):
-        parts += chart_line_marks(line, index, x_ticks, y_ticks)
-    width = CHART_LEFT + CHART_WIDTH + 64 + 7 * max((len(line.name) for line in lines), default=0)
-    height = CHART_TOP + max(CHART_HEIGHT + 46, CHART_LEGEND_STEP * (len(lines) + 1))
+@dataclass(frozen=True)
+class DotRow:
+    name: str
+    dots: Mapping[str, float]  # by their own names
+    mean: float
+    interval: Sequence[float]
+
+
+class Axis:
+    """Evenly spaced round numbers that span the values; whole numbers where the values are."""
+
+    def __init__(self, values: Sequence[float]) -> None:
+        low, high = min(values, default=0), max(values, default=1)
+        rough = (high - low or 1) / 6
+        power = 10.0 ** math.floor(math.log10(rough))
+        step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
+        if all(value == int(value) for value in values):
+            step = max(step, 1)
+        first = math.floor(low / step)
+        self.ticks = [number * step for number in range(first, max(math.ceil(high / step), first + 1) + 1)]
+
+    def percent(self, value: float) -> float:
+        return round(100 * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 2)
+
+
+def chart(marks: Sequence[str], across: Axis, label: str, height: int, left: int, heading: str = "") -> str:
+    ticks = (
+        f'<line x1="{across.percent(tick)}%" x2="{across.percent(tick)}%" y2="{height}" stroke="#e2e6ea"/>'
+        f'<text x="{across.percent(tick)}%" y="{height + 16}" text-anchor="middle">{tick:,.10g}</text>'
+        for tick in across.ticks
+    )
     return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" role="img" '
-        f'font-family="system-ui, sans-serif" font-size="12" aria-label="{escape(y_label)} against '
-        f'{escape(x_label)}"><rect width="100%" height="100%" fill="#fff"/>{"".join(parts)}</svg>'
+        f'<figure class="chart">{heading}<div style="padding:10px 18px 0 {left}px">'
+        f'<svg width="100%" height="{height + 40}" role="img" aria-label="A chart over {escape(label)}">'
+        f"{''.join([*ticks, *marks])}"
+        f'<text x="50%" y="{height + 34}" text-anchor="middle">{escape(label)}</text>'
+        "</svg></div></figure>"
     )
 
 
-def axis_ticks(values: Sequence[float]) -> list[float]:
-    """Evenly spaced round numbers that span the values; whole numbers where the values are."""
-    low, high = min(values, default=0), max(values, default=1)
-    rough = (high - low or 1) / 8
-    power = 10.0 ** math.floor(math.log10(rough))
-    step = next(factor * power for factor in (1, 2, 5, 10) if factor * power >= rough)
-    if all(value == int(value) for value in values):
-        step = max(step, 1)
-    first = math.floor(low / step)
-    return [number * step for number in range(first, max(math.ceil(high / step), first + 1) + 1)]
+def line_chart(lines: Sequence[ChartLine], x_label: str, y_label: str) -> str:
+    """The y axis always includes 0."""
+    across = Axis([x for line in lines for x, _ in line.points])
+    up = Axis([0, *(y for line in lines for _, *ys in (*line.points, *line.band) for y in ys)])
 
+    def height(value: float) -> float:
+        return round(CHART_HEIGHT * (1 - up.percent(value) / 100), 1)
 
-def chart_x(value: float, ticks: Sequence[float]) -> float:
-    return round(CHART_LEFT + CHART_WIDTH * (value - ticks[0]) / (ticks[-1] - ticks[0]), 1)
-
-
-def chart_y(value: float, ticks: Sequence[float]) -> float:
-    return round(CHART_TOP + CHART_HEIGHT * (ticks[-1] - value) / (ticks[-1] - ticks[0]), 1)
-
-
-def chart_axes(x_ticks: Sequence[float], y_ticks: Sequence[float], x_label: str, y_label: str) -> list[str]:
-    bottom = CHART_TOP + CHART_HEIGHT
-    parts = []
-    for tick in y_ticks:
-        y = chart_y(tick, y_ticks)
-        parts.append(f'<path d="M{CHART_LEFT} {y}h{CHART_WIDTH}" stroke="#e2e6ea"/>')
-        parts.append(f'<text x="{CHART_LEFT - 8}" y="{y}" dy="4" text-anchor="end">{tick:,.10g}</text>')
-    for tick in x_ticks:
-        x = chart_x(tick, x_ticks)
-        parts.append(f'<path d="M{x} {bottom}v5" stroke="#59636e"/>')
-        parts.append(f'<text x="{x}" y="{bottom + 19}" text-anchor="middle">{tick:,.10g}</text>')
-    return [
-        *parts,
-        f'<path d="M{CHART_LEFT} {CHART_TOP}V{bottom}h{CHART_WIDTH}" fill="none" stroke="#59636e"/>',
-        f'<text x="{CHART_LEFT + CHART_WIDTH / 2}" y="{bottom + 39}" text-anchor="middle">'
-        f"{escape(x_label)}</text>",
-        f'<text transform="translate(14 {CHART_TOP + CHART_HEIGHT / 2}) rotate(-90)" text-anchor="middle">'
-        f"{escape(y_label)}</text>",
-    ]
-
-
-def chart_line_marks(
-    line: ChartLine, index: int, x_ticks: Sequence[float], y_ticks: Sequence[float]
-) -> list[str]:
     def placed(points: Sequence[tuple[float, float]]) -> str:
-        return " ".join(f"{chart_x(x, x_ticks)},{chart_y(y, y_ticks)}" for x, y in points)
+        return " ".join(f"{across.percent(x)},{height(y)}" for x, y in points)
 
-    colour = CHART_COLOURS[index % len(CHART_COLOURS)]
-    stroke = f'fill="none" stroke="{colour}" stroke-width="2"' + ' stroke-dasharray="6 4"' * line.dashed
-    parts = [f'<polyline points="{placed(line.points)}" {stroke}/>']
-    if line.band:
+    marks = [
+        f'<line x2="100%" y1="{height(tick)}" y2="{height(tick)}" stroke="#e2e6ea"/>'
+        f'<text x="-8" y="{height(tick) + 4}" text-anchor="end">{tick:,.10g}</text>'
+        for tick in up.ticks
+    ]
+    keys = []
+    for index, line in enumerate(lines):
+        colour = CHART_COLOURS[index % len(CHART_COLOURS)]
+        dashed = line.dashed or index // len(CHART_COLOURS) % 2 == 1
+        keys.append((line.name + " (dashed)" * dashed, colour))
         outline = [(x, low) for x, low, _ in line.band] + [(x, high) for x, _, high in reversed(line.band)]
-        parts.append(f'<polygon points="{placed(outline)}" fill="{colour}" opacity="0.15"/>')
-    if len(line.points) <= CHART_MARKER_LIMIT and not line.dashed:
-        parts += [
-            f'<circle cx="{chart_x(x, x_ticks)}" cy="{chart_y(y, y_ticks)}" r="3" fill="{colour}">'
-            f"<title>{escape(line.name)}: {x:g}, {y:.4g}</title></circle>"
-            for x, y in line.points
+        marks.append(
+            f'<svg viewBox="0 0 100 {CHART_HEIGHT}" height="{CHART_HEIGHT}" preserveAspectRatio="none">'
+            f'<polygon points="{placed(outline)}" fill="{colour}" opacity=".15"/>'
+            f'<polyline points="{placed(line.points)}" fill="none" stroke="{colour}" stroke-width="2" '
+            f'stroke-dasharray="6 {4 * dashed}" vector-effect="non-scaling-stroke"/></svg>'
+        )
+        if len(line.points) <= MARKER_LIMIT and not dashed:
+            marks += [dot(across.percent(x), height(y), colour, line.name, y) for x, y in line.points]
+    heading = f"<figcaption>{escape(y_label)}</figcaption>{legend(keys)}"
+    return chart(marks, across, x_label, CHART_HEIGHT, 44, heading)
+
+
+def dot(percent: float, y: float, colour: str, name: str, value: float) -> str:
+    title = f"<title>{escape(name)}: {value:.4g}</title>"
+    return f'<circle cx="{percent}%" cy="{y}" r="3.5" fill="{colour}" opacity=".75">{title}</circle>'
+
+
+def dot_chart(rows: Sequence[DotRow], label: str) -> str:
+    """Under each row's name: its dots, a bar for the interval, and a tick for the mean."""
+    across = Axis([0, *(value for row in rows for value in (*row.dots.values(), *row.interval))])
+    marks = []
+    for index, row in enumerate(rows):
+        y, colour = DOT_ROW_HEIGHT * index + 32, CHART_COLOURS[index % len(CHART_COLOURS)]
+        low, high, mean = map(across.percent, (*row.interval, row.mean))
+        name = row.name if len(row.name) <= 48 else f"{row.name[:16]}...{row.name[-29:]}"
+        marks.append(
+            f'<text x="3" y="{y - 18}">{escape(name)}</text>'
+            f'<line x1="{low}%" x2="{high}%" y1="{y}" y2="{y}" stroke="{colour}" '
+            'stroke-width="22" opacity=".2"/>'
+            f'<line x1="{mean}%" x2="{mean}%" y1="{y - 13}" y2="{y + 13}" stroke="#1d232a" stroke-width="2"/>'
+        )
+        marks += [
+            dot(across.percent(value), y + (number * 3 + 3) % 7 * 2.5 - 7.5, colour, own_name, value)
+            for number, (own_name, value) in enumerate(row.dots.items())
         ]
-    x, y = CHART_LEFT + CHART_WIDTH + 20, CHART_TOP + 8 + CHART_LEGEND_STEP * index
-    legend = f'<path d="M{x} {y}h22" {stroke}/><text x="{x + 28}" y="{y + 4}">{escape(line.name)}</text>'
-    return [*parts, legend]
+    return chart(marks, across, label, DOT_ROW_HEIGHT * len(rows), 8) if rows else ""

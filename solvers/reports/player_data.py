@@ -1,6 +1,5 @@
 """A recording's steps, packed small enough to sit inside the HTML player."""
 
-import base64
 import zlib
 from contextlib import suppress
 from typing import Any
@@ -8,62 +7,54 @@ from typing import Any
 import numpy as np
 
 from arcprio import GROUPS, ArcprioError, Array, segment
+from solvers.reports.page import packed
+from solvers.reports.timeline import EVENTS, Timeline
 from solvers.runs.loop import RunResult
 from solvers.runs.recorder import strict_json
 from solvers.runs.recording import RecordedStep
 
 MAX_PLAYER_STEPS = 200_000
-PLAYER_CHUNK_STEPS = 250
-PLAYER_BYTES_PER_STEP = 1200
-PLAYER_BYTES_AT_LEAST = 4_800_000
-BELIEF_KEYS = ("mask", "objects", "goal", "mode", "plan", "path")
-SHOWN_TELEMETRY_KEYS = ("segment", "features", "group", "weights", "graph_size", "state")
+CHUNK_STEPS = 250
+BYTES_PER_STEP, BYTES_AT_LEAST = 1180, 4_700_000
+BELIEF_KEYS = ("mask", "objects", "goal", "mode", "plan", "plan_length", "path")
+STEP_KEYS = ("segment", "features", "feature_names", "group", "weights", "graph_size", "predicted")
+LASTING_KEYS = ("reasoning", "notes", "tokens", "fallback")  # a model speaks once for a batch of actions
 
 
-def packed_text(data: bytes) -> str:
-    return base64.b64encode(zlib.compress(data, 6)).decode()
-
-
-class PlayerData:
-    """Step t shows a frame, the decision then taken on it, and that decision's reward.
+class PlayerData(Timeline):
+    """Step t shows a frame, the decision then taken on it, and what came of that.
 
     A picture has a byte per pixel: the colour, plus 16 x (1 + the priority group) where that is known.
     """
 
     def __init__(self) -> None:
+        super().__init__()
         self.pictures: list[bytes] = []  # compressed
-        self.facts: list[dict[str, Any]] = []
         self.details: list[dict[str, Any]] = []
-        self.marks: list[tuple[int, str]] = []
-        self.frame: Array = np.zeros((64, 64), np.uint8)
-        self.belief: dict[str, Any] = {}
+        self.shown: Array = np.zeros((64, 64), np.uint8)
+        self.lasting: dict[str, Any] = {}
         self.priorities: dict[str, Any] = {}  # by state: telemetry gives them only on a first visit
         self.has_frames = False
 
     def __call__(self, step: RecordedStep, run: RunResult) -> None:
-        if len(self.facts) > MAX_PLAYER_STEPS:
+        if len(self.moves) > MAX_PLAYER_STEPS:
             raise ArcprioError(f"the player holds {MAX_PLAYER_STEPS:,} actions; replay without --html")
-        if self.facts:
-            self.add_decision(step)
-            if step.levels_completed != self.facts[-1]["levels"]:
+        super().__call__(step, run)
+        if self.details:
+            self.add_decision(step.telemetry)
+            if step.levels_completed != self.moves[-2].levels_completed:
                 self.priorities.clear()
-                won = step.levels_completed > self.facts[-1]["levels"]
-                self.marks.append((len(self.facts), str(step.levels_completed) if won else "restart"))
         if step.frame is not None:
-            self.frame, self.has_frames = step.frame, True
-        self.pictures.append(zlib.compress(self.frame.tobytes(), 1))
-        self.facts.append({"levels": step.levels_completed, "state": step.state.value})
+            self.shown, self.has_frames = step.frame, True
+        self.pictures.append(zlib.compress(self.shown.tobytes(), 1))
         self.details.append({})
 
-    def add_decision(self, step: RecordedStep) -> None:
-        telemetry = step.telemetry
-        self.facts[-1]["action"] = [min(max(number, -1), 64) for number in step.action]
-        if len(self.details) > 1 and telemetry.get("reward") is not None:
-            self.details[-2]["reward"] = telemetry["reward"]
-        if isinstance(changes := telemetry.get("belief"), dict):
-            self.belief = self.belief | {key: changes[key] for key in BELIEF_KEYS if key in changes}
-        self.details[-1] = {key: telemetry[key] for key in SHOWN_TELEMETRY_KEYS if key in telemetry}
-        self.details[-1] |= self.belief
+    def add_decision(self, telemetry: dict[str, Any]) -> None:
+        self.lasting |= {key: telemetry[key] for key in LASTING_KEYS if key in telemetry}
+        if "reasoning" in telemetry:
+            self.lasting["reasoned_at"] = len(self.details) - 1
+        self.details[-1] = {key: telemetry[key] for key in STEP_KEYS if key in telemetry} | self.lasting
+        self.details[-1] |= {key: self.belief[key] for key in BELIEF_KEYS if key in self.belief}
         with suppress(IndexError, KeyError, TypeError, ValueError, OverflowError):  # none, or not ours
             self.pictures[-1] = zlib.compress(self.frame_with_groups(telemetry).tobytes(), 1)
 
@@ -72,27 +63,41 @@ class PlayerData:
         if stated := telemetry.get("priorities"):
             self.priorities[state] = np.array([stated["pixels"], stated["groups"]], np.int32)
         pixels, groups = self.priorities[state]
-        segments = segment(self.frame)
+        segments = segment(self.shown)
         shade = np.zeros(len(segments), np.uint8)
         shade[segments.labels.ravel()[pixels]] = 16 * (1 + groups.clip(0, GROUPS - 1))
-        return np.asarray(self.frame | shade[segments.labels])
+        return np.asarray(self.shown | shade[segments.labels])
 
     def pack(self) -> dict[str, Any]:
         """Over the size limit, pictures and details are kept for every 2nd step, then every 4th, ..."""
-        limit, stride = max(PLAYER_BYTES_AT_LEAST, PLAYER_BYTES_PER_STEP * len(self.facts)), 1
-        starts = range(0, len(self.facts), PLAYER_CHUNK_STEPS)
+        count = len(self.moves)
+        limit, stride = max(BYTES_AT_LEAST, BYTES_PER_STEP * count), 1
         while True:
-            chunks = [self.pack_chunk(start, stride) for start in starts]
-            if sum(len(part) for chunk in chunks for part in chunk) <= limit or stride > PLAYER_CHUNK_STEPS:
+            chunks = [self.pack_chunk(start, stride) for start in range(0, count, CHUNK_STEPS)]
+            if sum(len(part) for chunk in chunks for part in chunk) <= limit or stride > CHUNK_STEPS:
                 break
             stride *= 2
-        sizes = {"count": len(self.facts), "chunkSteps": PLAYER_CHUNK_STEPS, "stride": stride}
-        return {**sizes, "marks": self.marks, "chunks": chunks}
+        moves = [
+            {
+                "action": [min(max(number, -1), 64) for number in move.action],
+                "opens": move.number == 0,
+                **{key: getattr(move, key) for key in ("levels_completed", "reward", "prediction", "events")},
+                "state": move.state.value,
+            }
+            for move in self.moves
+        ]
+        return {
+            "chunkSteps": CHUNK_STEPS,
+            "stride": stride,
+            "chunks": chunks,
+            "moves": packed(strict_json(moves).encode()),
+            "events": EVENTS,
+            "predicts": stride == 1 and any("predicted" in detail for detail in self.details),
+        }
 
     def pack_chunk(self, start: int, stride: int) -> tuple[str, str]:
         """Each picture as its difference from the one before, and only the details that changed."""
-        steps = range(start, min(start + PLAYER_CHUNK_STEPS, len(self.facts)))
-        kept = steps[::stride]
+        kept = range(start, min(start + CHUNK_STEPS, len(self.moves)), stride)
         pictures = np.array([np.frombuffer(zlib.decompress(self.pictures[t]), np.uint8) for t in kept])
         pictures[1:] ^= pictures[:-1].copy()
         before: dict[str, Any] = {}
@@ -100,5 +105,4 @@ class PlayerData:
         for now in (self.details[t] for t in kept):
             changes.append({key: now.get(key) for key in now | before if now.get(key) != before.get(key)})
             before = now
-        text = strict_json({"facts": [self.facts[t] for t in steps], "changes": changes})
-        return packed_text(pictures.tobytes()), packed_text(text.encode())
+        return packed(pictures.tobytes()), packed(strict_json(changes).encode())

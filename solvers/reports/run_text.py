@@ -5,9 +5,9 @@ import numpy as np
 from arcprio import PALETTE, Array
 from solvers.games.game import level_score
 from solvers.reports.text_table import format_table, printable
+from solvers.reports.timeline import EVENTS, LevelTotals
 from solvers.runs.loop import RunResult
 
-LEVEL_COLUMNS = ("level", "actions", "baseline", "score")
 RUN_ENDINGS = {
     "win": "won",
     "budget": "out of budget",
@@ -26,7 +26,8 @@ def format_score(score: float | None) -> str:
     return f"{score:.4f}" if 0 < abs(score) < 0.01 else f"{score:.2f}"
 
 
-def level_rows(result: RunResult) -> list[list[object]]:
+def level_table(result: RunResult, totals: LevelTotals | None) -> tuple[list[str], list[list[object]]]:
+    events = {} if totals is None else EVENTS
     rows: list[list[object]] = []
     unfinished = result.actions - sum(result.level_actions)
     for index in range(max(result.level_count, result.levels_completed)):
@@ -39,7 +40,9 @@ def level_rows(result: RunResult) -> list[list[object]]:
             rows.append([index + 1, unfinished, baseline or "-", "not cleared"])
         else:
             rows.append([index + 1, "-", baseline or "-", "-"])
-    return rows
+        reached = index <= result.levels_completed
+        rows[-1] += [(totals or {}).get((index + 1, event), 0) if reached else "-" for event in events]
+    return ["level", "actions", "baseline", "score", *events.values()], rows
 
 
 def describe_run(result: RunResult) -> str:
@@ -57,8 +60,8 @@ def run_title(result: RunResult) -> str:
     return printable(f"{result.game_id}, {result.agent}{seed}")
 
 
-def format_run(result: RunResult) -> str:
-    table = format_table(LEVEL_COLUMNS, level_rows(result))
+def format_run(result: RunResult, totals: LevelTotals | None = None) -> str:
+    table = format_table(*level_table(result, totals))
     note = printable(f" Scout took over {result.fallback}.") if result.fallback else ""
     return f"{run_title(result)}\n\n{table}\n\n{describe_run(result)}{note}"
 

@@ -17,6 +17,7 @@ class StoredAttempt(NamedTuple):
     malformed: bool = False  # it gave something, but no valid grid
     verified: bool = False  # from a program that fits the training pairs
     confidence: float | None = None  # the method's own, from 0 to 1
+    program: str | None = None  # that gave the grid
 
 
 TestInputId = tuple[str, int]

@@ -53,7 +53,7 @@ class RunJob:
 
     def build_agent(self) -> Agent:
         agent = self.agent.build(self.seed)
-        if self.load_weights:
+        if self.load_weights and not self.agent.weights_file:  # a variant's own settings win
             load_learner_weights(agent, self.load_weights)
         if self.save_weights:
             learner_weights(agent)  # an agent without weights is refused before the run, not after
@@ -64,7 +64,7 @@ class RunJob:
         agent_file = self.agent.name.rpartition(":")[0]
         sources = [Path(agent_file).expanduser()] if agent_file else []
         refuse_overwriting([self.record, self.save_weights], sources)
-        refuse_overwriting([self.record], [self.load_weights])  # weights may be updated in place
+        refuse_overwriting([self.record], [self.load_weights, self.agent.weights_file])  # not save_weights
         with ExitStack() as stack:
             stack.enter_context(seeded_global_generators(self.seed))
             agent = self.build_agent()

@@ -50,12 +50,18 @@ def estimate_measure(values: PairedValues, measure: str) -> dict[str, Any] | Non
     }
 
 
+def paired_gaps(ours: PairedValues, theirs: PairedValues) -> PairedValues:
+    return {pair: value - theirs[pair] for pair, value in ours.items() if pair in theirs}
+
+
 def compare_measure(ours: PairedValues, theirs: PairedValues, measure: str) -> dict[str, Any] | None:
-    differences = {pair: value - theirs[pair] for pair, value in ours.items() if pair in theirs}
+    differences = paired_gaps(ours, theirs)
     estimate, sample = estimate_measure(differences, measure), sample_by_game(differences)
     if estimate is None:
         return None
+    base = mean_over_games(sample_by_game({pair: theirs[pair] for pair in differences}))
     return estimate | {
+        "ratio": 1 + mean_over_games(sample) / base if base else None,
         "games_better": sum(bool(seeds.mean() > 1e-12) for seeds in sample),
         "games_worse": sum(bool(seeds.mean() < -1e-12) for seeds in sample),
         "p": sign_flip_p(sample),
@@ -79,17 +85,43 @@ def summarise_agents(results: Sequence[RunResult], baseline: str | None) -> dict
             "games": len({result.game_id for result in own}),
             "level_count": sum(level_counts.values()),
             "versus": None if baseline in (None, agent) else {"baseline": baseline},
+            "by_game": {},
         }
     for measure in BENCH_MEASURES:
         theirs = measured_values(results, baseline or "", measure)
         for agent, entry in summary.items():
             ours = measured_values(results, agent, measure)
             entry[measure] = estimate_measure(ours, measure)
+            for game, seeds in zip(sorted({game for game, _ in ours}), sample_by_game(ours)):
+                entry["by_game"].setdefault(game, dict.fromkeys(BENCH_MEASURES))[measure] = float(
+                    seeds.mean()
+                )
             if entry["versus"]:
                 entry["versus"][measure] = compare_measure(ours, theirs, measure)
         compared = [entry["versus"][measure] for entry in summary.values() if entry["versus"]]
         pronounce_verdicts([comparison for comparison in compared if comparison])
     return summary
+
+
+def unbeaten_agents(
+    results: Sequence[RunResult], summary: Mapping[str, Mapping[str, Any]], measure: str
+) -> list[str]:
+    """The agent with the highest mean, then those that it is not shown to beat, here or in its verdict."""
+    measured = [agent for agent in summary if summary[agent][measure]]
+    ranked = sorted(measured, key=lambda agent: -summary[agent][measure]["mean"])
+    values = [measured_values(results, agent, measure) for agent in ranked]
+    gaps = [sample_by_game(paired_gaps(values[0], theirs)) for theirs in values[1:]]
+    p_values = holm_adjusted([sign_flip_p(gap) if gap and mean_over_games(gap) > 0 else 1.0 for gap in gaps])
+
+    def is_within_noise(agent: str, baseline: str) -> bool:
+        versus = summary[agent]["versus"] or {}
+        return versus.get("baseline") == baseline and (versus[measure] or {}).get("verdict") == "within noise"
+
+    return ranked[:1] + [
+        rival
+        for rival, p in zip(ranked[1:], p_values)
+        if p >= SIGNIFICANCE_LEVEL or is_within_noise(rival, ranked[0]) or is_within_noise(ranked[0], rival)
+    ]
 
 
 def results_in_set(results: Sequence[RunResult], name: str) -> list[RunResult]:

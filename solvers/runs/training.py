@@ -1,7 +1,6 @@
 """Meta-trains a learner: its starting weights move toward what episodes on many games make of them."""
 
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,12 +8,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from arcprio import CLICK, Adam, Agent, ArcprioError, Array, GraphAgent
-from solvers.base.decoding import read_user_json
+from solvers.base.files import refuse_overwriting
 from solvers.games.sources import GameReference
 from solvers.runs.bench import Bench
 from solvers.runs.job import RunJob, StepListener
 from solvers.runs.loop import RunResult, Step
 from solvers.weights import (
+    LEARNER_WEIGHTS,
     MAX_LEARNER_WEIGHTS_BYTES,
     learner_weights,
     load_learner_weights,
@@ -53,14 +53,6 @@ class Pass:
     moved: float = 0.0  # the largest change of any weight since training began
 
 
-def holds_weights(path: Path) -> bool:
-    with suppress(ArcprioError, AttributeError):
-        return bool(
-            read_user_json(path, MAX_LEARNER_WEIGHTS_BYTES).get("format") == "arcprio-learner-weights"
-        )
-    return False
-
-
 def flat_weights(agent: Agent) -> Array:
     return np.concatenate([array.ravel() for array in learner_weights(agent)[1].values()], dtype=float)
 
@@ -86,13 +78,22 @@ class Training:
 
     def __post_init__(self) -> None:
         self.agent = self.template.build_agent()
-        if self.out.is_file() and self.out.stat().st_size and not holds_weights(self.out):
-            raise ArcprioError(f"{self.out}: exists, and is not a weights file; choose another --out")
+        refuse_overwriting([self.out], [])
+        if self.out.is_file() and self.out.stat().st_size:
+            try:
+                LEARNER_WEIGHTS.read(self.out, MAX_LEARNER_WEIGHTS_BYTES)
+            except ArcprioError as error:
+                raise ArcprioError(
+                    f"{self.out}: exists, and holds no weights; choose another --out"
+                ) from error
+        if (spec := self.template.agent).weights_file:  # episodes start from the round's weights instead
+            settings = {key: value for key, value in spec.settings.items() if key != "weights"}
+            self.template = replace(self.template, agent=replace(spec, settings=settings))
         self.first = flat_weights(self.agent)
         self.adam = Adam(self.first.copy(), self.step)
         self.rng = np.random.default_rng(self.template.seed)
 
-    def play(self, workers: int, announce: Callable[[str], None]) -> None:
+    def play(self, workers: int | None, announce: Callable[[str], None]) -> None:
         for number in range(self.passes):
             games = [game for game in self.games if game.game_id not in self.without_clicks]
             games = [games[index] for index in self.rng.permutation(len(games))]
@@ -108,7 +109,7 @@ class Training:
     def play_round(
         self,
         games: Sequence[GameReference],
-        workers: int,
+        workers: int | None,
         announce: Callable[[str], None],
     ) -> list[Array]:
         """Each episode's change to the weights, if it made one."""

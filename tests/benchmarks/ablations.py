@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arcprio import GROUPS, RESET, Action, Fomaml, GraphAgent, Heuristic, Learner, needs_reset
+from arcprio import GROUPS, RESET, Action, Fomaml, GraphAgent, Heuristic, Learner, Mlp, needs_reset, sigmoid
 
 
 class NoPriorities(Learner):
@@ -65,3 +65,11 @@ class StuckHeuristic(GraphAgent):
             self.last_action = self.last_action if action.id == RESET else action
             return action
         return Action(RESET) if needs_reset(observation) else self.last_action
+
+
+class MlpOddsBands(Mlp):
+    """No even split: a segment drops one group each time its chance of a change halves from the best."""
+
+    def groups(self, segments, f):
+        chance = sigmoid(self.score(f)) + 1e-9
+        return np.minimum(np.log2(chance.max() / chance) // 1, GROUPS - 1)

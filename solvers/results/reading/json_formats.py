@@ -115,7 +115,8 @@ def attempt_from_json(answer: Any, metadata: dict[str, Any]) -> StoredAttempt:
     if not metadata:
         return StoredAttempt(grid)
     verified = str(metadata.get("verified")).lower() in ("true", "1")
-    return StoredAttempt(grid, False, verified, number_up_to(metadata.get("confidence"), 1))
+    program = metadata["program"] if isinstance(metadata.get("program"), str) else None
+    return StoredAttempt(grid, False, verified, number_up_to(metadata.get("confidence"), 1), program)
 
 
 def key_from_text(text: str) -> GridKey | None:

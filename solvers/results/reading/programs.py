@@ -1,6 +1,5 @@
 """Runs the stored programs in parallel, and turns the verified ones' outputs into attempts."""
 
-from collections import Counter
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import count
@@ -14,6 +13,8 @@ from solvers.puzzles.verifier import ProgramVerdict, verify_program
 from solvers.results.attempts import MethodResults, ProgressFactory, Remarks, StoredAttempt
 from solvers.results.reading.discovery import PROGRAM_SOURCE_LIMIT
 from solvers.results.reading.matching import AttemptTable
+
+Outputs = dict[tuple[int, GridKey], list[str]]  # the programs that gave a grid for a test input
 
 
 @dataclass
@@ -40,10 +41,12 @@ def run_stored_programs(
         for file in files
     ]
 
+    sources: dict[Path, str] = {}
+
     def run(job: tuple[str, str, Path]) -> ProgramVerdict | ArcprioError:
         _, puzzle_id, file = job
         try:
-            source = read_user_text(file, PROGRAM_SOURCE_LIMIT)
+            source = sources[file] = read_user_text(file, PROGRAM_SOURCE_LIMIT)
         except ArcprioError as error:
             return error
         puzzle = table.puzzle_set.puzzles[puzzle_id]
@@ -56,17 +59,19 @@ def run_stored_programs(
             verdicts[job] = verdict
             advance(job[1])
     tally = ProgramTally()
-    outputs: dict[tuple[str, str], Counter[tuple[int, GridKey]]] = {}
+    outputs: dict[tuple[str, str], Outputs] = {}
     for name, puzzle_id, file in work:
         if isinstance(verdict := verdicts[name, puzzle_id, file], ArcprioError):
             remarks.problems.append(str(verdict))
             continue
         grids = [None if grid is None else key_from_grid(grid) for grid in verdict.test_outputs]
         tally_program(tally, file, verdict, grids, table.truth_keys(puzzle_id))
-        answers = [(index, grid) for index, grid in enumerate(grids) if grid is not None]
-        outputs.setdefault((name, puzzle_id), Counter()).update(answers)
-    for (name, puzzle_id), counts in outputs.items():
-        add_verified_outputs(table.methods[name], puzzle_id, counts)
+        given = outputs.setdefault((name, puzzle_id), {})
+        for index, grid in enumerate(grids):
+            if grid is not None:
+                given.setdefault((index, grid), []).append(sources[file])
+    for (name, puzzle_id), given in outputs.items():
+        add_verified_outputs(table.methods[name], puzzle_id, given)
     return tally
 
 
@@ -86,12 +91,12 @@ def tally_program(
         tally.errors[str(file)] = verdict.error
 
 
-def add_verified_outputs(method: MethodResults, puzzle_id: str, counts: Counter[tuple[int, GridKey]]) -> None:
+def add_verified_outputs(method: MethodResults, puzzle_id: str, given: Outputs) -> None:
     """The commonest output first. Grids that the method stored keep their places."""
     slots = method.attempts.setdefault(puzzle_id, {})
-    for (index, grid), _ in counts.most_common():
+    for (index, grid), sources in sorted(given.items(), key=lambda item: -len(item[1])):
         same = (slot for slot, attempt in slots.items() if slot[0] == index and attempt.grid == grid)
         free = (
             (index, number) for number in count() if slots.get((index, number), StoredAttempt()).grid is None
         )
-        slots[next(same, None) or next(free)] = StoredAttempt(grid, verified=True)
+        slots[next(same, None) or next(free)] = StoredAttempt(grid, verified=True, program=sources[0])

@@ -1,0 +1,177 @@
+"""`arcprio.bench`: agents x games x seeds in; statistics, spreadsheets and pages out."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing, redirect_stdout
+from dataclasses import asdict
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from arcprio import ArcprioError
+from solvers.agents import DEFAULT_AGENT, AgentSpec, list_variants
+from solvers.base.files import refuse_overwriting, write_atomically
+from solvers.base.pool import run_jobs
+from solvers.commands.progress import progress_bar
+from solvers.games.local import require_engine
+from solvers.games.sources import GameSource
+from solvers.reports.bench_page import bench_page
+from solvers.reports.player_data import PlayerData
+from solvers.reports.player_page import player_page
+from solvers.reports.spreadsheets import runs_csv, steps_csv
+from solvers.reports.text_table import printable
+from solvers.runs.bench import MAX_BENCH_RUNS, Bench, resumed_bench
+from solvers.runs.bench_folder import BENCH_RESULTS, run_file_stem
+from solvers.runs.job import RunJob, RunLimits
+from solvers.runs.loop import RunResult
+from solvers.runs.replay import Replay
+from solvers.runs.summary import summarise_runs
+
+RUN_FILES = {"recordings": ".jsonl.gz", "replays": ".html", "steps": ".csv"}
+
+
+def bench(
+    games: str | Iterable[str] = (),
+    agents: str | Iterable[str] = DEFAULT_AGENT,
+    seeds: int = 5,
+    *,
+    baseline: str | None = None,
+    max_actions: int | None = None,
+    minutes: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+    games_dir: str | Path | None = None,
+    url: str | None = None,
+    disguise: bool = False,
+    load_weights: str | Path | None = None,
+    out: str | Path | None = None,
+    csv: str | Path | None = None,
+    record: bool = False,
+    retry_failed: bool = False,
+    jobs: int | None = None,
+    stall_seconds: float | None = None,
+    scheduler: str | None = None,
+    show: Callable[[dict[str, Any]], None] = lambda document: None,
+) -> dict[str, Any]:
+    """Does what `arcprio bench` does, with the same options, and returns its --json document.
+
+    `show` is given that document first, even after Ctrl-C. Raises ArcprioError if no run can be played.
+    """
+    labels = list_variants(agents if isinstance(agents, str) else ",".join(agents))
+    if mistake := usage_mistake(labels, seeds, baseline, record, out):
+        raise ArcprioError(mistake)
+    specs = {label: AgentSpec(label, settings or {}).anchored() for label in labels}
+    source, limits = GameSource(games_dir, url), RunLimits(max_actions, minutes)
+    references = source.select(names := games.split() if isinstance(games, str) else list(games))
+    for fault in () if names else source.faults.values():
+        logging.getLogger("arcprio").warning(printable(f"Left out: {fault}"))
+    if len(labels) * len(references) * seeds > MAX_BENCH_RUNS:
+        raise ArcprioError(f"a benchmark is limited to {MAX_BENCH_RUNS:,} runs")
+    if not scheduler and any(game.kind == "local" for game in references):
+        require_engine()
+
+    folder, table, weights = (Path(path).absolute() if path else None for path in (out, csv, load_weights))
+    sources = [Path(spec.name.rpartition(":")[0]) for spec in specs.values()]
+    refuse_overwriting([table], [weights, *sources, *(spec.weights_file for spec in specs.values())])
+    work = []
+    for label, game, seed in product(labels, references, range(seeds)):
+        recording = folder / run_file("recordings", label, game.game_id, seed) if folder and record else None
+        work.append(RunJob(game, specs[label], label, seed, limits, disguise, weights, record=recording))
+    with redirect_stdout(sys.stderr):  # agents may print
+        for job in work[:: len(references) * seeds]:
+            job.build_agent()  # a misspelt agent is one error now, not a thousand failed runs
+
+    facts = {
+        "games": len(references),
+        "seeds": seeds,
+        "actions a run": limits.actions,
+        "minutes a run": minutes,
+        "settings": " ".join(f"{name}={value}" for name, value in (settings or {}).items()),
+        "disguised": disguise and "yes",
+    }
+    with resumed_bench(work, Path(out) if out else None, retry_failed) as played:
+        try:
+            with progress_bar(len(work) - len(played.runs), "run") as advance, redirect_stdout(sys.stderr):
+                played.play(jobs, scheduler, stall_seconds, advance)
+            if folder:
+                write_replays(played, folder, jobs)
+        finally:
+            if played.runs:
+                document = write_reports(played, baseline or labels[0], facts, table, show)
+    if all(run.result.error and not run.result.actions for run in played.finished):
+        raise ArcprioError(f"no run could be played: {played.finished[0].result.error}")
+    return document
+
+
+def usage_mistake(
+    labels: list[str], seeds: int, baseline: str | None, record: bool, out: object
+) -> str | None:
+    if not labels or seeds < 1:
+        return "--agents names no agent" if not labels else "--seeds must be 1 or more"
+    if any(AgentSpec(label).name == "console" for label in labels):
+        return "console reads standard input, so it is for `play` alone"
+    if baseline and baseline not in labels:
+        return f"--baseline must be one of --agents: {', '.join(labels)}"
+    return "--record needs --out" if record and not out else None
+
+
+def run_file(kind: str, label: str, game_id: str, seed: int) -> str:
+    return f"{kind}/{run_file_stem(label, game_id, seed)}{RUN_FILES[kind]}"
+
+
+def files_of(job: RunJob) -> list[str]:
+    return [run_file(kind, job.label, job.game.game_id, job.seed) for kind in RUN_FILES]
+
+
+def write_replays(played: Bench, folder: Path, workers: int | None) -> None:
+    """For each recording in the folder that is newer than its page."""
+    work = []
+    for index, run in played.runs.items():
+        recording, page, steps = (folder / name for name in files_of(played.jobs[index]))
+        if recording.exists() and not (page.exists() and page.stat().st_mtime >= recording.stat().st_mtime):
+            work.append((run.result, recording, page, steps))
+    with progress_bar(len(work), "replay") as advance, closing(run_jobs(write_replay, work, workers)) as done:
+        for _, fault in done:
+            if fault:
+                logging.getLogger("arcprio").warning(printable(f"Note: no replay: {fault}"))
+            advance("")
+
+
+def write_replay(job: tuple[RunResult, Path, Path, Path]) -> str | None:
+    result, recording, page, steps = job
+    replay, data = Replay(recording), PlayerData()
+    try:
+        replay.read(data)
+        write_atomically(steps, steps_csv(data.moves))
+        vars(replay.runs[-1]).update(vars(result))  # only the run knows its baselines, and why it ended
+        write_atomically(page, player_page(data, replay.runs[-1], replay.notes))
+    except ArcprioError as error:
+        return str(error)
+    return None
+
+
+def write_reports(
+    played: Bench,
+    baseline: str,
+    facts: Mapping[str, object],
+    table: Path | None,
+    show: Callable[[dict[str, Any]], None],
+) -> dict[str, Any]:
+    results = [run.result for run in played.finished]
+    summary, missing = summarise_runs(results, baseline), len(played.jobs) - len(results)
+    document = BENCH_RESULTS.stamped(
+        {"runs": list(map(asdict, results)), "summary": summary, "missing": missing}
+    )
+    show(document)
+    if played.folder:
+        out = played.folder.path
+        pages = [files_of(played.jobs[index])[1] for index in sorted(played.runs)]
+        replays = {index: page for index, page in enumerate(pages) if (out / page).exists()}
+        facts = {"Runs": f"{len(results):,} of {len(played.jobs):,}", **facts}
+        write_atomically(out / "results.json", json.dumps(document) + "\n")
+        write_atomically(out / "runs.csv", runs_csv(results))
+        write_atomically(out / "report.html", bench_page(played.finished, summary, facts, replays))
+    if table:
+        write_atomically(table, runs_csv(results))
+    return document

@@ -1,0 +1,85 @@
+"""What each action of a recording did, with what the agent later said of it moved onto that action."""
+
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from arcprio import RESET, Action, Array, GameState, segment, status_bar_mask
+from solvers.runs.loop import RunResult
+from solvers.runs.recording import RecordedStep
+
+EVENTS = {"death": "deaths", "reset": "resets", "surprise": "surprises", "nothing": "did nothing"}
+KEPT_TELEMETRY = ("group", "graph_size", "features")
+
+LevelTotals = Mapping[tuple[int, str], int]  # by level and event
+
+
+@dataclass(slots=True)
+class Move:
+    run: RunResult  # a recording has several if the game was restarted
+    number: int  # 0 for the free reset that opens a run
+    level: int  # in which it was made, from 1
+    action: Action
+    state: GameState
+    levels_completed: int
+    changed: bool | None = None  # outside status bars and the agent's mask; None without frames
+    death: bool = False
+    reward: Any = None
+    prediction: Any = None  # "right", "wrong" or "declined"
+    told: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def events(self) -> list[str]:
+        reset, surprise = self.action.id == RESET and self.number > 0, self.prediction == "wrong"
+        happened = self.death, reset, surprise, self.changed is False and not (reset or self.death)
+        return [event for event, did in zip(EVENTS, happened) if did]
+
+
+def painted(frame: Array, rectangles: Any, colour: int | None = None) -> Array:
+    """A copy, under [x, y, width, height, colour] rectangles. Whatever is no rectangle is passed over."""
+    result = frame.copy()
+    for rectangle in rectangles if isinstance(rectangles, list) else ():
+        with suppress(LookupError, TypeError, ValueError):
+            x, y, width, height = rectangle[:4]
+            rows, columns = slice(max(y, 0), max(y + height, 0)), slice(max(x, 0), max(x + width, 0))
+            result[rows, columns] = rectangle[4] & 15 if colour is None else colour
+    return result
+
+
+class Timeline:
+    """A listener for `Replay.read`."""
+
+    def __init__(self) -> None:
+        self.moves: list[Move] = []
+        self.belief: dict[str, Any] = {}
+        self.frame: Array | None = None
+        self.bars: Array | None = None
+
+    def __call__(self, step: RecordedStep, run: RunResult) -> None:
+        last, told = self.moves[-1] if self.moves else None, step.telemetry
+        if last is None or last.run is not run:
+            last, self.frame, self.bars = None, None, None
+        if isinstance(told.get("belief"), dict):
+            self.belief |= told["belief"]
+        cleared = last.levels_completed if last else 0
+        move = Move(run, run.actions, cleared + 1, step.action, step.state, step.levels_completed)
+        move.death = step.state == GameState.GAME_OVER and not (last and last.state == step.state)
+        move.told = {key: told[key] for key in KEPT_TELEMETRY if key in told}
+        move.told |= {key: self.belief[key] for key in ("mode", "goal") if key in self.belief}
+        if last:
+            last.reward, last.prediction = told.get("reward"), told.get("outcome") or last.prediction
+        if step.frame is not None and self.frame is not None and self.bars is not None:
+            counted = ~painted(self.bars, self.belief.get("mask"), True)
+            move.changed = step.levels_completed != cleared or bool((step.frame != self.frame)[counted].any())
+            if isinstance(told.get("predicted"), list):  # until the agent gives its own verdict
+                missed = (step.frame != painted(self.frame, told["predicted"]))[counted].any()
+                move.prediction = "wrong" if missed else "right"
+        if step.frame is not None and (self.bars is None or step.levels_completed != cleared):
+            self.bars = status_bar_mask(segment(step.frame))
+        self.frame = step.frame
+        self.moves.append(move)
+
+    def level_totals(self, run: RunResult) -> LevelTotals:
+        return Counter((move.level, event) for move in self.moves if move.run is run for event in move.events)
