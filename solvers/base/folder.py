@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,6 +19,7 @@ class ResumableFolder:
     record_format: FileFormat
     work: str  # a glob pattern for the files of finished work
     advice: str = "choose another --out"
+    allows: Callable[[str, Any, Any], bool] = lambda name, was, now: False  # a change that mixes nothing
 
     @contextmanager
     def claimed(self, settings: Mapping[str, Any]) -> Iterator[None]:
@@ -31,7 +32,7 @@ class ResumableFolder:
     def merged(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         earlier, wanted = self.stored_settings(), json.loads(json.dumps(settings))
         for name, value in wanted.items():
-            if earlier.get(name, value) != value:
+            if earlier.get(name, value) != value and not self.allows(name, earlier[name], value):
                 change = f"{name} was {json.dumps(earlier[name]):.80} and is now {json.dumps(value):.80}"
                 raise ArcprioError(
                     f"{self.path}: holds work done with other settings: {change}; {self.advice}"

@@ -1,10 +1,12 @@
 """Running other people's Python files, and saying in one line how they failed."""
 
+import os
 import sys
 import traceback
 import types
 from pathlib import Path
 
+import arcprio
 from arcprio import ArcprioError
 
 
@@ -25,9 +27,19 @@ def run_python_file(path: Path) -> types.ModuleType:
 
 
 def describe_exception(error: BaseException) -> str:
-    """One line: the exception, and where it was raised."""
+    """One line: the exception, and the last line of the user's own code that it passed through."""
+    if os.environ.get("ARCPRIO_DEBUG"):
+        traceback.print_exception(error)
     text = " ".join(f"{type(error).__name__}: {error}".split())[:300].removesuffix(":")
-    frames = traceback.extract_tb(error.__traceback__)
-    if isinstance(error, SyntaxError) or len(frames) < 2:
+    frames = list(traceback.walk_tb(error.__traceback__))[1:]
+    if isinstance(error, SyntaxError) or not frames:
         return text
-    return f"{text} ({Path(frames[-1].filename).name}, line {frames[-1].lineno})"
+    frame, line = ([each for each in frames if not is_library(each[0])] or frames)[-1]
+    return f"{text} ({Path(frame.f_code.co_filename).name}, line {line})"
+
+
+def is_library(frame: types.FrameType) -> bool:
+    package, file = str(frame.f_globals.get("__name__")).partition(".")[0], Path(frame.f_code.co_filename)
+    is_ours = package in ("arcprio", __name__.partition(".")[0]) or frame.f_globals is vars(arcprio)
+    is_installed = not {"site-packages", "dist-packages"}.isdisjoint(file.parts)
+    return is_ours or is_installed or package in sys.stdlib_module_names or not file.is_file()

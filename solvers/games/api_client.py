@@ -10,7 +10,7 @@ from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE
 from solvers.base.errors import ReplyLost, RequestFailed, Throttled
 from solvers.base.http import RateLimit, Reply, Retries, Server
-from solvers.games.api_settings import PUBLIC_API_URL, api_base_url, configured_api_key, without_password
+from solvers.games.api_settings import api_base_url, configured_api_key, without_password
 
 PUBLIC_REQUESTS_PER_MINUTE = 600
 API_CONNECT_SECONDS = 3.0
@@ -19,7 +19,9 @@ API_FIRST_REPLY_SECONDS = 4.0  # a wrong address should fail quickly
 API_PATIENCE_SECONDS = 6.0  # for retries, once the server has been seen to answer
 API_THROTTLED_SECONDS = 300.0
 API_REPLY_LIMIT = 64 * MEGABYTE
-API_KEY_ADVICE = f"get a key at {PUBLIC_API_URL} and set ARC_API_KEY, in the environment or in .env"
+API_KEY_ADVICE = (
+    "get a key at https://arcprize.org/platform and set ARC_API_KEY, in the environment or in .env"
+)
 
 RATE_LIMITS: dict[str, RateLimit] = {}  # by server, for all of this process's requests
 
@@ -51,7 +53,11 @@ class ApiClient:
         return games
 
     def game_metadata(self, game_id: str) -> dict[str, Any]:
-        metadata: dict[str, Any] = self.call(f"games/{quote(game_id, safe='')}")
+        """Asked for by the short name, as the toolkit asks. That may stand for another version."""
+        for name in dict.fromkeys([game_id.partition("-")[0], game_id]):
+            metadata: dict[str, Any] = self.call(f"games/{quote(name, safe='')}")
+            if metadata.get("game_id", game_id) in (game_id, name):
+                break
         return metadata
 
     def game_source(self, game_id: str) -> bytes:

@@ -1,17 +1,20 @@
 """A server's frames and scorecards, in the present API's words or in older ones."""
 
+import logging
 import operator
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 
 from arcprio import Array, GameState, Observation
 from solvers.games.api_client import parse_json_object
-from solvers.games.game import GameIsOver, Scorecard
+from solvers.games.game import MAX_LEVEL_SCORE, GameIsOver, Scorecard
 
 ACTIONS_OF_OLD_SERVERS = (1, 2, 3, 4, 5, 6)  # they do not say what a game offers
 MAX_SERVER_LEVELS = 1000
+MAX_SERVER_ACTIONS = 10**9
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,16 @@ class FrameReply:
     observation: Observation
     level_count: int
     guid: str | None
+
+
+class ImpossibleFigure(ValueError):
+    """A number that no game has."""
+
+
+def bounded(count: Any, highest: int) -> int:
+    if not 0 <= operator.index(count) <= highest:
+        raise ImpossibleFigure(f"a count outside 0 to {highest:,}")
+    return operator.index(count)
 
 
 def parse_frame_reply(content: bytes) -> FrameReply:
@@ -29,12 +42,10 @@ def parse_frame_reply(content: bytes) -> FrameReply:
             raise GameIsOver("the server refused an action because the game is over")
         raise ValueError("no frame")
     offered = reply.get("available_actions") or ACTIONS_OF_OLD_SERVERS
-    levels = operator.index(reply["levels_completed" if "levels_completed" in reply else "score"])
-    if not 0 <= levels <= MAX_SERVER_LEVELS:
-        raise ValueError("not a count of levels")
+    levels = bounded(reply["levels_completed" if "levels_completed" in reply else "score"], MAX_SERVER_LEVELS)
     frames = [frame_from_rows(rows) for rows in reply["frame"]]
     observation = Observation(frames, tuple(map(api_action_number, offered)), state, levels)
-    level_count = operator.index(reply.get("win_levels") or reply.get("win_score") or 0)
+    level_count = bounded(reply.get("win_levels") or reply.get("win_score") or 0, MAX_SERVER_LEVELS)
     return FrameReply(observation, level_count, reply.get("guid"))
 
 
@@ -61,8 +72,20 @@ def api_action_number(action: int | str) -> int:
 
 def usable_baselines(values: Any) -> list[int] | None:
     """Servers write -1, or an empty list, where they have none."""
-    is_usable = isinstance(values, list) and all(type(value) is int and value > 0 for value in values)
-    return list(values) if is_usable and values else None
+    if not (
+        values and isinstance(values, list) and all(type(value) is int and value > 0 for value in values)
+    ):
+        return None
+    if len(values) > MAX_SERVER_LEVELS or max(values) > MAX_SERVER_ACTIONS:
+        disbelieved("baselines beyond any game's")
+        return None
+    return list(values)
+
+
+@cache
+def disbelieved(what: str) -> None:
+    """The game can still be played, and we keep our own count of it."""
+    logging.getLogger("arcprio").warning("Warning: ignored what the server sent: %s", what)
 
 
 def find_run_on_card(card: dict[str, Any], game_id: str, guid: str | None) -> Scorecard | None:
@@ -70,13 +93,17 @@ def find_run_on_card(card: dict[str, Any], game_id: str, guid: str | None) -> Sc
     try:
         entry = next(entry for entry in card["environments"] if entry["id"] == game_id)
         run = next(run for run in entry.get("runs", [entry]) if run.get("guid", guid) == guid)
-        levels = operator.index(run["levels_completed"])
-        level_actions = [operator.index(run["level_actions"][level]) for level in range(levels)]
+        levels = bounded(run["levels_completed"], MAX_SERVER_LEVELS)
+        level_actions = [bounded(run["level_actions"][level], MAX_SERVER_ACTIONS) for level in range(levels)]
         listed = run.get("level_baseline_actions")
         baselines = usable_baselines(listed)
         score = None if listed and not baselines else float(run["score"])  # without baselines it says 0
-        return Scorecard(
-            score, operator.index(run["actions"]), level_actions, baselines, won=run.get("state") == "WIN"
-        )
+        if score is not None and not 0 <= score <= MAX_LEVEL_SCORE:
+            raise ImpossibleFigure(f"a score of {score:.3g}")
+        actions = bounded(run["actions"], MAX_SERVER_ACTIONS)
+        return Scorecard(score, actions, level_actions, baselines, won=run.get("state") == "WIN")
+    except (ImpossibleFigure, OverflowError) as error:
+        disbelieved(f"a scorecard with {error}")
     except (StopIteration, LookupError, TypeError, ValueError, AttributeError):
-        return None
+        pass
+    return None

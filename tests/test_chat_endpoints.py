@@ -1,0 +1,103 @@
+"""The chat client against what real endpoints answer, each acted by a loopback server."""
+
+import json
+import time
+
+import pytest
+from puzzle_support import chat_server, completion
+
+from arcprio import ArcprioError
+from solvers.base import chat
+from solvers.base.chat import ChatClient, ChatSettings, RequestRejectedError, TokenLedger
+
+
+@pytest.fixture(autouse=True)
+def no_waiting(monkeypatch):
+    monkeypatch.setattr(chat, "CHAT_FIRST_WAIT_SECONDS", 0)
+
+
+def client_of(url, folder, max_tokens=8192, budget=None):
+    """As each puzzle of one `solve` gets: a new client, and the run's ledger."""
+    settings = ChatSettings(f"{url}/chat/completions", ("m",), folder / "cache", 1, max_tokens, budget)
+    return ChatClient(settings, TokenLedger(folder / "tokens"))
+
+
+def ask(client, prompt="hello"):
+    return client.complete([prompt], 0.5, 0, time.monotonic() + 60)
+
+
+def complaint(message, status=400):
+    return status, {"error": {"message": message}}, {}
+
+
+def test_thinking_that_is_billed_only_in_the_total_counts_against_the_budget(tmp_path):
+    reply = completion("yes")
+    reply[1]["usage"]["total_tokens"] = 600
+    with chat_server(lambda _: reply) as (url, seen), pytest.raises(ArcprioError, match="budget of 500"):
+        client = client_of(url, tmp_path, budget=500)
+        ask(client), ask(client)
+    assert (len(seen), client.tokens_paid.value, client.usage["completion_tokens"]) == (1, 600, 530)
+
+
+@pytest.mark.parametrize(
+    ("failure", "times", "paid"),
+    [
+        (completion("half an ans", "error"), 2, 300),
+        ((200, {"error": {"code": 429, "message": "rate-limited upstream"}}, {}), 9, 100),
+        ((200, {"error": {"code": 502, "message": "provider down"}}, {}), 2, 100),
+    ],
+)
+def test_an_error_under_status_200_is_retried_and_never_cached(tmp_path, failure, times, paid):
+    with chat_server([failure] * times + ["whole"]) as (url, _):
+        assert [ask(client_of(url, tmp_path)).text for _ in range(2)] == ["whole", "whole"]
+    assert TokenLedger(tmp_path / "tokens").value == paid
+    assert [json.loads(file.read_text())["text"] for file in tmp_path.rglob("*.json")] == ["whole"]
+
+
+def test_moderation_is_reported_in_the_servers_words_and_costs_only_its_puzzle(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789ab")
+    flagged = complaint("flagged for violence, sk-0123456789ab", 403)
+    with chat_server([flagged]) as (url, _), pytest.raises(RequestRejectedError, match=r"violence, \[key\]$"):
+        ask(client_of(url, tmp_path))
+
+
+def test_what_a_model_refuses_is_learnt_once_for_the_whole_run(tmp_path):
+    def model(request):
+        if "max_tokens" in request:
+            return complaint("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
+        if "temperature" in request:
+            return complaint("Unsupported value: 'temperature'")
+        if "long" in request["text"]:
+            return complaint(f"{request['max_completion_tokens']} more tokens do not fit the context")
+        return complaint("max_tokens is too large") if request["max_completion_tokens"] > 4096 else "fine"
+
+    with chat_server(model) as (url, seen):
+        assert [ask(client_of(url, tmp_path), f"puzzle {n}").text for n in range(3)] == ["fine"] * 3
+        assert len(seen) == 3 + 3
+        with pytest.raises(RequestRejectedError, match="do not fit"):
+            ask(client_of(url, tmp_path), "too long")
+        ask(client_of(url, tmp_path))
+    assert seen[-1]["max_completion_tokens"] == 4096  # the guesses that failed were not kept
+
+
+def test_a_larger_limit_buys_again_only_what_was_cut_off(tmp_path, caplog):
+    def model(request):
+        return (
+            completion("", "length") if request["text"] == "hard" and request["max_tokens"] < 9000 else "ok"
+        )
+
+    with chat_server(model) as (url, seen):
+        for limit, texts in ((8192, ["ok", ""]), (8192, ["ok", ""]), (16384, ["ok", "ok"])):
+            assert [ask(client_of(url, tmp_path, limit), text).text for text in ("easy", "hard")] == texts
+    assert [request["text"] for request in seen] == ["easy", "hard", "hard"]
+    assert len(caplog.messages) == 1 and "a larger --max-tokens" in caplog.text
+
+
+@pytest.mark.parametrize(("counted", "warnings"), [(4096, 1), (6100, 0)])
+def test_a_prompt_that_the_server_cut_short_gets_a_warning(tmp_path, caplog, counted, warnings):
+    reply = completion("yes")
+    reply[1]["usage"]["prompt_tokens"] = counted
+    with chat_server(lambda _: reply) as (url, _):
+        for digit in "12":
+            ask(client_of(url, tmp_path), f"{digit} " * 6000)
+    assert caplog.text.count("cutting prompts short") == len(caplog.messages) == warnings
