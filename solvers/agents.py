@@ -64,6 +64,11 @@ class AgentSpec:
             return None
         return Path(self.settings["weights"]).expanduser()
 
+    def source_files(self) -> list[Path]:
+        """A user's file, then the modules beside it that it imports."""
+        file = self.name.rpartition(":")[0]
+        return list(AgentFiles(Path(file).expanduser()).modules()) if file else []
+
     def anchored(self) -> "AgentSpec":
         """With whole paths, for a worker that may stand in another folder."""
         file, colon, class_name = self.name.rpartition(":")

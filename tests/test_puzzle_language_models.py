@@ -239,7 +239,7 @@ def test_tokens_are_estimated_where_the_server_counts_none(tmp_path):
     body = {"choices": [{"message": {"content": [{"type": "text", "text": "abcdef"}]}}]}
     with chat_server([(200, body, {}), completion("abc", "length")]) as (url, _):
         client = make_client(url, tmp_path)
-        assert ask(client, "abcd") == ("abcdef", False, 2, 3)
+        assert ask(client, "abcd") == ("abcdef", False, 2, 3, "")
         assert ask(client).cut_off
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -12,6 +12,7 @@ from arcprio import ArcprioError
 from solvers.agents import AgentSpec, parse_settings
 from solvers.base.child import ChildFailed
 from solvers.base.pool import run_jobs
+from solvers.games.local import GameFiles
 from solvers.runs.bench_folder import BenchFolder
 from solvers.runs.job import RunJob
 from solvers.runs.supervisor import BenchRun, supervise_run
@@ -53,14 +54,43 @@ class Bench:
         missing = [job for index, job in enumerate(self.jobs) if index not in self.runs]
         missing.sort(key=lambda job: job.seed)  # so that a benchmark cut short is still balanced
         play = partial(supervise_run, stall_seconds=stall_seconds)
+        versions = {file: version_of(file) for file in input_files(missing)}
         with closing(run_jobs(play, missing, workers, scheduler, in_thread=is_remote)) as outcomes:
             for job, run in outcomes:
                 if isinstance(run, ChildFailed):  # a run's own faults are in its result
                     raise ArcprioError(f"a worker process {run}")
+                if recording_failed(job, run):
+                    raise ArcprioError(f"{run.result.error}; the same command plays that run again")
+                if edited := [file for file, version in versions.items() if version_of(file) != version]:
+                    raise ArcprioError(
+                        f"{edited[0]}: changed during the benchmark; only earlier runs are kept"
+                    )
                 if self.folder:
                     self.folder.save(job, run)
                 self.runs[index_of[id(job)]] = run
                 announce(f"{len(self.runs)} of {len(self.jobs)} in all")
+
+
+def input_files(jobs: Sequence[RunJob]) -> set[Path]:
+    """What each run reads anew."""
+    files = {job.load_weights for job in jobs}
+    for agent in {job.label: job.agent for job in jobs}.values():
+        files.update([*agent.source_files(), agent.weights_file])
+    for folder in {job.game.folder for job in jobs if isinstance(job.game, GameFiles)}:
+        files.update(folder.glob("*.py"))
+    return set(filter(None, files))
+
+
+def version_of(file: Path) -> object:
+    with suppress(OSError):
+        status = file.stat()
+        return status.st_mtime_ns, status.st_size
+    return None
+
+
+def recording_failed(job: RunJob, run: BenchRun) -> bool:
+    """Then the disk cut the run short, and its score says nothing of the agent."""
+    return job.record is not None and f"{job.record.name}: cannot write" in (run.result.error or "")
 
 
 def is_remote(job: RunJob) -> bool:
@@ -75,6 +105,6 @@ def resumed_bench(jobs: Sequence[RunJob], out: Path | None, retry_failed: bool =
         bench = Bench(jobs, folder)
         for index, job in enumerate(jobs):
             run = folder.load(job) if folder else None
-            if run and not (run.result.error and retry_failed):
+            if run and not (run.result.error and retry_failed) and not recording_failed(job, run):
                 bench.runs[index] = run
         yield bench

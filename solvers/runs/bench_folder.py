@@ -15,7 +15,6 @@ from solvers.base.decoding import read_bounded_bytes
 from solvers.base.files import FileFormat, UnknownVersion
 from solvers.base.folder import ResumableFolder
 from solvers.games.local import GameFiles
-from solvers.players.agent_files import AgentFiles
 from solvers.runs.job import RunJob
 from solvers.runs.loop import RunResult
 from solvers.runs.supervisor import BenchRun
@@ -56,8 +55,8 @@ def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
     }
     for label, agent in {job.label: job.agent for job in jobs}.items():
         settings[f"--set for {label}"] = dict(agent.settings)
-        if file := agent.name.rpartition(":")[0]:
-            own, *imported = AgentFiles(Path(file)).modules()
+        if files := agent.source_files():
+            own, *imported = files
             settings[f"the code of {label}"] = file_fingerprint(own)
             for module in imported:
                 name = os.path.relpath(module, own.parent)
