@@ -72,6 +72,12 @@ def test_a_loop_meets_the_time_limit(puzzle, start, monkeypatch):
     assert "time limit" in verify_program(f"{start}\nwhile True: pass", puzzle, seconds=0.2).error
 
 
+def test_the_least_memory_limit_leaves_a_program_room(puzzle):
+    assert verify_program(
+        f"room = bytearray(110 << 20)\n{MIRROR}", puzzle, seconds=60, memory_mb=256
+    ).verified
+
+
 def test_a_wrong_program_shows_its_outputs_and_never_gets_the_test_input(puzzle, tmp_path):
     log = tmp_path / "seen"
     record = f"print(np.array(grid).tolist(), file=open({str(log)!r}, 'a'), flush=True)"

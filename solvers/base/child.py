@@ -112,6 +112,7 @@ class Child:
             folder = self.scratch.name
             environment = {name: os.environ[name] for name in LOADER_VARIABLES if name in os.environ}
             environment |= ONE_THREAD | {"HOME": folder, "TMPDIR": folder}
+            environment["MALLOC_ARENA_MAX"] = "1"  # or the watching thread reserves 64 MB of the limit
         self.process = subprocess.Popen(
             [sys.executable, *["-B", "-s"] * is_confined, "-c", FRESH_START],
             cwd=folder,
