@@ -152,6 +152,12 @@ def test_two_agents_keep_their_own_modules_of_one_name(tmp_path, statement):
     assert sum(entry.startswith(str(tmp_path / "v")) for entry in sys.path) == 1
 
 
+def test_an_agent_in_a_package_of_its_own_name(tmp_path):
+    write_pair(tmp_path / "mine", 3, "from . import keys")
+    (tmp_path / "mine/__init__.py").write_text("import mine.keys")
+    assert AgentSpec(f"{tmp_path}/mine/mine.py:Mine").build(0).act(None) == (3,)
+
+
 def test_bench_notices_a_changed_sibling(tmp_path):
     command = ["bench", "practice-walk", "--agents", write_pair(tmp_path / "a", 1), "--out", tmp_path / "out"]
     command += ["--seeds", 1, "--max-actions", 2, "--jobs", 1]

@@ -29,6 +29,7 @@ from solvers.kaggle.notebook import (
     write_kaggle_folder,
 )
 from solvers.kaggle.trial import Setup, among_own_files, install_toolkit
+from solvers.players.view import abridged
 from solvers.reports.text_table import printable
 from solvers.runs.contest import SLOW_DECISION_SECONDS, Contest, ContestRules
 
@@ -160,7 +161,7 @@ def kaggle_command(
     cell = call_cell("run_kaggle_notebook", arguments | {"setup": entry.setup, "folder": entry.folder})
     metadata, verdict = write_kaggle_folder(out, cell, entry.files, upload, not skip_trial)
     lines = [f"Wrote arcprio.py, arcprio.ipynb and kernel-metadata.json in {out}."]
-    lines += [f"It carries {', '.join(entry.files)}."] * bool(entry.files) + [verdict]
+    lines += [f"It carries {abridged(entry.files, 30, ', ')}."] * bool(entry.files) + [verdict]
     if KAGGLE_USERNAME_PLACEHOLDER in str(metadata["id"]):
         lines.append(f"Replace {KAGGLE_USERNAME_PLACEHOLDER} in kernel-metadata.json, or give --username.")
     lines.append(f"To upload: kaggle kernels push -p {shlex.quote(str(out))}")

@@ -54,7 +54,7 @@ class Entry:
         if agent.name not in AGENT_NAMES and file.lower().endswith(".py") and not is_on_kaggle(file):
             own = AgentFiles(Path(file).expanduser())
             own.learn_folders()
-            modules, folders, file = own.modules(), own.search_folders, str(own.file)
+            modules, folders, file = own.modules(), own.folders, str(own.file)
             files = [*modules, *files, *(data for module in modules for data in files_named_in(module))]
         paths = {key: whole_path(value) for key, value in agent.settings.items() if not is_on_kaggle(value)}
         paths = {key: path for key, path in paths.items() if path.parent != path and os.path.isfile(path)}

@@ -3,23 +3,28 @@
 import ast
 import base64
 import importlib
+import os
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
+from typing import ClassVar
 
 import arcprio
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_bounded_bytes
 from solvers.base.files import write_atomically
 from solvers.base.user_code import describe_exception, run_python_file
-from solvers.players.framework import provide_framework
+from solvers.players.framework import new_module, provide_framework
 
 MAX_MODULE_BYTES = 50 * MEGABYTE
 MAX_MODULES = 5000
+LOOSE = "arcprio_agent"  # the package of an agent that has relative imports but no `__init__.py`
 NOT_THE_AGENTS = {"arcprio", "solvers", *sys.stdlib_module_names}
 INCLUDED_FILES: dict[str, str | bytes] = vars(arcprio).get("INCLUDED_FILES", {})  # text, or base 64
 
@@ -56,48 +61,45 @@ def files_of(stem: Path) -> list[Path]:
     return [file for file in (Path(f"{stem}.py"), *sorted(stem.rglob("*.py"))) if file.is_file()]
 
 
-class AgentFiles:
-    """Imports are looked for beside the agent's file, beside its package, and in the current folder."""
+def top_package_of(file: Path) -> Path | None:
+    """In a clone of the framework that is `agents`, although its `templates` has no `__init__.py`."""
+    packages = list(takewhile(lambda folder: (folder / "__init__.py").exists(), file.parents))
+    clones = [folder for folder in file.parents[:3] if folder.name == "agents"]
+    return next(iter(clones + packages[-1:]), None)
 
-    latest: "AgentFiles | None" = None
-    added_by_agents: dict[Path, list[Path]] = {}  # noqa: RUF012  (folders that each put on `sys.path` itself)
+
+class AgentFiles:
+    """Imports are looked for beside the agent's package, beside its file, and in the current folder."""
+
+    latest: ClassVar["AgentFiles | None"] = None
+    folders_added: ClassVar[dict[Path, list[Path]]] = {}  # to `sys.path`, when each file was last loaded
 
     def __init__(self, file: Path) -> None:
         carried = [name for name in INCLUDED_FILES if f"/{name}".endswith(f"/{file.name}")]
         if carried and not file.exists():
             file = Path(unpacked_folder().name, carried[0])
         self.given, self.file = file, file.resolve()
-        self.clone = next((folder for folder in self.file.parents[:3] if folder.name == "agents"), None)
-        self.top = self.clone or self.file.parent  # of its package
-        while not self.clone and self.top.parent.name and (self.top.parent / "__init__.py").exists():
-            self.top = self.top.parent
-        is_package = self.clone or (self.top / "__init__.py").exists()
-        self.folders = list(
-            dict.fromkeys([self.file.parent, *[self.top.parent] * bool(is_package), Path.cwd()])
-        )
+        self.package = top_package_of(self.file)
+        self.own_folders = [self.package.parent, self.file.parent] if self.package else [self.file.parent]
         self.is_relative = any(dots for dots, _ in imports_in(self.file))
         self.on_path: list[str] = []
         self.known = set(sys.modules)
 
     @property
-    def search_folders(self) -> list[Path]:
-        return self.folders + self.added_by_agents.get(self.file, [])
+    def folders(self) -> list[Path]:
+        return [*self.own_folders, Path.cwd(), *self.folders_added.get(self.file, [])]
 
     def modules(self) -> list[Path]:
         """The agent's own file first, then all that it can import, other than what is installed."""
-        folders, found = self.search_folders, [self.file]
-        stems = {self.top / "__init__"} if self.is_relative else set()
-        found += [file for stem in stems for file in files_of(stem) if file != self.file]
+        found, stems, top = [self.file], set[Path](), self.package or self.file.parent
+        if self.is_relative and top.name != "agents":
+            around = (folder / "__init__.py" for folder in self.file.parents if folder.is_relative_to(top))
+            found += [file for file in around if file.exists() and file != self.file]
         for file in found:
             for dots, name in imports_in(file):
-                places = file.parents[dots - 1 : dots] if dots else [] if name in NOT_THE_AGENTS else folders
-                if (
-                    dots
-                    and file.is_relative_to(self.top)
-                    and places
-                    and not places[0].is_relative_to(self.top)
-                ):
-                    continue  # the framework, without a clone
+                places = list(file.parents)[dots - 1 : dots] if dots else self.folders
+                if (name in NOT_THE_AGENTS and not dots) or (dots and top.parent in places):
+                    continue  # the second is the framework, where there is no clone
                 for stem in sorted({place / name for place in places} - stems):
                     stems.add(stem)
                     found += [other for other in files_of(stem) if other not in found]
@@ -107,19 +109,15 @@ class AgentFiles:
 
     def learn_folders(self) -> None:
         """Runs the file, to see which folders it adds to `sys.path`. Whoever builds it reports any fault."""
-        if self.file not in self.added_by_agents:
+        if self.file not in self.folders_added:
             with suppress(ArcprioError):
                 self.load()
-
-    def is_for_framework(self) -> bool:
-        sources = b"".join(file.read_bytes() for file in self.modules() if file.is_file())
-        return b"choose_action" in sources and b"arcengine" in sources
 
     def load(self) -> ModuleType:
         if AgentFiles.latest:
             AgentFiles.latest.forget()
         AgentFiles.latest, self.known, before = self, set(sys.modules), list(sys.path)
-        sys.path[:] = [*map(str, self.folders[:-1] or self.folders), *before, str(Path.cwd())]
+        sys.path[:] = [*map(str, self.own_folders), *before, str(Path.cwd())]
         importlib.invalidate_caches()
         writes_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
@@ -130,38 +128,39 @@ class AgentFiles:
             raise ArcprioError(f"{self.given}: cannot load: {describe_exception(error)}") from error
         finally:
             sys.dont_write_bytecode = writes_none
-            self.on_path = list(sys.path)
-            for entry in before:
-                with suppress(ValueError):
-                    self.on_path.remove(entry)
-            added = (Path(entry).resolve() for entry in self.on_path)
-            self.added_by_agents[self.file] = [
-                f for f in added if not f.is_relative_to(Path(sys.prefix).resolve())
+            self.on_path = list((Counter(sys.path) - Counter(before)).elements())
+            installed, added = Path(sys.prefix).resolve(), (Path(entry).resolve() for entry in self.on_path)
+            self.folders_added[self.file] = [
+                folder for folder in added if not folder.is_relative_to(installed)
             ]
 
     def run(self) -> ModuleType:
-        package = self.file.parent.relative_to(self.top.parent).parts
-        if self.is_for_framework():
+        sources = b"".join(file.read_bytes() for file in self.modules() if file.is_file())
+        is_for_framework = b"choose_action" in sources and b"arcengine" in sources
+        if is_for_framework:
             clones = (folder / "agents" for folder in self.folders if (folder / "agents").is_dir())
-            provide_framework(self.clone or next(clones, None), self.file.parent)
-            if not self.clone and not (self.top / "__init__.py").exists():
-                package = "agents", "templates"
-        elif self.is_relative:
-            sys.path.append(str(self.top.parent))
-        if self.is_relative:
-            return importlib.import_module(".".join([*package, self.file.stem]))
-        return run_python_file(self.given)
+            provide_framework(next(clones, None), self.file.parent)
+        if not self.is_relative:
+            return run_python_file(self.given)
+        if self.package:
+            package = ".".join(self.file.parent.relative_to(self.package.parent).parts)
+        else:
+            package = "agents.templates" if is_for_framework else new_module(LOOSE, self.own_folders).__name__
+        return importlib.import_module(f"{package}.{self.file.stem}")
 
     def forget(self) -> None:
         """So that each run starts from fresh modules, and two agents may each have a `utils.py`."""
-        folders = {Path(entry).resolve() for entry in self.on_path}
-        tops = {"agents"} if getattr(sys.modules.get("agents"), "__spec__", None) is None else set()
-        for name in set(sys.modules) - self.known:
+        folders, new = {Path(entry).resolve() for entry in self.on_path}, set(sys.modules) - self.known
+        tops = set()
+        for name in (name for name in new if "." not in name):
             spec = getattr(sys.modules[name], "__spec__", None)
-            places = spec and "." not in name and (spec.submodule_search_locations or [spec.origin or ""])
-            if places and any(place and Path(place).resolve().parent in folders for place in places):
+            places = (spec.submodule_search_locations or [spec.origin]) if spec else []
+            is_made_up = not spec and name in ("agents", LOOSE)
+            if is_made_up or any(
+                Path(place).resolve().parent in folders for place in places if os.path.isabs(place or "")
+            ):
                 tops.add(name)
-        for name in set(sys.modules) - self.known:
+        for name in new:
             if name.partition(".")[0] in tops:
                 del sys.modules[name]
         for entry in self.on_path:

@@ -46,7 +46,7 @@ class Dialogue(Guest):
         self.counter = CounterMask()
         self.history: deque[Move] = deque(maxlen=MAX_HISTORY)
         self.news: list[str] = []  # what the player has yet to be told
-        self.notes = self.reasoning = ""
+        self.notes = self.reasoning = self.complaint = ""
         self.actions = self.level_began = self.bad_replies = self.idle_replies = 0
         self.is_astray = self.may_reset = False
         self.conversation = self.converse()
@@ -90,7 +90,7 @@ class Dialogue(Guest):
                 yield from self.obey(commands_in(reply))
                 self.bad_replies = 0
             except BadReply as fault:
-                self.bad_replies += 1
+                self.bad_replies, self.complaint = self.bad_replies + 1, str(fault)
                 self.news.append(f"Not done: {fault}")
 
     def obey(self, commands: list[tuple[str, str]]) -> Generator[Action, None, None]:

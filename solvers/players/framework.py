@@ -1,6 +1,6 @@
 """Agents written for arcprize/ARC-AGI-3-Agents. Each runs its own loop in a thread, as it does there."""
 
-import importlib
+import importlib.util
 import json
 import sys
 import threading
@@ -26,6 +26,10 @@ def new_module(name: str, folders: Sequence[Path] = (), **members: Any) -> Modul
     return module
 
 
+def is_clone(package: Path) -> bool:
+    return all((package / f"{name}.py").is_file() for name in ("agent", "recorder", "tracing"))
+
+
 def provide_framework(package: Path | None, beside: Path) -> None:
     """Makes `agents` importable, without its `__init__.py`, which needs LangGraph and much else.
 
@@ -37,18 +41,14 @@ def provide_framework(package: Path | None, beside: Path) -> None:
         raise ArcprioError("a framework agent needs Python 3.12 and `pip install arcengine`") from error
     agents = new_module("agents", [package] if package else [])
     templates = new_module("agents.templates", [package / "templates", beside] if package else [beside])
-    members: dict[str, Any] = {
-        "tracing": {"trace_agent_session": lambda main: main},
-        "agent": {"Agent": Agent},
-    }
-    for name, stand_ins in members.items():
-        try:
-            importlib.import_module(f"agents.{name}")
-        except ModuleNotFoundError:  # no clone, or no toolkit for it to import
-            setattr(agents, name, new_module(f"agents.{name}", **stand_ins))
-    vars(agents).update(Agent=getattr(agents.agent, "Agent", Agent), templates=templates)
+    if package and is_clone(package) and importlib.util.find_spec("arc_agi"):
+        module = importlib.import_module("agents.agent")  # people do edit it
+    else:
+        new_module("agents.tracing", trace_agent_session=lambda main: main)
+        module = new_module("agents.agent", Agent=Agent)
+    vars(agents).update(agent=module, Agent=module.Agent, templates=templates)
     if not (beside / "agent.py").exists():
-        sys.modules["agents.templates.agent"] = agents.agent  # for `from .agent import Agent`
+        sys.modules["agents.templates.agent"] = module  # for `from .agent import Agent`
 
 
 def is_framework_agent(candidate: object) -> bool:

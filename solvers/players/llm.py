@@ -106,7 +106,9 @@ class LanguageModel(Dialogue):
 
     def ask(self, news: str, is_board_new: bool) -> str:
         if self.bad_replies > MAX_BAD_REPLIES:
-            raise ModelLost(f"{self.bad_replies} replies in a row were unusable. {clipped(news, 300)}")
+            raise ModelLost(
+                f"{self.bad_replies} replies in a row were unusable ({self.complaint.rstrip('.')})"
+            )
         if self.idle_replies > MAX_IDLE_REPLIES:
             raise ModelLost(f"{self.idle_replies} replies in a row played no action")
         if self.token_budget is not None and self.client.tokens_paid.value >= int(self.token_budget):
