@@ -42,7 +42,7 @@ PROGRAM = "def transform(grid):\n    return [row[::-1] for row in grid]\n"
 def describe(name, value):
     """A call keeps working if its arguments keep their names and places, and the optional stay so."""
     print(name)
-    if inspect.isfunction(value) or (inspect.isclass(value) and not issubclass(value, str | Exception)):
+    if name != "Array" and callable(value) and not {str, Exception} & set(getattr(value, "__mro__", ())):
         for place, each in enumerate(inspect.signature(value).parameters.values()):
             print(name, "takes", each.name, *[f"at {place}"] * (each.kind != each.KEYWORD_ONLY))
             if each.default is not each.empty:
@@ -101,7 +101,10 @@ def run(line, **variables):
         process = subprocess.run(command, capture_output=True, text=True, check=False)
         status, output, errors = process.returncode, process.stdout, process.stderr
     else:
-        result = CliRunner().invoke(cli, line.format(**variables).split())
+        apart = (
+            {"mix_stderr": False} if "mix_stderr" in inspect.signature(CliRunner).parameters else {}
+        )  # 8.1
+        result = CliRunner(**apart).invoke(cli, line.format(**variables).split())
         status, output, errors = result.exit_code, result.stdout, result.stderr
     print(line, "exits with", status)
     print(errors, end="", file=sys.stderr)
