@@ -17,7 +17,7 @@ from aggregate_support import (
 
 from arcprio import ArcprioError
 from solvers.commands.aggregate_api import aggregate
-from solvers.results.selecting.evidence import EVIDENCE_NAMES, EvidenceCase, is_cut_from, weigh_evidence
+from solvers.puzzles.evidence import EVIDENCE_NAMES, EvidenceCase, is_cut_from, weigh_evidence
 from solvers.results.selecting.ranking import (
     COEFFICIENT_PULL,
     DEFAULT_COEFFICIENTS,
@@ -145,6 +145,13 @@ def test_what_a_method_says_of_its_attempt_counts(tmp_path, metadata):
     assert choice_among(tmp_path, PUZZLES[NAMES[1]], [*rivals, {"answer": odd, "metadata": metadata}]) == odd
 
 
+@pytest.mark.parametrize(("confidence", "wins"), [(0.1, False), (0.3, False), (0.95, True)])
+def test_a_verified_program_displaces_another_answer_only_if_it_is_sure(tmp_path, confidence, wins):
+    plain, own = (shuffled(truth(PUZZLES, NAMES[1]), seed) for seed in (0, 1))
+    program = {"answer": own, "metadata": {"verified": True, "confidence": confidence}}
+    assert choice_among(tmp_path, PUZZLES[NAMES[1]], [program, plain]) == (own if wins else plain)
+
+
 @pytest.mark.parametrize(
     "placeholder", [[[0]], [[0, 0], [0, 0]], [[0] * 4] * 3, PUZZLES[NAMES[1]]["test"][0]["input"]]
 )
@@ -221,7 +228,7 @@ def test_evidence_does_not_depend_on_the_other_puzzles_in_its_batch(monkeypatch)
         for n in range(30)
     ]
     alone = np.vstack([weigh_evidence([case])[0] for case in cases])
-    monkeypatch.setattr("solvers.results.selecting.evidence.EVIDENCE_BATCH", 50)
+    monkeypatch.setattr("solvers.puzzles.evidence.EVIDENCE_BATCH", 50)
     assert np.isfinite(alone).all()
     np.testing.assert_allclose(weigh_evidence(cases)[0], alone)
 

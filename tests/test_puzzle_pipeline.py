@@ -87,14 +87,17 @@ def test_every_view_can_be_undone_and_keeps_the_colours_that_the_rule_names():
         np.testing.assert_array_equal(view.undo(view.puzzle.train[0][1]), puzzle.train[0][1])
 
 
-def test_barc_puts_the_answers_of_search_first():
-    puzzle, _ = made_up(halo, tests=2)
-    search, barc = (run_pipeline(built_in_graph(name), puzzle, unhurried(2)) for name in ("search", "barc"))
-    assert search
-    assert [(a.program, a.grid.tolist()) for a in search] == [
-        (a.program, a.grid.tolist()) for a in barc if a.verified
-    ]
-    assert barc[0].verified
+def test_the_attempts_go_to_the_likeliest_grids_from_any_stage(monkeypatch):
+    puzzle, (truth,) = made_up(flipped)
+    fits = [after for _, after in puzzle.train]
+    programs = [CandidateAnswer(0, np.roll(truth, n), 1, "long", fits, bits=80, doubt=1) for n in (1, 2)]
+    guesses = [CandidateAnswer(0, truth, confidence=1)]
+    monkeypatch.setattr(
+        pipeline, "propose_answers", lambda name, *_: programs if name == "search" else guesses
+    )
+    answers = run_pipeline(built_in_graph("barc"), puzzle, unhurried(1))
+    assert [answer.verified for answer in answers] == [False, True, True]
+    assert answers[0].confidence > answers[1].confidence and sum(a.confidence for a in answers) < 1
 
 
 def run_barc_on(monkeypatch, programs, guesses):
@@ -111,7 +114,7 @@ def run_barc_on(monkeypatch, programs, guesses):
         ]
 
     monkeypatch.setattr(pipeline, "propose_answers", propose)
-    answers = run_pipeline(built_in_graph("barc"), puzzle, unhurried(1))
+    answers = run_pipeline(pipeline.barc_graph("best-of-n", "marc"), puzzle, unhurried(1))
     return [(answer.grid.item(), answer.verified) for answer in answers], asked
 
 
@@ -128,7 +131,7 @@ def test_a_verified_program_leads_and_a_guess_fills_the_spare_attempt(monkeypatc
 def test_the_fall_back_is_not_run_when_no_attempt_is_spare(monkeypatch):
     assert run_barc_on(monkeypatch, [(1, 1, True), (2, 2, True)], [(3, 9)]) == (
         [(2, True), (1, True)],
-        ["search"],
+        ["best-of-n"],
     )
 
 
@@ -144,7 +147,7 @@ def test_a_pipeline_file_can_search_under_every_view(tmp_path):
     graph = read_pipeline(tmp_path / "mine.json")
     assert graph["programs"] == PipelineStage("propose", ("views",), "search")
     puzzle, (truth,) = made_up(flipped)
-    (answer,) = run_pipeline(graph, puzzle, unhurried(3))
+    answer = run_pipeline(graph, puzzle, unhurried(3))[0]
     np.testing.assert_array_equal(answer.grid, truth)
     assert answer.verified
 

@@ -5,15 +5,23 @@ import time
 
 import numpy as np
 import pytest
-from puzzle_support import flipped, made_up
+from puzzle_support import flipped, made_up, unhurried
 
 from solvers.puzzles.budget import WorkBudget
-from solvers.puzzles.candidates import puzzle_inputs
-from solvers.puzzles.language.canvas import COMPASS, GRID_TURNS, NO_COLOUR, Canvas, choose_backgrounds
-from solvers.puzzles.language.cell_features import in_largest_rectangle
+from solvers.puzzles.guide import Guide
+from solvers.puzzles.language.canvas import (
+    COMPASS,
+    GRID_TURNS,
+    NO_COLOUR,
+    Canvas,
+    Situation,
+)
 from solvers.puzzles.language.pieces import connect_cells, pieces_of
+from solvers.puzzles.language.recolouring import cell_rule_steps
 from solvers.puzzles.language.sight import Sight
 from solvers.puzzles.language.symmetry import overlay_image, self_overlaps
+from solvers.puzzles.pipeline import built_in_graph, checked_answers, run_pipeline
+from solvers.puzzles.readings import readings_of
 from solvers.puzzles.search import ProgramSearch, search_answers
 from solvers.puzzles.tasks import Puzzle
 
@@ -117,7 +125,31 @@ def finish_the_copy(rng):
     return grid, after
 
 
+def mirrored_copies(rng):
+    grid = np.zeros((15, 15), int)
+    wall, top = rng.integers(6, 9), rng.integers(0, 10)
+    grid[:, wall], grid[top : top + 3, wall - 5 : wall - 2] = (
+        5,
+        [[3, 3, 3], [0, 3, 0], [0, 3, 3 * rng.integers(2)]],
+    )
+    after = grid.copy()
+    after[:, wall + 3 : wall + 6] = grid[:, wall - 5 : wall - 2][:, ::-1]
+    turns = rng.integers(4)
+    return np.rot90(grid, turns), np.rot90(after, turns)
+
+
+def follow_the_legend(rng):
+    grid, places = boxes(rng, [(2, 2), (3, 4), (4, 3)])
+    legend, after = rng.permutation(range(1, 10))[:4].reshape(2, 2), grid.copy()
+    grid[-2:, -2:] = after[-2:, -2:] = legend
+    for place, (old, new) in zip(places[1:], legend):
+        grid[place], after[place] = old, new
+    return grid, after
+
+
 RULES = [
+    mirrored_copies,
+    follow_the_legend,
     crop_and_turn,
     swap_colours,
     mirrored_tiles,
@@ -136,17 +168,17 @@ RULES = [
 @pytest.mark.parametrize("rule", RULES)
 def test_the_first_attempt_follows_the_rule(rule):
     puzzle, (truth,) = made_up(rule, pairs=4)
-    np.testing.assert_array_equal(search_answers(puzzle, work(1.5e6))[0].grid, truth)
+    np.testing.assert_array_equal(best_answers(puzzle)[0].grid, truth)
 
 
 @pytest.mark.parametrize("rule", [crop_and_turn, fractal, slide_to_wall])
 def test_a_program_run_afresh_gives_the_outputs_claimed_for_it(rule):
     puzzle, _ = made_up(rule, seed=1)
-    inputs, state = puzzle_inputs(puzzle), ProgramSearch(puzzle, work()).run()[0]
-    wanted = [*(after for _, after in puzzle.train), state.grids[-1]]
-    for grid, background, output in zip(inputs, choose_backgrounds(inputs), wanted):
-        canvas = origin = Canvas(grid, background)
-        for step in state.program.steps:
+    state = ProgramSearch(puzzle, work()).run()[0]
+    for seen, output in zip(state.reading.canvases, [*state.reading.targets, state.grids[-1]]):
+        background = seen.background
+        canvas = origin = Canvas(seen.grid, background)
+        for step in state.steps:
             canvas = Canvas(step.run(canvas), background, canvas.grid, origin)
         np.testing.assert_array_equal(canvas.grid, output)
 
@@ -155,10 +187,70 @@ def test_programs_are_readable():
     assert search_answers(made_up(flipped)[0], work())[0].program == "turn_grid(flip_up_down)"
 
 
-def test_of_programs_with_equal_outputs_only_the_shortest_is_kept():
-    found = ProgramSearch(made_up(flipped)[0], work()).run()
-    assert len({state.grids[-1].tobytes() for state in found}) == len(found)
-    assert len(found[0].program.steps) == 1
+def best_answers(puzzle, method="search", seconds=3):
+    return run_pipeline(built_in_graph(method), puzzle, unhurried(seconds))
+
+
+def with_test(puzzle, before):
+    return Puzzle(puzzle.id, puzzle.train, (np.ascontiguousarray(before),))
+
+
+@pytest.mark.parametrize(
+    "change", [np.transpose, lambda grid: np.array([7, 1, 4, 3, 2, 6, 5, 0], "u1")[grid]]
+)
+def test_a_test_input_that_is_turned_or_recoloured_is_read_like_the_others(change):
+    puzzle, (truth,) = made_up(slide_to_wall)
+    answers = best_answers(with_test(puzzle, change(puzzle.test_inputs[0])))
+    assert any(np.array_equal(answer.grid, change(truth)) for answer in answers[:2])
+
+
+def test_a_near_miss_beats_a_blank_and_is_not_called_verified():
+    puzzle, (truth,) = made_up(lambda rng: (grid := rng.integers(0, 10, (9, 9)), grid[::-1].copy()))
+    rng = np.random.default_rng(1)
+    for _, after in puzzle.train:
+        after.flat[rng.integers(0, 81, 8)] = rng.integers(0, 10, 8)
+    near = [answer for answer in best_answers(puzzle, seconds=1)[:2] if np.array_equal(answer.grid, truth)]
+    assert [answer.verified for answer in near] == [False]
+
+
+def test_refitting_without_a_pair_tells_a_rule_from_an_accident():
+    def doubt(make_pair):
+        (reading, *_) = readings_of(made_up(make_pair)[0])
+        steps = cell_rule_steps(Situation(reading.canvases, reading.targets, work()))
+        return min(step.doubt for step in steps)
+
+    colours = iter([1, 2, 3, 4])
+
+    def accident(rng):
+        grid = np.diag([5, 0, 0]) * np.ones((3, 3), int)
+        grid[2, 2] = colour = next(colours)
+        return grid, np.where(grid == 5, [0, 9, 7, 8, 6][colour], grid)
+
+    assert (doubt(fill_enclosed), doubt(accident)) == (0, 1)
+
+
+def test_the_guide_learns_what_pays_and_credits_the_steps_that_led_there():
+    guide, (good, bad, opening) = Guide(), [(name, "a reading") for name in ("good", "bad", "opening")]
+    for _ in range(20):
+        guide.learn([opening, good], 0.8)
+        guide.learn([bad], 0)
+    ahead = dict(zip("gob", guide.bits_ahead([good, opening, bad])))
+    assert ahead["g"] > ahead["o"] > ahead["b"] + 4
+
+
+def test_the_learning_search_solves_and_is_repeatable():
+    puzzle, (truth,) = made_up(crop_and_turn)
+    first, second = (best_answers(puzzle, "rl-search", 2) for _ in range(2))
+    np.testing.assert_array_equal(first[0].grid, truth)
+    assert [(a.program, a.confidence) for a in first] == [(a.program, a.confidence) for a in second]
+
+
+@pytest.mark.parametrize(("width", "answered"), [(90, True), (200, False)])
+def test_a_wide_grid_is_solved_or_declined_with_the_reason(width, answered):
+    puzzle, (truth,) = made_up(lambda rng: (grid := rng.choice([0, 0, 3], (1, width)), np.sort(grid)))
+    answers = run_pipeline(built_in_graph("barc"), puzzle, bench := unhurried(1))
+    assert [answer.grid.tolist() for answer in answers[:1]] == [truth.tolist()] * answered
+    assert answered or "over 100 a side" in bench.excuses[0]
 
 
 def noise(rng):
@@ -167,7 +259,9 @@ def noise(rng):
 
 def test_noise_has_no_program_and_the_work_is_bounded_and_repeatable():
     budgets = work(3e5), work(3e5)
-    assert [search_answers(made_up(noise)[0], budget) for budget in budgets] == [[], []]
+    puzzle = made_up(noise)[0]
+    for budget in budgets:
+        assert not any(each.verified for each in checked_answers(search_answers(puzzle, budget), puzzle))
     assert 3e5 <= budgets[0].spent == budgets[1].spent < 6e5
 
 
@@ -178,7 +272,7 @@ def test_the_clock_stops_a_search_that_has_work_left():
 
 
 @pytest.mark.parametrize("seed", range(24))
-def test_odd_grids_break_nothing_and_every_answer_fits(seed):
+def test_odd_grids_break_nothing_and_every_answer_is_a_grid(seed):
     rng = np.random.default_rng(seed)
 
     def grid(shape=None):
@@ -190,7 +284,7 @@ def test_odd_grids_break_nothing_and_every_answer_fits(seed):
     inputs = [grid() for _ in range(rng.integers(1, 3))]
     train = tuple((before, grid(before.shape if seed % 2 else None)) for before in inputs)
     for answer in search_answers(Puzzle("odd", train, (grid(),)), work(2.5e5)):
-        assert all(np.array_equal(got, after) for got, (_, after) in zip(answer.train_outputs, train))
+        assert [got.shape for got in answer.train_outputs] == [after.shape for _, after in train]
         assert 0 <= answer.grid.min() <= answer.grid.max() <= 9
 
 
@@ -245,11 +339,3 @@ def test_overlaps_by_fourier_transform_match_laying_the_grid_over_itself():
         image = overlay_image(grid, place)
         both = (image < 3) & (grid < 3)
         assert (meet.flat[place], agree.flat[place]) == (both.sum(), (both & (image == grid)).sum())
-
-
-def test_the_largest_rectangle_matches_trying_them_all():
-    grid = (np.random.default_rng(1).random((7, 8)) < 0.2) * 1
-    corners = [(a, b, c, d) for a, b, c, d in np.ndindex(8, 8, 9, 9) if b - a > 1 and d - c > 1]
-    inside = in_largest_rectangle(Canvas(grid, 0))
-    assert inside.sum() == max((b - a) * (d - c) for a, b, c, d in corners if not grid[a:b, c:d].any())
-    assert not grid[inside].any()

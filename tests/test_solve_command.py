@@ -10,7 +10,10 @@ import pytest
 from puzzle_support import chat_server, flipped, made_up, write_puzzle
 from support import ARCPRIO, assert_one_line_error, run_cli
 
+import arcprio
+from solvers.commands import solve_api
 from solvers.puzzles.llm.consultation import grid_as_text
+from solvers.puzzles.schedule import Schedule
 
 AMPLE = ["--method", "search", "--seconds", 20]
 
@@ -74,6 +77,58 @@ def test_a_rerun_solves_only_damaged_and_edited_puzzles(tasks, tmp_path):
     before = answer_files(folder)
     assert_one_line_error(solve(tasks, "--method", "search", "--seconds", 5), "--seconds was 20")
     assert answer_files(folder) == before
+
+
+def test_only_picks_puzzles_and_the_function_does_what_the_command_does(tasks, tmp_path):
+    document = solve_api.solve(tasks, "search", out=tmp_path / "out", only="B", seconds=20, jobs=1)
+    assert (document["tasks"], document["methods"]["search"]["solved"]) == (1, 1)
+    assert list(answer_files(tmp_path / "out/search")) == ["b.json"]
+    assert_one_line_error(solve(tasks, *AMPLE, "--only", "a,zz"), "'zz'")
+    with pytest.raises(arcprio.ArcprioError, match="also an input"):
+        solve_api.solve(tasks, out=tmp_path / "other", submission=tasks / "a.json")
+
+
+def test_a_wrong_program_and_a_blank_are_explained(tmp_path):
+    puzzle, (truth,) = made_up(flipped)
+    write_puzzle(tmp_path / "tasks/wrong.json", puzzle, [truth * 0])
+    write_puzzle(tmp_path / "tasks/huge.json", *made_up(lambda rng: rng.integers(0, 9, (2, 1, 200))))
+    printed = solve(tmp_path / "tasks", *AMPLE).stdout
+    assert "turn_grid(flip_up_down)\n  WRONG on test input 1" in printed
+    assert "huge (search):\n  No answer to test input 1: search: a grid is over 100 a side" in printed
+
+
+def test_minutes_leaves_a_submission_and_a_rerun_keeps_sure_answers(tasks, tmp_path):
+    arguments = ["--minutes", 20, "--jobs", 1, "--submission", tmp_path / "submission.json", "--json"]
+    assert json.loads(solve(tasks, *arguments).stdout)["methods"]["barc"]["solved"] == 3
+    truths = [pair["output"] for pair in json.loads((tasks / "b.json").read_text())["test"]]
+    assert [entry["attempt_1"] for entry in json.loads(arguments[5].read_text())["b"]] == truths
+    before = answer_files(tmp_path / "out/barc")
+    assert json.loads(solve(tasks, *arguments).stdout)["methods"]["barc"]["resumed"] == 3
+    assert answer_files(tmp_path / "out/barc") == before
+
+
+def test_with_no_time_at_all_the_submission_is_still_whole(tasks, tmp_path):
+    process = solve(tasks, "--minutes", 1e-9, "--submission", tmp_path / "submission.json")
+    assert process.returncode == 1 and "3 puzzles have no answer yet" in process.stderr
+    submission = json.loads((tmp_path / "submission.json").read_text())
+    assert {name: len(entries) for name, entries in submission.items()} == {"a": 1, "b": 2, "c": 1}
+
+
+@pytest.mark.parametrize("limit", [10, 600, 43_200])
+def test_the_time_left_goes_to_the_doubtful_puzzles_and_the_deadline_holds(limit):
+    spent, documents, given = [], {}, {name: [] for name in range(20)}
+    for _, turns in Schedule(limit, 1, float("inf"), lambda: sum(spent)).passes(
+        {n: n for n in given}, documents
+    ):
+        for name, seconds in turns:
+            spent.append(seconds)
+            given[name].append(seconds)
+            facts = {"confidence": 0.99 if name % 2 else 0.1, "seconds_allowed": seconds}
+            documents[name] = [{"attempt_1": {"metadata": facts}}]
+    assert 0.85 * limit < sum(spent) <= limit
+    assert all(
+        len(seconds) == 1 if name % 2 else seconds[-1] >= 2 * seconds[0] for name, seconds in given.items()
+    )
 
 
 def test_a_folder_of_other_files_is_not_overwritten(tasks, tmp_path):
@@ -160,6 +215,8 @@ def test_a_puzzle_that_the_endpoint_rejects_is_named_and_the_rest_are_done(tasks
         ("--method refine --endpoint http://127.0.0.1:9 --model m", "--run-programs"),
         ("--induction zero-shot --endpoint http://127.0.0.1:9 --model m", "--run-programs"),
         ("--method marc --induction search", "go with --method barc"),
+        ("--method barc,marc --submission s.json", "a single --method"),
+        ("--method zero-shot --endpoint http://127.0.0.1:9 --model m --minutes 1", "offline methods"),
         ("--name ../up", "cannot name a folder"),
     ],
 )

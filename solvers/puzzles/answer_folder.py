@@ -26,7 +26,7 @@ def puzzle_fingerprint(puzzle: Puzzle) -> str:
 
 
 def answer_document(
-    puzzle: Puzzle, answers: Sequence[CandidateAnswer], facts: dict[str, Any]
+    puzzle: Puzzle, answers: Sequence[CandidateAnswer], facts: dict[str, Any], why_blank: str
 ) -> AnswerDocument:
     """`facts` about the whole puzzle are repeated in every attempt."""
     shared = {"version": ANSWER_FORMAT_VERSION, "puzzle": puzzle_fingerprint(puzzle), **facts}
@@ -45,9 +45,23 @@ def answer_document(
                 }
                 grid = answer.grid.tolist()
                 metadata |= {key: value for key, value in known.items() if value is not None}
+            elif not rank:
+                metadata["why_blank"] = why_blank
             entry[f"attempt_{rank + 1}"] = {"answer": grid, "metadata": metadata}
         document.append(entry)
     return document
+
+
+def attempts_of(entry: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    return [entry[f"attempt_{rank + 1}"] for rank in range(ATTEMPTS_PER_TEST)]
+
+
+def least_confidence(document: AnswerDocument) -> float:
+    return min(float(entry["attempt_1"]["metadata"].get("confidence", 0)) for entry in document)
+
+
+def seconds_allowed(document: AnswerDocument) -> float:
+    return max(float(document[0]["attempt_1"]["metadata"].get("seconds_allowed", 0)), 1e-3)
 
 
 class AnswerFolder:
@@ -60,19 +74,26 @@ class AnswerFolder:
             settings
         )
 
-    def write(self, puzzle: Puzzle, document: AnswerDocument) -> None:
-        write_atomically(self.path / f"{puzzle.id}.json", json.dumps(document, separators=(",", ":")))
+    def file_of(self, puzzle: Puzzle) -> Path:
+        return self.path / f"{puzzle.id}.json"
+
+    def keep(self, puzzle: Puzzle, document: AnswerDocument) -> AnswerDocument:
+        """Saves and returns it, unless the clock cut it short of an earlier pass's answers."""
+        earlier = self.finished(puzzle) if document[0]["attempt_1"]["metadata"]["cut_short"] else None
+        if earlier and least_confidence(earlier) > least_confidence(document):
+            return earlier
+        write_atomically(self.file_of(puzzle), json.dumps(document, separators=(",", ":")))
+        return document
 
     def finished(self, puzzle: Puzzle) -> AnswerDocument | None:
         """The stored answers, unless they are missing or damaged, or the puzzle has been edited."""
         try:
-            document: AnswerDocument = read_user_json(self.path / f"{puzzle.id}.json")
-            attempts = [
-                entry[f"attempt_{rank + 1}"] for entry in document for rank in range(ATTEMPTS_PER_TEST)
-            ]
+            document: AnswerDocument = read_user_json(self.file_of(puzzle))
+            attempts = [attempt for entry in document for attempt in attempts_of(entry)]
             whole = len(document) == len(puzzle.test_inputs) and all("answer" in each for each in attempts)
             whole &= all(isinstance(attempt["metadata"]["seconds"], float | int) for attempt in attempts)
+            whole &= least_confidence(document) <= 1 and seconds_allowed(document) > 0
             same = {attempt["metadata"]["puzzle"] for attempt in attempts} == {puzzle_fingerprint(puzzle)}
-        except (ArcprioError, KeyError, TypeError):
+        except (ArcprioError, KeyError, TypeError, ValueError):
             return None
         return document if whole and same else None

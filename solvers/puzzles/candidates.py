@@ -21,6 +21,8 @@ class CandidateAnswer:
     train_outputs: Sequence[Array | None] = ()  # what the program makes of the training inputs
     verified: bool = False
     confidence: float | None = None
+    bits: float | None = None  # the length of a program that the search found
+    doubt: float = 0  # the share of pairs that it got wrong when fitted without them
 
 
 @dataclass(frozen=True, eq=False)

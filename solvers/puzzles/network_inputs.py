@@ -16,8 +16,8 @@ from solvers.puzzles.language.canvas import (
     stretch_grid,
     tile_grid,
 )
-from solvers.puzzles.language.cell_features import nearest_other_ink
 from solvers.puzzles.language.geometry import output_shape_rules, ruled_shape
+from solvers.puzzles.language.inherited import nearest_other_ink
 from solvers.puzzles.language.pieces import pieces_of
 from solvers.puzzles.language.sight import Sight
 from solvers.puzzles.tasks import Puzzle

@@ -1,4 +1,4 @@
-"""A method is a small graph of named stages: augment, propose, verify, vote and fall back."""
+"""A method is a small graph of named stages: augment, propose, verify, vote, rank and fall back."""
 
 import graphlib
 import time
@@ -13,10 +13,12 @@ import numpy as np
 from arcprio import ArcprioError
 from solvers.base.decoding import read_user_json
 from solvers.puzzles.candidates import CandidateAnswer, PuzzleView, augmented_views
+from solvers.puzzles.confidence import ranked_answers
 from solvers.puzzles.proposers import (
     LANGUAGE_MODEL_METHODS,
     PROGRAM_WRITING_METHODS,
     PROPOSER_NAMES,
+    SEARCHES,
     Workbench,
     propose_answers,
 )
@@ -27,7 +29,8 @@ MOST_STAGES = 50
 ATTEMPTS_PER_TEST = 2
 SHARE_OF_TIME_LEFT = 0.7  # for a proposer that others may follow
 BARC_HALVES = {"induction": "search", "transduction": "marc"}
-STAGE_KINDS = ("augment", "propose", "verify", "vote", "fall-back")
+STAGE_KINDS = ("augment", "propose", "verify", "vote", "rank", "fall-back")
+SURE_CONFIDENCE = 0.9
 
 
 class PipelineStage(NamedTuple):
@@ -59,6 +62,10 @@ def transduction_graph(method: str) -> dict[str, PipelineStage]:
 
 
 def barc_graph(induction: str, transduction: str) -> PipelineGraph:
+    if induction in SEARCHES and transduction == "marc":
+        programs = {"programs": PipelineStage("propose", (), induction)}
+        answer = PipelineStage("rank", ("programs", "transduction"))
+        return programs | transduction_graph(transduction) | {"answer": answer}
     answer = PipelineStage("fall-back", ("induction", "transduction"))
     return induction_graph(induction) | transduction_graph(transduction) | {"answer": answer}
 
@@ -66,7 +73,12 @@ def barc_graph(induction: str, transduction: str) -> PipelineGraph:
 def built_in_graph(method: str) -> PipelineGraph:
     if method == "barc":
         return barc_graph(**BARC_HALVES)
-    return induction_graph(method) if method == "search" else transduction_graph(method)
+    if method in SEARCHES:
+        return {
+            "programs": PipelineStage("propose", (), method),
+            "answer": PipelineStage("rank", ("programs",)),
+        }
+    return transduction_graph(method)
 
 
 def feeds_verifier(graph: PipelineGraph, name: str) -> bool:
@@ -135,12 +147,12 @@ def check_stage_inputs(stage: PipelineStage, graph: PipelineGraph, where: str) -
         raise ArcprioError(f'{where}: {do} needs "from", naming stages that give answers')
 
 
-def verified_answers(candidates: Sequence[CandidateAnswer], puzzle: Puzzle) -> list[CandidateAnswer]:
+def checked_answers(candidates: Sequence[CandidateAnswer], puzzle: Puzzle) -> list[CandidateAnswer]:
     def fits(outputs: Sequence[Any]) -> bool:
         pairs = zip(outputs, puzzle.train)
         return len(outputs) == len(puzzle.train) and all(np.array_equal(got, pair[1]) for got, pair in pairs)
 
-    return [replace(candidate, verified=True) for candidate in candidates if fits(candidate.train_outputs)]
+    return [replace(candidate, verified=fits(candidate.train_outputs)) for candidate in candidates]
 
 
 def distinct_answers(candidates: Sequence[CandidateAnswer]) -> list[CandidateAnswer]:
@@ -164,6 +176,17 @@ def fall_back(sources: Sequence[Callable[[], list[CandidateAnswer]]], tests: int
     return answers
 
 
+def rank(sources: Sequence[Callable[[], list[CandidateAnswer]]], puzzle: Puzzle) -> list[CandidateAnswer]:
+    """Later sources are run only while some test input has no answer that is nearly sure."""
+    given: list[CandidateAnswer] = []
+    for source in sources:
+        given += checked_answers(source(), puzzle)
+        ranked = ranked_answers(given, puzzle)
+        if sum(answer.weight > SURE_CONFIDENCE for answer in ranked) == len(puzzle.test_inputs):
+            break
+    return ranked
+
+
 def run_pipeline(graph: PipelineGraph, puzzle: Puzzle, bench: Workbench) -> list[CandidateAnswer]:
     """Answers, best first. Stages run on demand, and once."""
     waiting = {name for name, stage in graph.items() if stage.do == "propose"}
@@ -184,9 +207,11 @@ def run_pipeline(graph: PipelineGraph, puzzle: Puzzle, bench: Workbench) -> list
             )
         if stage.do == "fall-back":
             return fall_back([partial(answers, source) for source in stage.inputs], len(puzzle.test_inputs))
+        if stage.do == "rank":
+            return rank([partial(answers, source) for source in stage.inputs], puzzle)
         given = [candidate for source in stage.inputs for candidate in answers(source)]
         if stage.do == "verify":
-            return verified_answers(given, puzzle)
+            return [candidate for candidate in checked_answers(given, puzzle) if candidate.verified]
         return sorted(distinct_answers(given), key=lambda candidate: -candidate.weight)
 
     return distinct_answers(answers(list(graph)[-1]))

@@ -1,13 +1,15 @@
 """The sources of answers that a pipeline's `propose` stage can name."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from solvers.base.chat import ChatClient, OutOfTimeError, RequestRejectedError
 from solvers.puzzles.budget import WorkBudget
-from solvers.puzzles.candidates import CandidateAnswer, PuzzleView
+from solvers.puzzles.candidates import CandidateAnswer, PuzzleView, puzzle_inputs
+from solvers.puzzles.guide import Guide
+from solvers.puzzles.language.canvas import LONGEST_SIDE, MOST_CELLS, fits_canvas
 from solvers.puzzles.llm.consultation import Consultation
 from solvers.puzzles.llm.methods import (
     best_of_n,
@@ -22,7 +24,7 @@ from solvers.puzzles.search import search_answers
 from solvers.puzzles.transduction import network_answers
 
 # Work allowed for each second of the time limit. Together they leave room for a slower or busier machine.
-SEARCH_WORK_PER_SECOND = 300_000
+SEARCH_WORK_PER_SECOND = 500_000
 NETWORK_WORK_PER_SECOND = 200_000
 
 LANGUAGE_MODEL_METHODS: dict[str, Callable[[Consultation], None]] = {
@@ -35,8 +37,13 @@ LANGUAGE_MODEL_METHODS: dict[str, Callable[[Consultation], None]] = {
     "refine": refine_program,
 }
 PROGRAM_WRITING_METHODS = ("best-of-n", "mcts", "plan-search", "refine")
-OFFLINE_PROPOSERS = ("search", "network")
+SEARCHES = ("search", "rl-search")
+OFFLINE_PROPOSERS = (*SEARCHES, "network")
 PROPOSER_NAMES = [*OFFLINE_PROPOSERS, *LANGUAGE_MODEL_METHODS]
+NO_ANSWER_CAUSES = {
+    **dict.fromkeys(SEARCHES, "no program gave the outputs' sizes"),
+    "network": "it found no rule for the size, or learnt nothing",
+}
 
 
 @dataclass
@@ -48,25 +55,32 @@ class Workbench:
     rng: np.random.Generator
     client: ChatClient | None = None
     cut_short: bool = False  # the clock, and not the count of work, ended some stage
+    excuses: list[str] = field(default_factory=list)  # why each proposer that left a blank did so
 
 
 def propose_answers(
     method: str, views: Sequence[PuzzleView], bench: Workbench, deadline: float, want_programs: bool
 ) -> list[CandidateAnswer]:
     """The network learns from all views together; any other proposer takes them one by one."""
-    if method == "network":
-        budget = WorkBudget(NETWORK_WORK_PER_SECOND * bench.seconds, deadline)
-        answers = network_answers(views, budget, bench.rng)
-        bench.cut_short |= budget.out_of_time
-        return answers
-    answers = []
-    for view in views:
-        if method == "search":
-            budget = WorkBudget(SEARCH_WORK_PER_SECOND * bench.seconds / len(views), deadline)
-            answers += map(view.restore, search_answers(view.puzzle, budget))
-            bench.cut_short |= budget.out_of_time
-        else:
+    answers: list[CandidateAnswer] = []
+    excuse, out_of_time = NO_ANSWER_CAUSES.get(method, "no reply held a usable answer"), False
+    if method in LANGUAGE_MODEL_METHODS:
+        for view in views:
             answers += map(view.restore, language_model_answers(method, view, bench, deadline, want_programs))
+    elif not all(fits_canvas(grid.shape) for grid in puzzle_inputs(views[0].puzzle)):
+        excuse = f"a grid is over {LONGEST_SIDE} a side or {MOST_CELLS} cells"
+    elif method == "network":
+        budget = WorkBudget(NETWORK_WORK_PER_SECOND * bench.seconds, deadline)
+        answers, out_of_time = network_answers(views, budget, bench.rng), budget.out_of_time
+    else:
+        for view in views:
+            budget = WorkBudget(SEARCH_WORK_PER_SECOND * bench.seconds / len(views), deadline)
+            guide = Guide() if method == "rl-search" else None
+            answers += map(view.restore, search_answers(view.puzzle, budget, guide))
+            out_of_time = budget.out_of_time
+    bench.cut_short |= out_of_time
+    if len({answer.test_index for answer in answers}) < len(views[0].puzzle.test_inputs):
+        bench.excuses.append(f"{method}: {'the time ran out' if out_of_time else excuse}")
     return answers
 
 

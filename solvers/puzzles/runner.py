@@ -18,6 +18,7 @@ from solvers.base.pool import run_jobs
 from solvers.puzzles.answer_folder import AnswerDocument, AnswerFolder, answer_document
 from solvers.puzzles.pipeline import PipelineGraph, run_pipeline
 from solvers.puzzles.proposers import OFFLINE_PROPOSERS, Workbench
+from solvers.puzzles.schedule import Turn
 from solvers.puzzles.tasks import Puzzle
 
 OFFLINE_PUZZLE_SECONDS = 10.0
@@ -28,20 +29,19 @@ MODEL_PUZZLE_SECONDS = 600.0
 class SolvePlan:
     graph: PipelineGraph
     folder: AnswerFolder
-    seconds: float
+    seconds: float | None  # for each puzzle; None where a schedule decides
     seed: int = 0
     chat: ChatSettings | None = None
 
-    @property
-    def work_seconds(self) -> float:
+    def work_seconds(self, seconds: float) -> float:
         """What offline work is sized by. The long limit that a language model needs is not meant for it."""
-        return min(self.seconds, OFFLINE_PUZZLE_SECONDS) if self.chat else self.seconds
+        return min(seconds, OFFLINE_PUZZLE_SECONDS) if self.chat else seconds
 
     def settings(self) -> dict[str, Any]:
         """What a resumed run must share with the first."""
         settings: dict[str, Any] = {"stages": self.graph, "--seed": self.seed}
         if any(stage.method in OFFLINE_PROPOSERS for stage in self.graph.values()):
-            settings["--seconds"] = self.work_seconds
+            settings["--seconds"] = self.work_seconds(self.seconds) if self.seconds else "set by --minutes"
         if chat := self.chat:
             settings |= {"--model": chat.models, "--samples": chat.samples, "--max-tokens": chat.max_tokens}
         return settings
@@ -54,21 +54,25 @@ class PuzzleOutcome(NamedTuple):
     fatal: bool = False  # every other puzzle would fail in the same way
 
 
-def solve_puzzle(puzzle: Puzzle, plan: SolvePlan, tokens_paid: TokenLedger) -> AnswerDocument:
+def solve_puzzle(puzzle: Puzzle, seconds: float, plan: SolvePlan, tokens_paid: TokenLedger) -> AnswerDocument:
     started = time.monotonic()
     client = ChatClient(plan.chat, tokens_paid, plan.seed) if plan.chat else None
-    bench = Workbench(plan.work_seconds, started + plan.seconds, np.random.default_rng(plan.seed), client)
+    bench = Workbench(plan.work_seconds(seconds), started + seconds, np.random.default_rng(plan.seed), client)
     answers = run_pipeline(plan.graph, puzzle, bench)
     facts: dict[str, Any] = {"seconds": round(time.monotonic() - started, 3), "cut_short": bench.cut_short}
+    facts["seconds_allowed"] = round(seconds, 6)
     if client:
-        client.insist_on_a_reply(plan.seconds)
+        client.insist_on_a_reply(seconds)
         facts["usage"] = dict(client.usage)
-    return answer_document(puzzle, answers, facts)
+    return answer_document(
+        puzzle, answers, facts, "; ".join(bench.excuses) or "no program fits the training pairs"
+    )
 
 
-def try_puzzle(puzzle: Puzzle, plan: SolvePlan, tokens_paid: TokenLedger) -> PuzzleOutcome:
+def try_puzzle(turn: Turn, plan: SolvePlan, tokens_paid: TokenLedger) -> PuzzleOutcome:
+    puzzle, seconds = turn
     try:
-        return PuzzleOutcome(puzzle, solve_puzzle(puzzle, plan, tokens_paid))
+        return PuzzleOutcome(puzzle, solve_puzzle(puzzle, seconds, plan, tokens_paid))
     except ArcprioError as error:
         return PuzzleOutcome(puzzle, None, str(error), not isinstance(error, RequestRejectedError))
     except Exception as error:
@@ -78,7 +82,7 @@ def try_puzzle(puzzle: Puzzle, plan: SolvePlan, tokens_paid: TokenLedger) -> Puz
 def saved(outcome: PuzzleOutcome, folder: AnswerFolder) -> PuzzleOutcome:
     try:
         if outcome.document:
-            folder.write(outcome.puzzle, outcome.document)
+            return outcome._replace(document=folder.keep(outcome.puzzle, outcome.document))
     except ArcprioError as error:
         is_odd_id = getattr(error.__cause__, "errno", None) in (
             errno.ENAMETOOLONG,
@@ -91,17 +95,17 @@ def saved(outcome: PuzzleOutcome, folder: AnswerFolder) -> PuzzleOutcome:
 
 def solve_puzzles(
     plan: SolvePlan,
-    puzzles: Iterable[Puzzle],
+    turns: Iterable[Turn],
     tokens_paid: TokenLedger,
     jobs: int | None = None,
     scheduler: str | None = None,
 ) -> Generator[PuzzleOutcome, None, None]:
     """Outcomes as they come. After a fatal one no puzzle is begun, but those in hand are finished."""
     is_doomed = False
-    waiting = takewhile(lambda _: not is_doomed, puzzles)
+    waiting = takewhile(lambda _: not is_doomed, turns)
     solve = partial(try_puzzle, plan=plan, tokens_paid=tokens_paid)
     with closing(run_jobs(solve, waiting, jobs, scheduler)) as outcomes:
-        for puzzle, outcome in outcomes:
+        for (puzzle, _), outcome in outcomes:
             if isinstance(outcome, ChildFailed):
                 outcome = PuzzleOutcome(puzzle, None, f"its worker process {outcome}")
             outcome = saved(outcome, plan.folder)

@@ -2,35 +2,37 @@
 
 import heapq
 import math
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from hashlib import blake2b
-from itertools import count
+from itertools import count, product
 from typing import NamedTuple
 
 import numpy as np
 
 from arcprio import Array
 from solvers.puzzles.budget import WorkBudget
-from solvers.puzzles.candidates import CandidateAnswer, puzzle_inputs
-from solvers.puzzles.habits import surprise_bits
-from solvers.puzzles.language.canvas import Canvas, ProgramStep, Situation, StepSource, choose_backgrounds
+from solvers.puzzles.candidates import CandidateAnswer
+from solvers.puzzles.confidence import BITS_PER_HALVED_WEIGHT, implausible_bits
+from solvers.puzzles.guide import Choice, Guide
+from solvers.puzzles.language.canvas import Canvas, ProgramStep, Situation, StepSource
 from solvers.puzzles.language.geometry import resizing_steps, trimming_steps, turning_steps
-from solvers.puzzles.language.motion import moving_steps
+from solvers.puzzles.language.motion import falling_steps, piece_rule_steps
 from solvers.puzzles.language.panels import panel_steps
 from solvers.puzzles.language.recolouring import cell_rule_steps, colour_map_steps, facing_rule_steps
 from solvers.puzzles.language.selection import arranging_steps, cropping_steps, filtering_steps
 from solvers.puzzles.language.stamps import stamping_steps
 from solvers.puzzles.language.symmetry import symmetry_steps
+from solvers.puzzles.readings import Reading, readings_of
 from solvers.puzzles.tasks import Puzzle
 
 MOST_STEPS = 5
-MOST_RIVAL_BITS = 45  # a second attempt this long is less use than the fall-back's first
-RIVAL_MARGIN_BITS = 20
-EVEN_ODDS_BITS = 32  # programs this long are right on about half of the training set's test inputs
-MOST_PROGRAM_BITS = 85  # longer programs memorise the training pairs
+RIVAL_MARGIN_BITS = 24
+MOST_PROGRAM_BITS = 100  # longer programs memorise the training pairs
 MOST_STORED_CELLS = 60_000_000  # bounds the memory of a long search
+MOST_PROGRAMS, MOST_NEAR_MISSES, MOST_REREAD = 200, 6, 10
 
 
 class StepFamily(NamedTuple):
@@ -50,143 +52,214 @@ STEP_FAMILIES = [
     StepFamily(panel_steps, None, -1, None),
     StepFamily(cropping_steps, None, 4, 8),
     StepFamily(arranging_steps, None, 6, None),
-    StepFamily(symmetry_steps, 5, 8, None),
-    StepFamily(moving_steps, 5, None, None),
+    StepFamily(symmetry_steps, 2, 8, None),
+    StepFamily(falling_steps, 2, None, None),
+    StepFamily(piece_rule_steps, 2, None, None),
     StepFamily(stamping_steps, 5, 16, None),
-    StepFamily(cell_rule_steps, 2, None, None),
-    StepFamily(facing_rule_steps, 16, None, None),
+    StepFamily(cell_rule_steps, 3, None, None),
+    StepFamily(facing_rule_steps, 14, None, None),
     StepFamily(filtering_steps, 12, 7, 14),
 ]
 
 
-@dataclass(frozen=True)
-class GridProgram:
-    steps: tuple[ProgramStep, ...] = ()
+class Lane(NamedTuple):
+    """A queue of states that wait for one family of steps."""
+
+    reading: Reading
+    source: StepSource
+    after: StepSource | None  # what made their last step
 
     @property
-    def bits(self) -> float:
-        return sum(step.bits for step in self.steps)
-
-    def __str__(self) -> str:
-        return "\n".join(step.text for step in self.steps) or "keep the grid as it is"
+    def choice(self) -> Choice:
+        return self.reading, self.source, self.after, (self.after, self.source), (self.reading, self.source)
 
 
 @dataclass(frozen=True, eq=False)
 class SearchState:
-    """What a program makes of the training and then the test inputs, and what its last step was given."""
+    """What a program makes of a reading's canvases, and what its last step was given."""
 
-    program: GridProgram
+    reading: Reading
     grids: Sequence[Array]
     before: Sequence[Array]
+    error: float | None  # the mean share of wrong cells in a training output, if all have the right shape
+    bits: float
+    steps: tuple[ProgramStep, ...] = ()
+    lanes: tuple[Lane, ...] = ()
+
+    @property
+    def text(self) -> str:
+        lines = [f"{self.reading.text}:"] if self.reading.text else []
+        return "\n".join(lines + [step.text for step in self.steps]) or "keep the grid as it is"
+
+
+def share_wrong(grids: Sequence[Array], targets: Sequence[Array]) -> float | None:
+    pairs = list(zip(grids, targets))
+    if any(grid.shape != target.shape for grid, target in pairs):
+        return None
+    return float(sum(np.count_nonzero(grid != target) / target.size for grid, target in pairs) / len(pairs))
+
+
+def reread(state: SearchState, reading: Reading) -> SearchState | None:
+    """The same program under a reading that changes only the test inputs, where it must fit too."""
+    pairs, own = len(state.reading.targets), state.reading.canvases
+    alike = [
+        a.background == b.background and np.array_equal(a.grid, b.grid) for a, b in zip(own, reading.canvases)
+    ]
+    if not (reading.text and all(alike[:pairs]) and share_wrong(state.grids, reading.targets) == 0):
+        return None
+    grids = list(state.grids[:pairs])
+    for origin in reading.canvases[pairs:]:
+        canvas = origin
+        for step in state.steps:
+            if (grid := step.run(canvas)) is None:
+                return None
+            canvas = Canvas(grid, origin.background, canvas.grid, origin)
+        grids.append(canvas.grid)
+    return replace(state, reading=reading, grids=grids, bits=state.bits + reading.bits)
 
 
 class ProgramSearch:
-    def __init__(self, puzzle: Puzzle, budget: WorkBudget) -> None:
-        inputs = puzzle_inputs(puzzle)
-        self.puzzle, self.budget = puzzle, budget
-        self.targets = [after.astype(np.int16) for _, after in puzzle.train]
+    def __init__(self, puzzle: Puzzle, budget: WorkBudget, guide: Guide | None = None) -> None:
+        self.puzzle, self.budget, self.guide = puzzle, budget, guide
         self.best_bits = math.inf
-        self.backgrounds = choose_backgrounds(inputs)
-        self.start = SearchState(GridProgram(), inputs, inputs)
-        self.start_error = self.share_wrong(self.start)
-        self.origins = list(map(Canvas, inputs, self.backgrounds))
-        self.queues: dict[StepSource, list[tuple[float, int, SearchState]]] = {
-            family.source: [] for family in STEP_FAMILIES
-        }
-        self.work_by_family = dict.fromkeys(self.queues, 0.0)
+        self.queues: dict[Lane, list[tuple[float, int, SearchState]]] = defaultdict(list)
+        self.work: Counter[object] = Counter()  # by family and by reading
         self.tickets = count()
-        self.seen: set[bytes] = set()
-        self.found: dict[bytes, SearchState] = {}
+        self.seen: set[tuple[Reading, bytes]] = set()
+        self.found: dict[str, SearchState] = {}
+        self.near_misses: list[tuple[float, int, SearchState]] = []
+        self.start_errors: dict[Reading, float] = {}
         self.stored_cells = 0
-        self.situation_of = lru_cache(maxsize=4)(self.new_situation)
+        self.situation_of = lru_cache(maxsize=3)(self.new_situation)
 
     def new_situation(self, state: SearchState) -> Situation:
-        later = list(map(Canvas, state.grids, self.backgrounds, state.before, self.origins))
-        return Situation(later if state.program.steps else self.origins, self.targets, self.budget)
+        origins = state.reading.canvases
+        later = [
+            Canvas(grid, o.background, old, o) for grid, old, o in zip(state.grids, state.before, origins)
+        ]
+        return Situation(later if state.steps else origins, state.reading.targets, self.budget)
 
     def run(self) -> list[SearchState]:
-        """The programs that fit, shortest first; no two give the same test outputs."""
-        self.admit(self.start, None)
-        while any(self.queues.values()) and not self.budget.exhausted and not self.satisfied():
-            source = min((source for source, queue in self.queues.items() if queue), key=self.urgency)
-            state, spent = heapq.heappop(self.queues[source])[2], self.budget.spent
-            for child in self.children(state, source):
-                self.admit(child, state)
-            self.work_by_family[source] += self.budget.spent - spent
+        """The programs that fit, shortest first, and then the nearest misses."""
+        for reading in readings_of(self.puzzle):
+            grids = [canvas.grid for canvas in reading.canvases]
+            start = SearchState(reading, grids, grids, share_wrong(grids, reading.targets), reading.bits)
+            blank = [np.full_like(target, np.bincount(target.ravel()).argmax()) for target in reading.targets]
+            self.start_errors[reading] = start.error or share_wrong(blank, reading.targets) or 1
+            self.admit(start, None)
+        while self.queues and not self.budget.exhausted and not self.satisfied():
+            self.expand(self.most_urgent())
         self.situation_of.cache_clear()
-        return sorted(self.found.values(), key=lambda state: state.program.bits)
+        for state, reading in product(self.fits()[:MOST_REREAD], self.start_errors):
+            if not (state.reading.text or self.budget.out_of_time) and (other := reread(state, reading)):
+                self.found.setdefault(other.text, other)
+        return self.fits() + [state for _, _, state in sorted(self.near_misses, reverse=True)]
 
-    def urgency(self, source: StepSource) -> float:
-        """A family that has had much of the work waits longer, so that none starves the others."""
-        return self.queues[source][0][0] + 3 * math.log2(1 + self.work_by_family[source] / 50_000)
+    def fits(self) -> list[SearchState]:
+        return sorted(self.found.values(), key=lambda state: state.bits)[:MOST_PROGRAMS]
+
+    def most_urgent(self) -> Lane:
+        """A family or reading that has had much of the work waits longer, so that none starves the others."""
+        lanes = list(self.queues)
+        self.budget.charge(2 * len(lanes))
+        delay = {key: 3 * math.log2(1 + work / 50_000) for key, work in self.work.items()}
+        waits = [
+            self.queues[ln][0][0] + delay.get(ln.source, 0) + delay.get(ln.reading, 0) / 2 for ln in lanes
+        ]
+        ahead = self.guide.bits_ahead([lane.choice for lane in lanes]) if self.guide else 0
+        return lanes[int(np.subtract(waits, ahead).argmin())]
+
+    def expand(self, lane: Lane) -> None:
+        state, spent = heapq.heappop(self.queues[lane])[2], self.budget.spent
+        if not self.queues[lane]:
+            del self.queues[lane]
+        merits = [self.merit(child) for child in self.children(state, lane) if self.admit(child, state)]
+        self.work.update(dict.fromkeys((lane.source, lane.reading), int(self.budget.spent - spent)))
+        if self.guide:
+            reward = max(max(merits, default=0) - self.merit(state), 0)
+            self.guide.learn([each.choice for each in (*state.lanes, lane)], reward)
+
+    def merit(self, state: SearchState) -> float:
+        """The verifier's partial reward: the share of the work that is done, less the program's length."""
+        if state.error is None:
+            return 0
+        return max(1 - state.error / self.start_errors[state.reading] - state.bits / MOST_PROGRAM_BITS, 0)
 
     def satisfied(self) -> bool:
         """The shorter the best program, the less work goes into looking for a rival."""
         return self.budget.spent > self.budget.units * (0.04 + (self.best_bits / 60) ** 2)
 
-    def children(self, state: SearchState, source: StepSource) -> Iterator[SearchState]:
+    def children(self, state: SearchState, lane: Lane) -> Iterator[SearchState]:
         situation = self.situation_of(state)
-        for step in source(situation):
-            if self.budget.exhausted:
+        if state.bits + 5 > self.best_bits + RIVAL_MARGIN_BITS:
+            return
+        for step in lane.source(situation):
+            if self.budget.out_of_time:
                 return
             grids = []
             for canvas in situation.canvases:
-                self.budget.charge(25)
+                self.budget.charge(30)
                 if (grid := step.run(canvas)) is None:
                     break
                 grids.append(grid)
             else:
-                yield SearchState(GridProgram((*state.program.steps, step)), grids, state.grids)
+                error, bits = share_wrong(grids, situation.targets), state.bits + step.bits
+                yield SearchState(
+                    state.reading, grids, state.grids, error, bits, (*state.steps, step), (*state.lanes, lane)
+                )
 
-    def admit(self, state: SearchState, parent: SearchState | None) -> None:
-        """Of programs with equal outputs one is kept: the first or, if they fit the pairs, the shortest."""
-        bits, error = state.program.bits, self.share_wrong(state)
-        if bits > min(MOST_PROGRAM_BITS, self.best_bits + RIVAL_MARGIN_BITS):
-            return
+    def admit(self, state: SearchState, parent: SearchState | None) -> bool:
+        """Of unfinished programs with equal training outputs, only the first is kept."""
+        if state.bits > min(MOST_PROGRAM_BITS, self.best_bits + RIVAL_MARGIN_BITS):
+            return False
         # Once a program has reached the outputs' shape, each further step must bring it closer.
-        last_error = self.share_wrong(parent) if parent and parent.program.steps else None
-        if last_error is not None and (error is None or error >= 0.9 * last_error):
-            return
+        last_error = parent.error if parent and parent.bits else None
+        if last_error is not None and (state.error is None or state.error >= 0.9 * last_error):
+            return False
+        if state.error == 0:
+            self.record(state)
+            return True
         outputs = b"".join(bytes(grid.shape) + grid.tobytes() for grid in state.grids)
-        digest = blake2b(outputs, digest_size=12).digest()
-        if error == 0:
-            self.record(digest, state)
-        elif digest not in self.seen:
-            self.seen.add(digest)
-            self.enqueue(state, error)
+        if (key := (state.reading, blake2b(outputs, digest_size=12).digest())) in self.seen:
+            return False
+        if state.error is not None and state.steps:
+            miss = state.bits + 100 * math.sqrt(state.error / self.start_errors[state.reading])
+            keep = heapq.heappush if len(self.near_misses) < MOST_NEAR_MISSES else heapq.heappushpop
+            keep(self.near_misses, (-miss, next(self.tickets), state))
+        if len(state.steps) < MOST_STEPS and self.has_room_for(state):
+            self.seen.add(key)
+            self.enqueue(state)
+        return True
 
-    def record(self, digest: bytes, state: SearchState) -> None:
-        if digest not in self.found or state.program.bits < self.found[digest].program.bits:
-            self.found[digest] = state
-            tests = zip(self.puzzle.test_inputs, state.grids[len(self.targets) :])
-            surprise = max(surprise_bits(self.puzzle, *test) for test in tests)
-            self.best_bits = min(self.best_bits, state.program.bits + surprise)
+    def record(self, state: SearchState) -> None:
+        if state.bits < self.best_bits or self.has_room_for(state):
+            self.found.setdefault(state.text, state)
+        if state.bits < self.best_bits:
+            self.budget.charge(1500)
+            outputs = state.reading.restore(state.grids)[len(self.puzzle.train) :]
+            self.best_bits = min(self.best_bits, state.bits + implausible_bits(self.puzzle, outputs))
 
-    def enqueue(self, state: SearchState, error: float | None) -> None:
-        if len(state.program.steps) == MOST_STEPS or self.stored_cells >= MOST_STORED_CELLS:
-            return
+    def has_room_for(self, state: SearchState) -> bool:
         self.stored_cells += sum(grid.size + 500 for grid in state.grids)
-        priority = state.program.bits * 0.4 + self.distance(state, error) if state.program.steps else -20
-        larger = all(grid.size >= target.size for grid, target in zip(state.grids, self.targets))
+        return self.stored_cells < MOST_STORED_CELLS
+
+    def enqueue(self, state: SearchState) -> None:
+        priority = state.bits * 0.4 + self.distance(state) if state.steps else 5 * state.bits - 20
+        larger = all(grid.size >= target.size for grid, target in zip(state.grids, state.reading.targets))
         for family in STEP_FAMILIES:
-            wait = family.fitting if error is not None else family.larger if larger else family.smaller
+            wait = family.fitting if state.error is not None else family.larger if larger else family.smaller
             if wait is not None:
-                heapq.heappush(self.queues[family.source], (priority + wait, next(self.tickets), state))
+                lane = Lane(state.reading, family.source, state.lanes[-1].source if state.lanes else None)
+                heapq.heappush(self.queues[lane], (priority + wait, next(self.tickets), state))
 
-    def share_wrong(self, state: SearchState) -> float | None:
-        """The mean share of wrong cells in a training output; None unless all have the right shape."""
-        pairs = list(zip(state.grids, self.targets))
-        if any(grid.shape != target.shape for grid, target in pairs):
-            return None
-        return float(
-            sum(np.count_nonzero(grid != target) / target.size for grid, target in pairs) / len(pairs)
-        )
-
-    def distance(self, state: SearchState, error: float | None) -> float:
+    def distance(self, state: SearchState) -> float:
         """A guess, in bits, at how far the state is from the outputs."""
-        if error is not None:
-            return 14 * min(error / self.start_error, 1.5) if self.start_error else 14 * error - 4
-        pairs = list(zip(state.grids, self.targets))
+        pairs = list(zip(state.grids, state.reading.targets))
+        if state.error is not None:
+            resized = any(c.grid.shape != t.shape for c, (_, t) in zip(state.reading.canvases, pairs))
+            return 14 * (
+                state.error - 0.3 if resized else min(state.error / self.start_errors[state.reading], 1.5)
+            )
         if all(grid.shape == target.shape[::-1] for grid, target in pairs):
             return -4
         ratios = {(t.shape[0] / g.shape[0], t.shape[1] / g.shape[1]) for g, t in pairs}
@@ -196,22 +269,14 @@ class ProgramSearch:
         return 14 if all(grid.size >= target.size for grid, target in pairs) else 20
 
 
-def search_answers(puzzle: Puzzle, budget: WorkBudget) -> list[CandidateAnswer]:
-    """For each test input, the answer of the shortest program, and those of any short rivals."""
-    pairs, found, answers = len(puzzle.train), ProgramSearch(puzzle, budget).run(), []
-    for test, before in enumerate(puzzle.test_inputs):
-        lengths = [
-            state.program.bits + surprise_bits(puzzle, before, state.grids[pairs + test]) for state in found
+def search_answers(puzzle: Puzzle, budget: WorkBudget, guide: Guide | None = None) -> list[CandidateAnswer]:
+    """What each program that fits, and each near miss, makes of each test input; the shortest first."""
+    pairs, answers = len(puzzle.train), []
+    for state in ProgramSearch(puzzle, budget, guide).run():
+        grids, weight = state.reading.restore(state.grids), 0.5 ** (state.bits / BITS_PER_HALVED_WEIGHT)
+        doubt = max((step.doubt for step in state.steps), default=0)
+        answers += [
+            CandidateAnswer(test, grid, weight, state.text, grids[:pairs], bits=state.bits, doubt=doubt)
+            for test, grid in enumerate(grids[pairs:])
         ]
-        for rank, (bits, state) in enumerate(sorted(zip(lengths, found), key=lambda entry: entry[0])):
-            if rank == 0 or bits < MOST_RIVAL_BITS:
-                answer = CandidateAnswer(
-                    test,
-                    state.grids[pairs + test],
-                    weight=0.5 ** (bits / 3),
-                    program=str(state.program),
-                    train_outputs=state.grids[:pairs],
-                    confidence=round(1 / (1 + (bits / EVEN_ODDS_BITS) ** 4), 3),
-                )
-                answers.append(answer)
     return answers

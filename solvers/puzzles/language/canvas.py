@@ -9,9 +9,10 @@ import numpy as np
 
 from arcprio import Array
 from solvers.puzzles.budget import WorkBudget
+from solvers.puzzles.language.prices import phrase_bits, word_bits
 
 NO_COLOUR = 10  # outside the grid, or nothing found
-LONGEST_SIDE = 30
+LONGEST_SIDE, MOST_CELLS = 100, 1600
 GRID_TURNS: dict[str, Callable[[Array], Array]] = {
     "identity": lambda grid: grid,
     "flip_left_right": lambda grid: grid[:, ::-1],
@@ -32,6 +33,10 @@ COMPASS = {
     "up_right": (-1, 1),
     "down_left": (1, -1),
 }
+
+
+def fits_canvas(shape: Sequence[int]) -> bool:
+    return 0 < min(shape) <= max(shape) <= LONGEST_SIDE and shape[0] * shape[1] <= MOST_CELLS
 
 
 class Canvas:
@@ -57,6 +62,12 @@ class Canvas:
         """The colours other than the background, commonest first."""
         order = np.argsort(-self.counts, kind="stable").tolist()
         return [colour for colour in order if self.counts[colour] and colour != self.background]
+
+    def turned(self, turns: int) -> "Canvas":
+        if not turns:
+            return self
+        origin = self.origin and self.origin.turned(turns)
+        return Canvas(np.rot90(self.grid, turns), self.background, np.rot90(self.before, turns), origin)
 
     def colour(self, role: int | str) -> int:
         """A fixed colour, or the one that plays a role here."""
@@ -97,18 +108,24 @@ class ProgramStep:
     text: str
     bits: float
     apply: Callable[[Canvas], Array | None]
+    doubt: float = 0  # the share of pairs that came out wrong when it was fitted without them
 
     def run(self, canvas: Canvas) -> Array | None:
-        """None where the step does not apply, or makes something that is no ARC grid."""
-        grid = self.apply(canvas)
-        if grid is None or not grid.size or max(grid.shape) > LONGEST_SIDE or grid.max() >= NO_COLOUR:
+        """None where the step does not apply, or makes something that is no grid."""
+        try:
+            grid = self.apply(canvas)
+        except KeyError:  # a rule asks about panels or pieces that this canvas lacks
+            return None
+        if grid is None or not fits_canvas(grid.shape) or grid.max() >= NO_COLOUR:
             return None
         return np.ascontiguousarray(grid, np.int16)
 
 
-def step_calling(function: Callable[..., Array | None], bits: float, *arguments: object) -> ProgramStep:
-    text = f"{function.__name__}({', '.join(map(str, arguments))})"
-    return ProgramStep(text, bits, lambda canvas: function(canvas, *arguments))
+def step_calling(function: Callable[..., Array | None], *arguments: object, bits: float = 0) -> ProgramStep:
+    """Its words are priced by use; `bits` pays for what has been fitted, such as a table."""
+    name, listed = function.__name__, ", ".join(map(str, arguments))
+    bits += word_bits("step", name) + phrase_bits(name, listed)
+    return ProgramStep(f"{name}({listed})", bits, lambda canvas: function(canvas, *arguments))
 
 
 @dataclass

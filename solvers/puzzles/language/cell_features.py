@@ -1,61 +1,56 @@
 """What a rule may ask about a cell. Features of kind `colour` are also what it may paint with."""
 
-from functools import lru_cache
-
 import numpy as np
 
-from arcprio import Array
 from solvers.puzzles.language.canvas import (
     COMPASS,
-    GRID_TURNS,
     INK_ROLES,
     NO_COLOUR,
     Canvas,
-    box_around,
     colour_planes,
     leading_colour,
     once_per_canvas,
+    shift_grid,
 )
+from solvers.puzzles.language.conditions import ItemFeatures
 from solvers.puzzles.language.history import add_history
-from solvers.puzzles.language.inherited import add_piece_features, twin_patterns
+from solvers.puzzles.language.inherited import add_inherited, nearest_other_ink, twin_patterns
 from solvers.puzzles.language.panels import ruled_panels
 from solvers.puzzles.language.periods import repeating_inks
-from solvers.puzzles.language.piece_features import piece_features
 from solvers.puzzles.language.pieces import in_square_of, pieces_of, ruled_lines
-from solvers.puzzles.language.rule_lists import ItemFeatures
-from solvers.puzzles.language.sight import Sight, add_sight_features, first_colour_of
+from solvers.puzzles.language.sight import (
+    Sight,
+    add_beams,
+    add_neighbours,
+    add_rays,
+    add_view_upwards,
+    first_colour_of,
+)
 from solvers.puzzles.language.symmetry import best_images
 
 
 def add_colour_roles(features: ItemFeatures, canvas: Canvas) -> None:
     grid = canvas.grid
-    features.add("colour", 0.5, {"colour": grid})
-    features.add("colour", 2, {"background": np.full_like(grid, canvas.background)})
-    features.add("colour", 3, {role: np.full_like(grid, canvas.colour(role)) for role in INK_ROLES})
-    spots = {"top_left": (0, 0), "top_right": (0, -1), "bottom_left": (-1, 0), "bottom_right": (-1, -1)}
-    spots["middle"] = len(grid) // 2, grid.shape[1] // 2
-    features.add(
-        "colour", 6, {f"{name}_colour": np.full_like(grid, grid[spot]) for name, spot in spots.items()}
-    )
+    features.add("colour", {"colour": grid})
+    features.add("colour", {"background": np.full_like(grid, canvas.background)})
+    features.add("colour", {role: np.full_like(grid, canvas.colour(role)) for role in INK_ROLES})
+    corners = {"top_left": (0, 0), "top_right": (0, -1), "bottom_left": (-1, 0), "bottom_right": (-1, -1)}
+    spots = corners | {"middle": (len(grid) // 2, grid.shape[1] // 2)}
+    features.add("colour", {f"{name}_colour": np.full_like(grid, grid[spot]) for name, spot in spots.items()})
     first, second = canvas.colour("commonest_ink"), canvas.colour("second_ink")
-    features.add("colour", 4, {"other_ink": np.where(grid == first, second, first)})
+    features.add("colour", {"other_ink": np.where(grid == first, second, first)})
     rank = np.zeros(10, int)
     rank[canvas.inks] = np.arange(1, len(canvas.inks) + 1)
-    features.add("number", 4, {"colour_rank": rank[grid]})
+    features.add("number", {"colour_rank": rank[grid]})
 
 
 def add_positions(features: ItemFeatures, canvas: Canvas) -> None:
-    height, width = canvas.grid.shape
-    row, column = np.indices((height, width))
-    up, back = height - 1 - row, width - 1 - column
-    features.add("number", 4, {"from_border": np.minimum(np.minimum(row, up), np.minimum(column, back))})
-    features.add("number", 5, {"row": row, "column": column, "rows_below": up, "columns_after": back})
-    features.add("number", 4, {"vertical_half": np.sign(row - up), "horizontal_half": np.sign(column - back)})
-    features.add(
-        "number", 5, {"diagonal_side": np.sign(row - column), "antidiagonal_side": np.sign(row - back)}
-    )
+    row, column = np.indices(canvas.grid.shape)
+    up, back = np.flipud(row), np.fliplr(column)
+    features.add("number", {"diagonal_side": np.sign(row - column), "antidiagonal_side": np.sign(row - back)})
     axes = {"row": row, "column": column, "rows_below": up, "columns_after": back, "diagonal": row + column}
-    features.add("name", 5, {f"{name}_mod_{n}": axis % n for name, axis in axes.items() for n in (2, 3)})
+    features.add("number", {f"{name}_mod_{n}": axis % n for name, axis in axes.items() for n in (2, 3)})
+    features.add("number", {f"in_{side}x{side}": in_square_of(canvas.grid, side) for side in (2, 3)})
 
 
 def add_lines(features: ItemFeatures, canvas: Canvas) -> None:
@@ -65,67 +60,32 @@ def add_lines(features: ItemFeatures, canvas: Canvas) -> None:
     for name, axis in (("row", 1), ("column", 0)):
         counts = planes.sum(axis, keepdims=True)
         inked = (counts * ink).sum(2)
-        features.add("colour", 4, {f"{name}_ink": zero + leading_colour(counts * ink)})
+        features.add("colour", {f"{name}_ink": zero + leading_colour(counts * ink)})
         colours = {
             f"{name}_colour": zero + leading_colour(counts),
             f"{name}_rarest_ink": zero + leading_colour(counts * ink, rarest=True),
             f"{name}_start": zero + grid.take([0], axis),
             f"{name}_end": zero + grid.take([-1], axis),
         }
-        features.add("colour", 5, colours)
+        features.add("colour", colours)
         numbers = {f"{name}_ink_cells": zero + inked, f"{name}_colours": zero + (counts > 0).sum(2)}
-        features.add("number", 5, {**numbers, f"{name}_most_inked": zero + inked == inked.max()})
+        features.add("number", {**numbers, f"{name}_most_inked": zero + inked == inked.max()})
 
 
-def add_images(features: ItemFeatures, canvas: Canvas) -> None:
-    grid, box = canvas.grid, box_around(canvas.ink)
-    for name, turn in list(GRID_TURNS.items())[1:]:
-        for label, part in (("grid", np.s_[:, :]), ("figure", box)):
-            image = np.full_like(grid, NO_COLOUR)
-            if turn(grid[part]).shape == grid[part].shape:
-                image[part] = turn(grid[part])
-            features.add("colour", 4.5, {f"{label}_{name}": image})
-    features.add("colour", 6, {f"best_{name}": image for name, image in best_images(canvas).items()})
-    figure = np.zeros(grid.shape, bool)
-    figure[box] = True
-    features.add(
-        "number",
-        4,
-        {"in_figure_box": figure, "in_2x2": in_square_of(grid, 2), "in_3x3": in_square_of(grid, 3)},
-    )
-
-
-def in_largest_rectangle(canvas: Canvas) -> Array:
-    """The largest rectangle of background that is at least 2x2."""
-    height, width = canvas.grid.shape
-    inked = np.concatenate([np.zeros((1, width), int), canvas.ink.cumsum(0)])
-    tops, bottoms = np.triu_indices(height + 1, 2)
-    columns = np.arange(width)
-    runs = columns - np.maximum.accumulate(np.where(inked[tops] == inked[bottoms], -1, columns), axis=1)
-    areas = runs * (runs > 1) * (bottoms - tops)[:, None]
-    inside = np.zeros((height, width), bool)
-    if areas.any():
-        band, right = divmod(int(areas.argmax()), width)
-        inside[tops[band] : bottoms[band], right + 1 - runs[band, right] : right + 1] = True
-    return inside
-
-
-@lru_cache(maxsize=16)
-def squared_distances(height: int, width: int) -> Array:
-    row, column = np.indices((height, width), np.int16).reshape(2, -1)
-    return np.asarray((row[:, None] - row) ** 2 + (column[:, None] - column) ** 2)
-
-
-@once_per_canvas
-def nearest_other_ink(canvas: Canvas) -> Array:
-    """For each cell, the index of the nearest ink of another colour, or its own index if there is none."""
-    flat = canvas.grid.ravel()
-    nearest, distances = np.arange(flat.size), squared_distances(*canvas.grid.shape)
-    for colour in np.flatnonzero(canvas.counts):
-        own, others = np.flatnonzero(flat == colour), np.flatnonzero(canvas.ink.ravel() & (flat != colour))
-        if len(others):
-            nearest[own] = others[distances[own][:, others].argmin(1)]
-    return nearest
+def add_legend(features: ItemFeatures, canvas: Canvas) -> None:
+    """Two inks that touch in the smallest blob are read as a key: each colour stands for its partner."""
+    blobs, grid = pieces_of(canvas, "blobs"), canvas.grid
+    size = np.append(blobs.size, 0)[blobs.labels]
+    inks = np.where(canvas.ink, grid, grid.ravel()[nearest_other_ink(canvas)].reshape(grid.shape))
+    keys = []
+    for direction, (down, across) in list(COMPASS.items())[:4]:
+        beside = shift_grid(grid, -down, -across, canvas.background)
+        paired = canvas.ink & (beside != grid) & (beside != canvas.background)
+        key = np.full(10, 10**5 * 16 + NO_COLOUR)
+        np.minimum.at(key, grid[paired], size[paired] * 16 + beside[paired])
+        features.add("colour", {f"partner_{direction}": key[inks] % 16})
+        keys.append(key)
+    features.add("colour", {"partner": np.min(keys, axis=0)[inks] % 16})
 
 
 def add_nearest(features: ItemFeatures, canvas: Canvas) -> None:
@@ -133,28 +93,11 @@ def add_nearest(features: ItemFeatures, canvas: Canvas) -> None:
     cells = np.arange(flat.size)
     down, across = nearest // width - cells // width, nearest % width - cells % width
     far, near = np.maximum(abs(down), abs(across)), np.minimum(abs(down), abs(across))
-    features.add("colour", 3, {"nearest_ink": np.where(far > 0, flat[nearest], NO_COLOUR)})
-    features.add("colour", 5, {"ink_beside_nearest": flat[nearest[nearest]]})
-    features.add(
-        "number", 3.5, {"nearest_distance": far, "nearest_steps": far + near, "nearest_off_line": near}
-    )
-    features.add(
-        "number", 4.5, {"nearest_down": down, "nearest_across": across, "nearest_diagonal": far == near}
-    )
-    features.add(
-        "number", 4.5, {"nearest_distance_odd": far % 2 == 1, "nearest_steps_odd": (far + near) % 2 == 1}
-    )
-    objects = pieces_of(canvas, "objects")
-    if objects.count:
-        owner = objects.labels.ravel()[nearest]
-        traits = piece_features(canvas, "objects").values
-        length = np.maximum(objects.height, objects.width)[owner]
-        features.add("number", 6, {"within_length": far <= length, "within_half_length": 2 * far <= length})
-        features.add(
-            "number",
-            6,
-            {f"nearest_{name}": traits[name][owner] for name in ("size", "largest", "smallest", "holes")},
-        )
+    ink = np.where(far > 0, flat[nearest], NO_COLOUR)
+    features.add("colour", {"nearest_ink": ink, "ink_beside_nearest": flat[nearest[nearest]]})
+    features.add("number", {"nearest_distance": far, "nearest_steps": far + near, "nearest_off_line": near})
+    features.add("number", {"nearest_down": down, "nearest_across": across, "nearest_diagonal": far == near})
+    features.add("number", {"nearest_distance_odd": far % 2 == 1, "nearest_steps_odd": (far + near) % 2 == 1})
 
 
 def add_lattice(features: ItemFeatures, canvas: Canvas) -> None:
@@ -184,7 +127,7 @@ def add_lattice(features: ItemFeatures, canvas: Canvas) -> None:
         image[np.ix_(~rows, ~columns)] = (
             np.broadcast_to(layer, panels.shape).swapaxes(1, 2).reshape((~rows).sum(), -1)
         )
-        features.add("colour", 4, {name: image})
+        features.add("colour", {name: image})
 
 
 @once_per_canvas
@@ -194,18 +137,15 @@ def cell_features(canvas: Canvas) -> ItemFeatures:
         add_colour_roles,
         add_positions,
         add_lines,
-        add_images,
+        add_legend,
         add_nearest,
         add_lattice,
         add_history,
     ):
         add(features, canvas)
-    features.add("colour", 4, {"twin_pattern": twin_patterns(canvas)})
-    features.add("colour", 5, repeating_inks(canvas))
-    features.add("number", 5, {"in_largest_rectangle": in_largest_rectangle(canvas)})
-    add_sight_features(features, canvas, Sight(canvas))
-    for kind, bits in (("regions", 1), ("blobs", 1.2), ("objects", 1.4), ("colours", 2.5)):
-        add_piece_features(features, canvas, kind, bits)
-    if pieces_of(canvas, "panels").count > 1:
-        add_piece_features(features, canvas, "panels", 1.5)
+    features.add("colour", {f"best_{name}": image for name, image in best_images(canvas).items()})
+    features.add("colour", {"twin_pattern": twin_patterns(canvas), **repeating_inks(canvas)})
+    sight = Sight(canvas)
+    for add_seen in (add_neighbours, add_rays, add_beams, add_view_upwards, add_inherited):
+        add_seen(features, canvas, sight)
     return features

@@ -11,13 +11,13 @@ from arcprio import Array
 from solvers.puzzles.language.canvas import (
     GRID_TURNS,
     INK_ROLES,
-    LONGEST_SIDE,
     NO_COLOUR,
     Canvas,
     ProgramStep,
     Situation,
     box_around,
     colour_planes,
+    fits_canvas,
     leading_colour,
     step_calling,
     stretch_grid,
@@ -63,15 +63,22 @@ def one_period(canvas: Canvas) -> Array:
 
 
 def turning_steps(situation: Situation) -> Iterator[ProgramStep]:
-    for turn in list(GRID_TURNS)[1:]:
-        yield step_calling(turn_grid, 5, turn)
+    oblong = any(len(canvas.grid) != canvas.grid.shape[1] for canvas, _ in situation.pairs)
+    for turn in list(GRID_TURNS)[1 : 4 if oblong and situation.shapes_fit else 8]:
+        yield step_calling(turn_grid, turn)
 
 
 def trimming_steps(situation: Situation) -> Iterator[ProgramStep]:
     situation.charge(200)
-    yield step_calling(crop_to_ink, 3)
-    for function in (drop_repeated_lines, drop_empty_lines, drop_ruled_lines, drop_border, one_period):
-        yield step_calling(function, 6)
+    for function in (
+        crop_to_ink,
+        drop_repeated_lines,
+        drop_empty_lines,
+        drop_ruled_lines,
+        drop_border,
+        one_period,
+    ):
+        yield step_calling(function)
 
 
 CANVAS_MEASURES: dict[str, Callable[[Canvas], int]] = {
@@ -84,6 +91,7 @@ CANVAS_MEASURES: dict[str, Callable[[Canvas], int]] = {
     "ink_cells": lambda canvas: int(canvas.ink.sum()),
     "empty_cells": lambda canvas: int((~canvas.ink).sum()),
     "commonest_ink_cells": lambda canvas: int(canvas.counts[canvas.inks[:1]].sum()),
+    "rarest_ink_cells": lambda canvas: int(canvas.counts[canvas.inks[-1:]].sum()),
     "objects": lambda canvas: pieces_of(canvas, "objects").count,
     "blobs": lambda canvas: pieces_of(canvas, "blobs").count,
 }
@@ -187,7 +195,7 @@ RESIZINGS: dict[str, Callable[[Canvas, tuple[int, int]], Array | None]] = {
 
 def ruled_shape(canvas: Canvas, height: SideRule, width: SideRule) -> tuple[int, int] | None:
     shape = height.length(canvas), width.length(canvas)
-    return shape if min(shape) > 0 and max(shape) <= LONGEST_SIDE else None
+    return shape if fits_canvas(shape) else None
 
 
 def resize_grid(canvas: Canvas, how: str, height: SideRule, width: SideRule) -> Array | None:
@@ -223,10 +231,10 @@ def fit_mosaic(pairs: list[tuple[Canvas, Array]]) -> list[list[str]] | None:
 def resizing_steps(situation: Situation) -> Iterator[ProgramStep]:
     situation.charge(400, 0.3)
     if layout := fit_mosaic(situation.pairs):
-        yield step_calling(mosaic_of_turns, 7, layout)
+        yield step_calling(mosaic_of_turns, layout)
     for order, (height, width) in enumerate(output_shape_rules(situation.pairs)):
         situation.charge(250)
-        for rank, how in enumerate(RESIZINGS):
-            yield step_calling(resize_grid, 5 + order + 0.2 * rank, how, height, width)
-        for role in INK_ROLES:
-            yield step_calling(plain_grid, 7 + order, role, height, width)
+        for how in RESIZINGS:
+            yield step_calling(resize_grid, how, height, width, bits=order)
+        for role in (*INK_ROLES, "background"):
+            yield step_calling(plain_grid, role, height, width, bits=order)

@@ -10,9 +10,8 @@ from solvers.puzzles.language.canvas import (
     stretch_grid,
     tile_grid,
 )
+from solvers.puzzles.language.conditions import ItemFeatures
 from solvers.puzzles.language.geometry import CANVAS_MEASURES, crop_to_ink
-from solvers.puzzles.language.rule_lists import ItemFeatures
-from solvers.puzzles.language.selection import PieceChoice, crop_to
 
 
 def add_history(features: ItemFeatures, canvas: Canvas) -> None:
@@ -20,16 +19,15 @@ def add_history(features: ItemFeatures, canvas: Canvas) -> None:
     origin, shape = canvas.origin, canvas.grid.shape
     if origin is None:
         return
-    features.add("colour", 2, {"earlier_colour": stretch_grid(canvas.before, shape)})
-    features.add("colour", 4, {f"input_{role}": np.full(shape, origin.colour(role)) for role in INK_ROLES})
-    features.add("colour", 3, {"input_stretched": stretch_grid(origin.grid, shape)})
+    features.add("colour", {"earlier_colour": stretch_grid(canvas.before, shape)})
+    features.add("colour", {f"input_{role}": np.full(shape, origin.colour(role)) for role in INK_ROLES})
+    features.add("colour", {"input_stretched": stretch_grid(origin.grid, shape)})
     if origin.grid.shape == shape:
         return
-    features.add("colour", 3, {"earlier_tiled": tile_grid(canvas.before, shape)})
+    features.add("colour", {"earlier_tiled": tile_grid(canvas.before, shape)})
     for name, part in parts_of_input(origin).items():
         features.add(
             "colour",
-            6,
             {f"{name}_stretched": stretch_grid(part, shape), f"{name}_tiled": tile_grid(part, shape)},
         )
     row, column = np.mgrid[: shape[0], : shape[1]]
@@ -37,16 +35,15 @@ def add_history(features: ItemFeatures, canvas: Canvas) -> None:
         amount = CANVAS_MEASURES[name](origin)
         features.add(
             "number",
-            6,
             {
                 f"input_{name}": np.full(shape, amount),
                 f"among_first_{name}": row * shape[1] + column < amount,
             },
         )
     old_height, old_width = canvas.before.shape
-    features.add("name", 4, {"tile_row": row // old_height, "tile_column": column // old_width})
-    features.add("name", 4, {"row_in_block": row % max(shape[0] // old_height, 1)})
-    features.add("name", 4, {"column_in_block": column % max(shape[1] // old_width, 1)})
+    features.add("name", {"tile_row": row // old_height, "tile_column": column // old_width})
+    features.add("name", {"row_in_block": row % max(shape[0] // old_height, 1)})
+    features.add("name", {"column_in_block": column % max(shape[1] // old_width, 1)})
 
 
 @once_per_canvas
@@ -57,8 +54,5 @@ def parts_of_input(origin: Canvas) -> dict[str, Array]:
         "figure": crop_to_ink(origin),
         "lesser_inks": origin.grid[rare.any(1)][:, rare.any(0)],
         "least_inks": origin.grid[rarer.any(1)][:, rarer.any(0)],
-        "richest_blob": crop_to(origin, PieceChoice("blobs", "most", "colours")),
-        "largest_blob": crop_to(origin, PieceChoice("blobs", "most", "size")),
-        "smallest_blob": crop_to(origin, PieceChoice("blobs", "least", "size")),
     }
-    return {name: part for name, part in parts.items() if part is not None and part.size}
+    return {name: part for name, part in parts.items() if part.size}

@@ -1,7 +1,8 @@
-"""Steps that move objects: gravity, and rules that give each object a motion."""
+"""Steps that move or copy pieces: gravity, and rules that say where each piece goes."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,29 +12,22 @@ from solvers.puzzles.language.canvas import (
     Canvas,
     ProgramStep,
     Situation,
-    once_per_canvas,
     step_calling,
 )
-from solvers.puzzles.language.piece_features import box_gaps, piece_features
+from solvers.puzzles.language.conditions import Condition, ConditionTable, describe_rule
+from solvers.puzzles.language.piece_features import piece_features
 from solvers.puzzles.language.pieces import Pieces, pieces_of
-from solvers.puzzles.language.rule_lists import ConditionTable, LearnedRule, RuleLearner
+from solvers.puzzles.language.placements import Landmarks, Placements, placements_of
+from solvers.puzzles.language.prices import phrase_bits
 from solvers.puzzles.language.selection import distinct_kinds
 
-MOST_MOVING_PIECES = 30
-Displacement = tuple[int, int]
-
-
-def piece_cells(pieces: Pieces, piece: int) -> tuple[Array, Array]:
-    own = pieces.owner == piece
-    return pieces.rows[own], pieces.columns[own]
-
-
-def slide_until_blocked(obstacles: Array, rows: Array, columns: Array, heading: Displacement) -> Displacement:
-    steps = np.arange(1, max(obstacles.shape) + 1)[:, None]
-    down, across = rows + heading[0] * steps, columns + heading[1] * steps
-    inside = (down >= 0) & (down < len(obstacles)) & (across >= 0) & (across < obstacles.shape[1])
-    distance = int((~inside | obstacles[down * inside, across * inside]).any(1).argmax())
-    return heading[0] * distance, heading[1] * distance
+MOST_MOVING_PIECES = 40
+MOST_MOVING_CELLS = 450
+MOST_PIECE_RULES = 6
+SHORTLIST = 150  # actions
+RIVALS_PER_RULE = 8
+VERBS = ("copy", "copy_behind", "move")
+OWN_COLOURS = -1
 
 
 def let_cells_fall(canvas: Canvas, direction: str) -> Array:
@@ -44,180 +38,225 @@ def let_cells_fall(canvas: Canvas, direction: str) -> Array:
     )
 
 
-def let_pieces_fall(canvas: Canvas, kind: str, direction: str, fixed: int | str) -> Array | None:
+def let_pieces_fall(canvas: Canvas, kind: str, direction: str, fixed: int | str) -> Array:
     pieces, (down, across) = pieces_of(canvas, kind), COMPASS[direction]
-    if pieces.count > 2 * MOST_MOVING_PIECES:
-        return None
-    grid = canvas.grid.copy()
+    sheet, steps = (
+        np.pad(canvas.grid, (0, 1), constant_values=-1),
+        np.arange(1, max(canvas.grid.shape) + 1)[:, None],
+    )
     lead = down * (pieces.top + pieces.bottom) + across * (pieces.left + pieces.right)
     for piece in np.argsort(-lead, kind="stable"):
         if pieces.colour[piece] != canvas.colour(fixed):
-            rows, columns = piece_cells(pieces, piece)
-            grid[rows, columns] = canvas.background
-            fall = slide_until_blocked(grid != canvas.background, rows, columns, (down, across))
-            grid[rows + fall[0], columns + fall[1]] = canvas.grid[rows, columns]
-    return grid
+            rows, columns = np.nonzero(pieces.labels == piece)
+            sheet[rows, columns] = canvas.background
+            path = sheet[(rows + down * steps) % len(sheet), (columns + across * steps) % sheet.shape[1]]
+            fall = (path != canvas.background).any(1).argmax()
+            sheet[rows + down * fall, columns + across * fall] = canvas.grid[rows, columns]
+    return sheet[:-1, :-1]
 
 
-def anchors_of(pieces: Pieces, piece: int, gaps: tuple[Array, Array]) -> dict[str, int]:
-    """Other pieces that this one might move with respect to: the nearest of each sort."""
-    distance = gaps[0][piece] + gaps[1][piece]
-    others = np.arange(pieces.count) != piece
-    sorts = {
-        "nearest": others,
-        "largest": pieces.size == pieces.size.max(),
-        "larger_in_line": (pieces.size > pieces.size[piece]) & (gaps[0][piece] * gaps[1][piece] == 0),
-        "same_colour": pieces.colour == pieces.colour[piece],
-        "larger_of_same_colour": (pieces.colour == pieces.colour[piece]) & (pieces.size > pieces.size[piece]),
-        **{f"colour_{colour}": pieces.colour == colour for colour in np.unique(pieces.colour)},
-    }
-    return {
-        name: int(np.where(sort & others, distance, 99).argmin())
-        for name, sort in sorts.items()
-        if (sort & others).any()
-    }
+def landings(pieces: Pieces, places: Placements, chosen: Array) -> Iterator[tuple[Array, Array]]:
+    """Copy by copy: which of the chosen placements still draw, and the cell where each cell lands, or -1."""
+    (height, width), owner = pieces.grid.shape, pieces.owner[pieces.order]
+    rows, columns = pieces.rows[pieces.order], pieces.columns[pieces.order]
+    flips, shifts, copies = (
+        part[chosen].take(owner, 1) for part in (places.flips, places.shifts, places.copies)
+    )
+    rows = np.where(flips[..., 0], (pieces.top + pieces.bottom)[owner] - rows, rows)
+    columns = np.where(flips[..., 1], (pieces.left + pieces.right)[owner] - columns, columns)
+    live, copy = np.arange(len(chosen)), 1
+    while len(live):
+        down, across = rows[live] + copy * shifts[live, :, 0], columns[live] + copy * shifts[live, :, 1]
+        inside = (down >= 0) & (down < height) & (across >= 0) & (across < width) & (copies[live] >= copy)
+        yield live, np.where(inside, down * width + across, -1)
+        live, copy = live[(inside & (copies[live] > copy)).any(1)], copy + 1
 
 
-def motions_towards(canvas: Canvas, pieces: Pieces, piece: int, anchor: int) -> dict[str, Displacement]:
-    top, bottom = pieces.top[anchor] - pieces.top[piece], pieces.bottom[anchor] - pieces.bottom[piece]
-    left, right = pieces.left[anchor] - pieces.left[piece], pieces.right[anchor] - pieces.right[piece]
-    below, above = pieces.top[anchor] - pieces.bottom[piece], pieces.top[piece] - pieces.bottom[anchor]
-    after, before = pieces.left[anchor] - pieces.right[piece], pieces.left[piece] - pieces.right[anchor]
-    down, across = int(below > 0) - int(above > 0), int(after > 0) - int(before > 0)
-    return {
-        "step towards": (down, across),
-        "move next to": (down * (max(below, above) - 1), across * (max(after, before) - 1)),
-        "centre on": ((top + bottom) // 2, (left + right) // 2),
-        "align top with": (top, 0),
-        "align bottom with": (bottom, 0),
-        "align left with": (0, left),
-        "align right with": (0, right),
-    }
+class PieceRule(NamedTuple):
+    verb: int
+    paint: int
+    placement: int
+    literal: int  # one past the last stands for every piece
+    bits: float
 
 
-@once_per_canvas
-def possible_motions(canvas: Canvas, kind: str) -> list[dict[str, Displacement]]:
-    pieces = pieces_of(canvas, kind)
-    gaps, (height, width) = box_gaps(pieces), canvas.grid.shape
-    everything = []
-    for piece in range(pieces.count):
-        rows, columns = piece_cells(pieces, piece)
-        obstacles = canvas.ink & (pieces.labels != piece)
-        slides = {
-            heading: slide_until_blocked(obstacles, rows, columns, heading) for heading in COMPASS.values()
-        }
-        motions = {f"slide {name}": slides[heading] for name, heading in COMPASS.items()}
-        for name, (down, across) in list(COMPASS.items())[:4]:
-            motions[f"move {name} by own length"] = down * pieces.height[piece], across * pieces.width[piece]
-        motions["move to the top"], motions["move to the bottom"] = (
-            (-rows.min(), 0),
-            (height - 1 - rows.max(), 0),
-        )
-        motions["move to the left"], motions["move to the right"] = (
-            (0, -columns.min()),
-            (0, width - 1 - columns.max()),
-        )
-        for sort, anchor in anchors_of(pieces, piece, gaps).items():
-            relative = motions_towards(canvas, pieces, piece, anchor)
-            down, across = relative["step towards"]
-            if down or across:
-                relative["slide towards"], relative["slide away from"] = (
-                    slides[down, across],
-                    slides[-down, -across],
-                )
-            motions.update({f"{verb} {sort}": motion for verb, motion in relative.items()})
-        everything.append(motions)
-    return everything
-
-
-def motion_of(canvas: Canvas, kind: str, piece: int, action: str | Displacement) -> Displacement | None:
-    return possible_motions(canvas, kind)[piece].get(action) if isinstance(action, str) else action
-
-
-def landing_places(pieces: Pieces, piece: int, target: Array) -> set[Displacement]:
-    """Every displacement after which the piece would lie on its own colours in the target."""
-    rows, columns = piece_cells(pieces, piece)
-    height, width = len(target) - pieces.height[piece] + 1, target.shape[1] - pieces.width[piece] + 1
-    top, left = int(pieces.top[piece]), int(pieces.left[piece])
-    fits = np.ones((height, width), bool)
-    for row, column in zip(rows[:60], columns[:60]):
-        fits &= target[row - top :, column - left :][:height, :width] == pieces.grid[row, column]
-    return {(down - top, across - left) for down, across in np.argwhere(fits).tolist()}
-
-
-def move_by_rules(
-    canvas: Canvas, kind: str, rules: Sequence[LearnedRule], actions: Sequence[str | Displacement]
-) -> Array | None:
+def draw_pieces(
+    canvas: Canvas, kind: str, landmarks: Landmarks, rules: Sequence[tuple[list[Condition], PieceRule]]
+) -> Array:
     pieces = pieces_of(canvas, kind)
     if not 0 < pieces.count <= MOST_MOVING_PIECES:
-        return None
-    verdicts = [rule.holds(piece_features(canvas, kind)) for rule in rules]
-    grid, moves = canvas.grid.copy(), []
-    for piece in range(pieces.count):
-        motions = (
-            motion_of(canvas, kind, piece, actions[r.action])
-            for r, holds in zip(rules, verdicts)
-            if holds[piece]
+        return canvas.grid
+    places = placements_of(canvas, pieces, landmarks)
+    owner, colours = pieces.owner[pieces.order], canvas.grid[pieces.rows, pieces.columns][pieces.order]
+    layer, moved = np.full(canvas.grid.size + 1, -1), np.zeros(pieces.count + 1, bool)
+    for conditions, rule in rules:
+        picked = ~moved[:-1] & (places.copies[rule.placement] > 0)
+        for condition in conditions:
+            picked &= condition.holds(piece_features(canvas, pieces))
+        moved[:-1] |= picked & (VERBS[rule.verb] == "move")
+        for _, (cells,) in landings(pieces, places, np.array([rule.placement])):
+            shown = picked[owner] & ~(canvas.ink.ravel()[cells] & (VERBS[rule.verb] == "copy_behind"))
+            layer[cells[shown]] = colours[shown] if rule.paint == OWN_COLOURS else rule.paint
+    drawn = layer[:-1].reshape(canvas.grid.shape)
+    return np.where(drawn >= 0, drawn, np.where(moved[pieces.labels], canvas.background, canvas.grid))
+
+
+class PieceRuleLearner:
+    """Greedy covering of the changed cells, by rules that draw each piece somewhere and spoil nothing."""
+
+    def __init__(self, situation: Situation, kind: str, cuts: list[Pieces]) -> None:
+        self.situation, self.kind, self.cuts = situation, kind, cuts
+        inks = [colour for colour in situation.shared_colours if colour != situation.canvases[0].background]
+        self.landmarks = Landmarks(tuple(inks[:3]), commonest_shifts(situation))
+        self.places = [placements_of(c, cut, self.landmarks) for c, cut in zip(situation.canvases, cuts)]
+        painted = Counter(
+            colour for c, t in situation.pairs for colour in set(t[t != c.grid].tolist()) - {c.background}
         )
-        if motion := next(filter(None, motions), None):
-            rows, columns = piece_cells(pieces, piece)
-            grid[rows, columns] = canvas.background
-            moves.append((rows + motion[0], columns + motion[1], canvas.grid[rows, columns]))
-    for rows, columns, colours in moves:
-        inside = (rows >= 0) & (rows < len(grid)) & (columns >= 0) & (columns < grid.shape[1])
-        grid[rows[inside], columns[inside]] = colours[inside]
-    return grid
+        self.paints = [OWN_COLOURS, *[colour for colour, pairs in painted.most_common(2) if pairs > 1]]
+        features = [piece_features(canvas, cut) for canvas, cut in zip(situation.canvases, cuts)]
+        self.table = ConditionTable(features, len(situation.targets), " trait")
+        self.holds = np.vstack([self.table.truth, ~self.table.truth, np.ones_like(self.table.truth[:1])])
+
+    def outcomes(self, pair: int, chosen: Array, drawn: Array) -> tuple[Array, Array]:
+        """By verb, paint, placement and piece: the cells put right, and whether it does harm."""
+        (canvas, target), pieces = self.situation.pairs[pair], self.cuts[pair]
+        own = (pieces.rows * target.shape[1] + pieces.columns)[pieces.order]
+        before, after, todo = canvas.grid.ravel(), target.ravel(), (drawn != target).ravel()
+        # A table of what each colour would do to each cell: in front, and behind. The last cell is outside.
+        right = after == np.arange(10)[:, None]
+        spoils = ~right & ((after == before) | (after == canvas.background))
+        worth = np.where(spoils, -1e4, np.where(right, todo, -0.5))
+        worth = np.pad([worth, worth * ~canvas.ink.ravel()], ((0, 0), (0, 0), (0, 1))).astype(np.float32)
+        gains = np.zeros((2, len(self.paints), len(chosen), len(own)), np.float32)
+        for live, cells in landings(pieces, self.places[pair], chosen):
+            self.situation.budget.charge(60 + cells.size * (2 + len(self.paints)) / 80)
+            for index, paint in enumerate(self.paints):
+                gains[:, index, live] += worth[:, before[own] if paint == OWN_COLOURS else paint, cells]
+        gains = np.add.reduceat(gains, pieces.starts, 3)
+        left = np.add.reduceat(after[own] != before[own], pieces.starts, dtype=int)
+        cleared = np.add.reduceat((after[own] == canvas.background) & todo[own], pieces.starts, dtype=int)
+        copies = self.places[pair].copies[chosen]
+        needless = self.places[pair].shifts[chosen].any(2) & (left == 0)
+        moved = np.where(needless | (copies > 1), -1, gains[0] + 0.7 * cleared) * (copies > 0)
+        gains = np.concatenate([gains, moved[None]])
+        return np.maximum(gains, 0), gains < 0
+
+    def all_outcomes(self, chosen: Array, drawn: Sequence[Array]) -> tuple[Array, Array]:
+        gains, harms = zip(*(self.outcomes(pair, chosen, grid) for pair, grid in enumerate(drawn)))
+        return np.concatenate(gains, 3), np.concatenate(harms, 3)
+
+    def best_rules(self, chosen: Array, gains: Array, harms: Array, moved: Array) -> list[PieceRule]:
+        """The best next rule, and others that do as much. A piece that has been moved is left alone."""
+        table, gains, harms = self.table, gains * ~moved, harms & ~moved
+        promise = gains.sum(3) / (1 + 0.05 * harms.sum(3))
+        best = np.argsort(-promise, axis=None, kind="stable")[:SHORTLIST]
+        verbs, paints, places = np.unravel_index(best, promise.shape)
+        holds = self.holds[:, : table.known].T.astype(np.float32)
+        gains, harms = gains[verbs, paints, places], harms[verbs, paints, places]
+        totals = (gains @ holds) * (harms @ holds == 0)
+        pairs = sum(
+            np.split(gains, table.starts[1 : table.training], 1)[n] @ part > 0
+            for n, part in enumerate(np.split(holds, table.starts[1 : table.training]))
+        )
+        phrases = [f"{VERBS[v]} {self.places[0].names[chosen[p]]}" for v, p in zip(verbs, places)]
+        bits = np.array([2 + phrase_bits("placement", text) + 3 * text.count("(") for text in phrases])
+        bits = (
+            (bits + 3 * (paints > 0))[:, None]
+            + np.append(table.bits, 0)
+            + 6 * (pairs < min(2, table.training))
+        )
+        self.situation.budget.charge(1500 + totals.size / 30)
+        top = np.unravel_index((totals / bits**0.7).argmax(), totals.shape)
+        if totals[top] < max(table.training - 1, 1):
+            return []
+        actions, literals = np.nonzero(totals >= totals[top] - 1e-3)
+        rivals: dict[bytes, PieceRule] = {}
+        for at in np.argsort(bits[actions, literals], kind="stable")[:60]:
+            action, literal = actions[at], literals[at]
+            rule = PieceRule(
+                verbs[action],
+                self.paints[paints[action]],
+                chosen[places[action]],
+                literal,
+                bits[action, literal],
+            )
+            rivals.setdefault(self.effect(rule), rule)
+        return list(rivals.values())[:RIVALS_PER_RULE]
+
+    def effect(self, rule: PieceRule) -> bytes:
+        shifts = np.vstack(
+            [np.column_stack([part[rule.placement] for part in places[1:]]) for places in self.places]
+        )
+        return bytes([rule.verb, rule.paint + 1]) + bytes(shifts * self.holds[rule.literal][:, None])
+
+    def steps(self) -> Iterator[ProgramStep]:
+        pairs, chosen = self.situation.pairs, np.arange(len(self.places[0].names))
+        drawn, moved = [canvas.grid for canvas, _ in pairs], np.zeros(self.table.known, bool)
+        rules: list[PieceRule] = []
+        rivals, errors = [], [sum(int((canvas.grid != target).sum()) for canvas, target in pairs)]
+        while len(rules) < MOST_PIECE_RULES and not self.situation.budget.exhausted:
+            gains, harms = self.all_outcomes(chosen, drawn)
+            if not (best := self.best_rules(chosen, gains, harms, moved)):
+                break
+            rivals += [(len(rules), rule) for rule in best[1:]]
+            rules.append(best[0])
+            yield (step := self.step(rules))
+            if VERBS[best[0].verb] == "move":
+                copies = np.concatenate([places.copies[best[0].placement] for places in self.places])
+                moved |= (self.holds[best[0].literal] & (copies > 0))[: len(moved)]
+            drawn = [np.asarray(step.apply(canvas)) for canvas, _ in pairs]
+            errors.append(sum(int((grid != target).sum()) for grid, (_, target) in zip(drawn, pairs)))
+            if not errors[-1] or MOST_PIECE_RULES * (errors[-2] - errors[-1]) < errors[-1]:
+                break  # finished, or at this rate it never will be
+            useful = gains.sum(3).max((0, 1))
+            chosen = chosen[np.sort(np.argsort(-useful, kind="stable")[:SHORTLIST])]
+        if 2 * errors[-1] < errors[0] and sum(rule.bits for rule in rules) < 60:
+            for place, rule in rivals:
+                self.situation.charge(150 * len(rules))
+                yield self.step([*rules[:place], rule, *rules[place + 1 :]])
+
+    def step(self, rules: Sequence[PieceRule]) -> ProgramStep:
+        kind, landmarks, text = self.kind, self.landmarks, f"for each of the {self.kind}:"
+        written = [
+            ([self.table.condition(r.literal)] if r.literal < len(self.table.bits) else [], r) for r in rules
+        ]
+        for conditions, rule in written:
+            action = f"{VERBS[rule.verb]} {self.places[0].names[rule.placement]}"
+            text += describe_rule(conditions, action + f" in {rule.paint}" * (rule.paint != OWN_COLOURS))
+        bits = float(sum(rule.bits for rule in rules))
+        return ProgramStep(text, bits, lambda canvas: draw_pieces(canvas, kind, landmarks, written))
 
 
-def learn_motions(situation: Situation, kind: str, cuts: list[Pieces]) -> ProgramStep | None:
-    landings = [
-        landing_places(cut, piece, t) for cut, t in zip(cuts, situation.targets) for piece in range(cut.count)
-    ]
-    moved = np.array([bool(places) and (0, 0) not in places for places in landings])
-    situation.budget.charge(60 * len(landings))
-    if moved.sum() < len(situation.targets):
-        return None
-    situation.budget.charge(6000 + 500 * sum(cut.count for cut in cuts))
-    options = [motions for canvas in situation.canvases for motions in possible_motions(canvas, kind)]
-    shifts = Counter(place for places, gone in zip(landings, moved) if gone for place in sorted(places))
-    actions: list[str | Displacement] = [shift for shift, _ in shifts.most_common(8)]
-    actions += list(dict.fromkeys(name for motions in options for name in motions))
-    outcomes = [[motions.get(a) if isinstance(a, str) else a for motions in options] for a in actions]
-    applies = np.array([[motion is not None for motion in row] for row in outcomes])
-    right = np.array([[motion in places for motion, places in zip(row, landings)] for row in outcomes])
-    bits = np.array([6 if isinstance(a, str) else 4 + abs(a[0]) + abs(a[1]) for a in actions])
-    table = ConditionTable(
-        [piece_features(canvas, kind) for canvas in situation.canvases], len(situation.targets)
-    )
-    rules, _ = RuleLearner(table, applies, applies, right, bits, situation.budget).learn(moved, 0.5)
-    if not rules:
-        return None
-    names = [action if isinstance(action, str) else f"move by {action}" for action in actions]
-    lines = "".join(f"\n    {rule.describe(names[rule.action])}" for rule in rules)
-    text = f"for each of the {kind}, the first that applies:{lines}"
-    return ProgramStep(
-        text, sum(rule.bits for rule in rules), lambda c: move_by_rules(c, kind, rules, actions)
-    )
+def commonest_shifts(situation: Situation) -> tuple[tuple[int, int], ...]:
+    """The offsets at which ink most often lies from new cells of its colour."""
+    votes: Counter[int] = Counter()
+    for canvas, target in situation.pairs:
+        old, new = (
+            np.argwhere(canvas.ink),
+            np.argwhere((target != canvas.grid) & (target != canvas.background)),
+        )
+        alike = canvas.grid[tuple(old.T)][:, None] == target[tuple(new.T)]
+        offsets, counts = np.unique((new @ [256, 1] - (old @ [256, 1])[:, None])[alike], return_counts=True)
+        votes.update(dict(zip(offsets.tolist(), np.sqrt(counts).tolist())))
+    return tuple(((at + 128) // 256, (at + 128) % 256 - 128) for at, _ in votes.most_common(8))
 
 
-def moving_steps(situation: Situation) -> Iterator[ProgramStep]:
-    pairs = situation.pairs
-    if not all((canvas.ink & (canvas.grid != target)).any() for canvas, target in pairs):
-        return
-    conserved = all(
-        (canvas.counts == np.bincount(target.ravel(), minlength=10)).all() for canvas, target in pairs
-    )
+def falling_steps(situation: Situation) -> Iterator[ProgramStep]:
+    kept = [(c.counts == np.bincount(t.ravel(), minlength=10)).all() for c, t in situation.pairs]
     straight = list(COMPASS)[:4]
     for direction in straight:
-        yield step_calling(let_cells_fall, 7, direction)
-    for kind, cuts in distinct_kinds(situation, ["blobs", "objects", "side_objects", "colours"]):
-        if max(cut.count for cut in cuts) <= MOST_MOVING_PIECES and (
-            step := learn_motions(situation, kind, cuts)
-        ):
-            yield step
-        if conserved and kind != "colours":
-            roles: list[int | str] = ["background", *situation.shared_colours[:4]]
+        yield step_calling(let_cells_fall, direction)
+    for kind, cuts in distinct_kinds(situation, ["blobs", "objects", "side_objects"] * all(kept)):
+        roles: list[int | str] = ["background", "commonest_ink", *situation.shared_colours[:4]]
+        if max(cut.count for cut in cuts) <= 2 * MOST_MOVING_PIECES:
             situation.budget.charge(120 * len(roles) * sum(cut.count for cut in cuts))
-            for direction in straight:
-                for fixed in roles:
-                    yield step_calling(let_pieces_fall, 9, kind, direction, fixed)
+            yield from (
+                step_calling(let_pieces_fall, kind, way, fixed) for way in straight for fixed in roles
+            )
+
+
+def piece_rule_steps(situation: Situation) -> Iterator[ProgramStep]:
+    for kind, cuts in distinct_kinds(situation, ["objects", "blobs", "side_objects", "colours"]):
+        if all(cut.count <= MOST_MOVING_PIECES and len(cut.owner) <= MOST_MOVING_CELLS for cut in cuts):
+            situation.budget.charge(4000 + sum(3500 + 60 * cut.count for cut in cuts))
+            yield from PieceRuleLearner(situation, kind, cuts).steps()

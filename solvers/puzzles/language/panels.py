@@ -11,6 +11,7 @@ from solvers.puzzles.language.canvas import (
     Canvas,
     ProgramStep,
     Situation,
+    colour_planes,
     once_per_canvas,
     step_calling,
 )
@@ -30,8 +31,16 @@ def ruled_panels(canvas: Canvas) -> Array | None:
     return np.asarray(cells.reshape(len(down), len(cells) // len(down), len(across), -1).swapaxes(1, 2))
 
 
+def centred(parts: list[Array], fill: int) -> Array:
+    stack = np.full((len(parts), *np.max([part.shape for part in parts], axis=0)), fill, np.int16)
+    for sheet, part in zip(stack, parts):
+        top, left = np.subtract(sheet.shape, part.shape) // 2
+        sheet[top : top + len(part), left : left + part.shape[1]] = part
+    return stack
+
+
 class PanelSplit(NamedTuple):
-    """Ruled panels, equal blobs, or equal parts with a gap between; `fold` mirrors every other part."""
+    """Ruled panels, blobs, or equal parts with a gap between; `fold` mirrors every other part."""
 
     how: str
     down: int = 1
@@ -50,7 +59,7 @@ class PanelSplit(NamedTuple):
         if self.how == "blobs":
             blobs = pieces_of(canvas, "blobs")
             parts = [canvas.grid[blobs.box(blob)] for blob in range(blobs.count)]
-            return np.array(parts) if len({part.shape for part in parts}) == 1 else None
+            return centred(parts, canvas.background) if 0 < len(parts) <= 30 else None
         height, spare_rows = divmod(canvas.grid.shape[0] + self.gap, self.down)
         width, spare_columns = divmod(canvas.grid.shape[1] + self.gap, self.across)
         if spare_rows or spare_columns or min(height, width) <= self.gap:
@@ -69,6 +78,16 @@ def stack_panels(canvas: Canvas, split: PanelSplit, clear: int | str, order: Seq
         return None
     panels = panels[list(order)]
     return np.asarray(np.take_along_axis(panels, (panels != canvas.colour(clear)).argmax(0)[None], 0)[0])
+
+
+def merge_panels(canvas: Canvas, split: PanelSplit, winner: str) -> Array | None:
+    """At each cell the ink that is rarest in the whole grid, or the colour that most panels have there."""
+    panels = split.panels(canvas)
+    if panels is None:
+        return None
+    votes = colour_planes(panels).sum(0)
+    rarity = np.where(np.arange(10) == canvas.background, 1, 1000 - canvas.counts)
+    return np.asarray((votes if winner == "majority" else (votes > 0) * rarity).argmax(2))
 
 
 def panel_keys(canvas: Canvas, split: PanelSplit, key: str) -> Array | None:
@@ -140,14 +159,15 @@ def panel_steps(situation: Situation) -> Iterator[ProgramStep]:
     situation.charge(250)
     for split, stacks in fitting_splits(situation):
         situation.charge(600)
+        yield from (step_calling(merge_panels, split, winner) for winner in ("rarest", "majority"))
         for key in ("number_inked", "which_inked", "all_equal", "colours"):
             keys = [panel_keys(canvas, split, key) for canvas, _ in situation.pairs]
             if table := fit_colour_table(keys, situation.targets):
                 yield step_calling(
-                    combine_panels, 5 + len(table) * (4 if key == "colours" else 1), split, key, table
+                    combine_panels, split, key, table, bits=len(table) * (4 if key == "colours" else 1)
                 )
         if len({len(stack) for stack in stacks}) == 1 and len(stacks[0]) <= 5:
             for clear in situation.shared_colours:
                 if clear in (0, situation.canvases[0].background):
                     order = best_stacking(stacks, situation.targets, clear)
-                    yield step_calling(stack_panels, 6, split, clear, order)
+                    yield step_calling(stack_panels, split, clear, order)

@@ -64,10 +64,10 @@ class Pieces:
         self.count = len(self.size)
         self.labels = np.full(groups.shape, -1)
         self.labels[self.rows, self.columns] = self.owner
-        order, starts = np.argsort(self.owner, kind="stable"), np.cumsum(self.size) - self.size
-        self.top, self.bottom = self.rows[order[starts]], self.rows[order[starts + self.size - 1]]
-        self.left = np.minimum.reduceat(self.columns[order], starts)
-        self.right = np.maximum.reduceat(self.columns[order], starts)
+        self.order, self.starts = np.argsort(self.owner, kind="stable"), np.cumsum(self.size) - self.size
+        rows, columns = self.rows[self.order], self.columns[self.order]
+        self.top, self.bottom = rows[self.starts], rows[self.starts + self.size - 1]
+        self.left, self.right = (end.reduceat(columns, self.starts) for end in (np.minimum, np.maximum))
         self.height, self.width = self.bottom - self.top + 1, self.right - self.left + 1
 
     def box(self, piece: int) -> tuple[slice, slice]:
@@ -79,6 +79,16 @@ class Pieces:
 
     def tally(self, owners: Array, colours: Array) -> Array:
         return np.bincount(owners * 10 + colours, minlength=self.count * 10).reshape(-1, 10)
+
+    @cached_property
+    def spread_sideways(self) -> bool:
+        return bool(np.ptp(self.left + self.right) > np.ptp(self.top + self.bottom))
+
+    @cached_property
+    def within(self) -> Array:
+        """Whether each piece's box lies inside each other's."""
+        sides = np.array([self.top, self.left, -self.bottom, -self.right], np.int8)
+        return np.asarray((sides[:, :, None] >= sides[:, None]).all(0) & ~np.eye(self.count, dtype=bool))
 
     @cached_property
     def histogram(self) -> Array:
@@ -160,7 +170,7 @@ class Pieces:
 
     @cached_property
     def traits(self) -> dict[str, Array]:
-        """Numbers by which a piece can be told from the others, the most often useful first."""
+        """Numbers by which a piece can be told from the others."""
         prints, area = self.fingerprints, self.height * self.width
         height, width = self.grid.shape
         return {
@@ -190,6 +200,11 @@ class Pieces:
             "density": 10 * self.size // area,
             "top": self.top,
             "left": self.left,
+            "bottom": self.bottom,
+            "right": self.right,
+            "containers": self.within.sum(1),
+            "contained": self.within.sum(0),
+            "off_centre": abs(self.top + self.bottom + 1 - height) + abs(self.left + self.right + 1 - width),
         }
 
 

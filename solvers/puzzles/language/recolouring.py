@@ -1,6 +1,7 @@
 """Steps that repaint cells in place, fitted to the training pairs: colour maps and rule lists."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +15,20 @@ from solvers.puzzles.language.canvas import (
     step_calling,
 )
 from solvers.puzzles.language.cell_features import cell_features
+from solvers.puzzles.language.conditions import (
+    Condition,
+    ConditionTable,
+    ItemFeatures,
+    cheapest_distinct,
+    describe_rule,
+)
 from solvers.puzzles.language.panels import fit_colour_table, look_up_cells
-from solvers.puzzles.language.rule_lists import ConditionTable, ItemFeatures, LearnedRule, RuleLearner
+from solvers.puzzles.language.prices import feature_bits
+from solvers.puzzles.language.rule_lists import RuleLearner, list_bits
 
 MOST_RULE_ITEMS = 24_000  # cells times facings; bounds the memory of the condition table
+CONSTANT_BITS = 3.0
+MOST_LOOKUPS = 4
 
 
 def map_colours(canvas: Canvas, table: dict[int, int]) -> Array:
@@ -29,13 +40,47 @@ def colour_map_steps(situation: Situation) -> Iterator[ProgramStep]:
     if table := fit_colour_table([canvas.grid for canvas in situation.canvases], situation.targets):
         changes = {old: new for old, new in table.items() if old != new}
         witnesses = np.sum([canvas.counts > 0 for canvas, _ in situation.pairs], axis=0)
-        yield step_calling(map_colours, 2 + sum(3 if witnesses[old] > 1 else 12 for old in changes), changes)
+        yield step_calling(map_colours, changes, bits=sum(3 if witnesses[old] > 1 else 12 for old in changes))
+
+
+class Paint(NamedTuple):
+    """A fixed colour, a feature that is a colour, or the colour that a table gives for a feature's value."""
+
+    source: int | str
+    table: dict[int, int] | None = None
+
+    def __str__(self) -> str:
+        return f"paint by {self.source} {self.table}" if self.table else f"paint {self.source}"
+
+    def colours(self, values: dict[str, Array]) -> Array:
+        if isinstance(self.source, int):
+            return np.full_like(values["colour"], self.source)
+        keys = values[self.source]
+        return look_up_cells(keys, self.table, np.full(len(keys), NO_COLOUR)) if self.table else keys
+
+
+def lookup_paints(table: ConditionTable, target: Array) -> Iterator[tuple[Paint, float]]:
+    """Tables from the features whose value tells every changed cell's new colour."""
+    changed = np.flatnonzero(target != table.values["colour"][: table.known])
+    if len(set(target[changed].tolist())) < 2:
+        return
+    codes = np.sort(table.matrix[:, changed].astype(np.int32) * 16 + target[changed], axis=1)
+    entries = 1 + np.count_nonzero(np.diff(codes), 1)
+    tells = entries == 1 + np.count_nonzero(np.diff(codes >> 4), 1)
+    pairs = np.searchsorted(table.starts, changed, "right")
+    bits = np.where(tells & (entries <= 12), 2 + table.prices + CONSTANT_BITS * entries, np.inf)
+    for feature in np.argsort(bits, kind="stable")[:MOST_LOOKUPS]:
+        if bits[feature] < np.inf:
+            lookup = {code >> 4: code & 15 for code in np.unique(codes[feature]).tolist()}
+            lonely = sum(np.ptp(pairs[table.matrix[feature, changed] == key]) == 0 for key in lookup)
+            yield Paint(table.names[feature], lookup), bits[feature] + 4 * lonely
 
 
 def in_every_facing(grid: Array, facings: int) -> Array:
     return np.concatenate([np.rot90(grid, turns).ravel() for turns in range(facings)])
 
 
+@once_per_canvas
 def facing_cells(canvas: Canvas, facings: int) -> Array:
     return in_every_facing(np.arange(canvas.grid.size).reshape(canvas.grid.shape), facings)
 
@@ -45,82 +90,61 @@ def facing_features(canvas: Canvas, facings: int) -> ItemFeatures:
     """Each cell once for each quarter turn, so that one rule about `up` serves all four sides."""
     if facings == 1:
         return cell_features(canvas)
-    views = [
-        cell_features(
-            Canvas(
-                np.rot90(canvas.grid, turns), canvas.background, np.rot90(canvas.before, turns), canvas.origin
-            )
-        )
-        for turns in range(facings)
-    ]
-    kinds = {name: kind for name, kind in views[0].kinds.items() if all(name in view.kinds for view in views)}
-    return ItemFeatures(
-        {name: np.concatenate([view.values[name] for view in views]) for name in kinds}, kinds
-    )
+    views = [cell_features(canvas.turned(turns)) for turns in range(facings)]
+    common = set.intersection(*(set(view.kinds) for view in views))
+    kinds = {name: kind for name, kind in views[0].kinds.items() if name in common}
+    matrix = np.hstack([np.array([view.values[name] for name in kinds], np.int16) for view in views])
+    return ItemFeatures(dict(zip(kinds, matrix)), kinds)
 
 
-def paint_by_rules(
-    canvas: Canvas, rules: Sequence[LearnedRule], paints: Sequence[int | str], facings: int
-) -> Array | None:
-    features, cells = facing_features(canvas, facings), facing_cells(canvas, facings)
-    grid = canvas.grid.flatten()
-    try:
-        for rule in reversed(rules):
-            paint = paints[rule.action]
-            colours = features.values[paint] if isinstance(paint, str) else np.full(len(cells), paint)
-            painted = rule.holds(features) & (colours != NO_COLOUR)
+def painting_step(
+    rules: Sequence[tuple[list[Condition], Paint]], facings: int, bits: float, doubt: float
+) -> ProgramStep:
+    def paint_by_rules(canvas: Canvas) -> Array:
+        features, cells = facing_features(canvas, facings), facing_cells(canvas, facings)
+        grid = canvas.grid.flatten()
+        for conditions, paint in reversed(rules):
+            colours = paint.colours(features.values)
+            painted = colours != NO_COLOUR
+            for condition in conditions:
+                painted &= condition.holds(features)
             grid[cells[painted]] = colours[painted]
-    except KeyError:  # the rule asks about panels or pieces that this canvas lacks
-        return None
-    return grid.reshape(canvas.grid.shape)
+        return grid.reshape(canvas.grid.shape)
 
-
-def painting_step(rules: Sequence[LearnedRule], paints: Sequence[int | str], facings: int) -> ProgramStep:
-    lines = "".join(f"\n    {rule.describe(f'paint {paints[rule.action]}')}" for rule in rules)
+    lines = "".join(describe_rule(conditions, str(paint)) for conditions, paint in rules)
     text = f"for each cell{', facing any way' if facings > 1 else ''}, the first that applies:{lines}"
-    bits = sum(rule.bits for rule in rules) + (facings > 1)
-    return ProgramStep(text, bits, lambda canvas: paint_by_rules(canvas, rules, paints, facings))
-
-
-def distinct_paints(colours: Array, bits: Array) -> list[int]:
-    distinct: dict[bytes, int] = {}
-    for index in np.argsort(bits, kind="stable").tolist():
-        distinct.setdefault(colours[index].tobytes(), index)
-    return list(distinct.values())
+    return ProgramStep(text, bits + (facings > 1), paint_by_rules, doubt)
 
 
 def learn_paintings(situation: Situation, facings: int) -> Iterator[ProgramStep]:
     sizes = [canvas.grid.size for canvas in situation.canvases]
-    if sum(sizes) * facings > MOST_RULE_ITEMS:
+    work = facings * (6500 * len(sizes) + 16 * sum(sizes))  # the clock cannot interrupt this part
+    if sum(sizes) * facings > MOST_RULE_ITEMS or situation.budget.spent + 2 * work > situation.budget.units:
         return
-    situation.charge(6000 * facings, 16 * facings)
-    grids = [facing_features(canvas, facings) for canvas in situation.canvases]
-    cells = [facing_cells(c, facings) + start for c, start in zip(situation.canvases, np.cumsum([0, *sizes]))]
-    table = ConditionTable(grids, len(situation.targets), np.concatenate(cells))
+    situation.budget.charge(work)
+    table = ConditionTable([facing_features(c, facings) for c in situation.canvases], len(situation.targets))
     situation.budget.charge(12000 + table.truth.size / 150)
-    wanted = np.concatenate([in_every_facing(target, facings) for target in situation.targets])
-    changed = wanted != table.values["colour"][: table.known]
-    constants = np.unique(wanted).tolist()
-    sources = [name for name in table.values if grids[0].kinds[name][0] == "colour"]
-    plain = [np.full_like(table.values["colour"], colour) for colour in constants]
-    colours = np.array(plain + [table.values[name] for name in sources], np.int8)
-    bits = np.array([3.0] * len(constants) + [grids[0].kinds[name][1] for name in sources])
-    kept = distinct_paints(colours[:, : table.known], bits)
-    paints, colours = [[*constants, *sources][index] for index in kept], colours[kept]
-    learner = RuleLearner(
-        table,
-        colours,
-        colours != NO_COLOUR,
-        colours[:, : table.known] == wanted,
-        bits[kept],
-        situation.budget,
-    )
-    for rules in learner.rival_lists(changed):
-        # The first rules alone may prepare the ground for a second pass that sees what they painted.
-        for length in sorted({1, 2, 3, len(rules)}, reverse=True):
-            if 0 < length <= len(rules):
-                situation.charge(40 * length)
-                yield painting_step(rules[:length], paints, facings)
+    cells = [facing_cells(c, facings) + start for c, start in zip(situation.canvases, np.cumsum([0, *sizes]))]
+    target = np.concatenate([in_every_facing(target, facings) for target in situation.targets])
+    priced = [(Paint(colour), CONSTANT_BITS) for colour in np.unique(target).tolist()]
+    sources = [name for name, kind in zip(table.names, table.kinds) if kind == "colour"]
+    priced += [
+        *((Paint(name), feature_bits("paint", name)) for name in sources),
+        *lookup_paints(table, target),
+    ]
+    colours = np.array([paint.colours(table.values) for paint, _ in priced], np.int8)
+    bits = np.array([bits for _, bits in priced])
+    kept = cheapest_distinct(colours, bits)
+    learner = RuleLearner(table, colours[kept], bits[kept], target, np.concatenate(cells), situation.budget)
+    lists, doubt = learner.rival_lists(np.array([bool(priced[action][0].table) for action in kept]))
+    # The first rules alone may prepare the ground for a second pass that sees what they painted.
+    beginnings = [rules[:length] for rules in lists[:4] for length in (3, 2, 1)]
+    for rules in dict.fromkeys(tuple(rules) for rules in [*lists, *beginnings] if rules):
+        situation.charge(30 * len(rules))
+        written = [
+            (list(map(table.condition, rule.literals)), priced[kept[rule.action]][0]) for rule in rules
+        ]
+        yield painting_step(written, facings, list_bits(list(rules)), doubt)
 
 
 def cell_rule_steps(situation: Situation) -> Iterator[ProgramStep]:

@@ -1,13 +1,14 @@
-"""Learning short lists of if-then rules about cells or objects. The first rule that holds decides."""
+"""Learning short lists of if-then rules that paint cells. The first rule that holds decides."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from arcprio import Array
 from solvers.puzzles.budget import WorkBudget
+from solvers.puzzles.language.canvas import NO_COLOUR
+from solvers.puzzles.language.conditions import ConditionTable, cheapest_distinct
 
 MOST_RULES = 10
 MOST_LIST_BITS = 90
@@ -15,304 +16,259 @@ MOST_CONDITIONS = 3
 ACTIONS_TRIED = 5  # by each of two rankings
 BEAM_PER_ACTION = 3
 RULE_BITS = 2.0
+SAMPLED_ITEMS = 60  # for each count; only the best literals are counted exactly
+CHECKED_LITERALS = 12
+RIVALS_PER_PART = 4
+MOST_FOLDS = 3
 
 
-@dataclass
-class ItemFeatures:
-    """Named values per item. A kind says which tests make sense: `colour`, `number`, `name` or `set`."""
-
-    values: dict[str, Array] = field(default_factory=dict)
-    kinds: dict[str, tuple[str, float]] = field(default_factory=dict)
-
-    def add(self, kind: str, bits: float, features: dict[str, Array]) -> None:
-        for name, values in features.items():
-            self.values[name] = values.ravel()
-            self.kinds[name] = kind, bits
-
-
-class RuleCondition(NamedTuple):
-    feature: str
-    relation: str
-    value: int | str  # a string names another feature
-    negated: bool = False
-
-    def __str__(self) -> str:
-        opposites = {"==": "!=", ">=": "<", "has": "lacks"}
-        return f"{self.feature} {opposites[self.relation] if self.negated else self.relation} {self.value}"
-
-    def holds(self, features: ItemFeatures) -> Array:
-        values = features.values[self.feature]
-        other = features.values[self.value] if isinstance(self.value, str) else self.value
-        return np.asarray(relate_values(values, self.relation, other) != self.negated)
-
-
-def relate_values(values: Array, relation: str, other: Array | int) -> Array:
-    if relation == "has":
-        return np.asarray((values >> other) & 1 == 1)
-    return np.asarray(values == other if relation == "==" else values >= other)
-
-
-class LearnedRule(NamedTuple):
-    conditions: tuple[RuleCondition, ...]
+class Rule(NamedTuple):
     action: int
+    literals: tuple[int, ...]
     bits: float
 
-    def holds(self, features: ItemFeatures) -> Array:
-        holds = np.ones(len(features.values["colour"]), bool)
-        for condition in self.conditions:
-            holds &= condition.holds(features)
-        return holds
 
-    def describe(self, action: str) -> str:
-        return f"if {' and '.join(map(str, self.conditions))}: {action}" if self.conditions else action
+def list_bits(rules: list[Rule]) -> float:
+    return sum(rule.bits for rule in rules)
 
 
-def feature_tests(
-    name: str, kind: str, values: dict[str, Array], palette: Array
-) -> Iterator[tuple[str, Sequence[int | str], Array, float]]:
-    """Groups of tests on one feature: the relation, what is compared with, the outcomes, and extra bits."""
-    own = values[name]
-    if kind in ("colour", "set"):
-        relation = "==" if kind == "colour" else "has"
-        roles = ["background", "colour", "rarest_ink", "commonest_ink"]
-        yield relation, roles[:2], relate_values(own, relation, np.array([values[r] for r in roles[:2]])), 0.5
-        yield relation, palette.tolist(), relate_values(own, relation, palette[:, None]), 2
-        if kind == "set" or name == "colour":
-            yield (
-                relation,
-                roles[2:],
-                relate_values(own, relation, np.array([values[r] for r in roles[2:]])),
-                2.5,
-            )
-    elif own.dtype == bool:
-        yield "==", [1], own[None], 0
-    else:
-        levels = np.unique(own)[: 14 if kind == "number" else 30]
-        bits = float(np.log2(len(levels)))
-        yield "==", levels.tolist(), own == levels[:, None], bits + 0.3
-        if kind == "number" and len(levels) > 3:
-            yield ">=", levels[2:].tolist(), own >= levels[2:, None], bits
-        if kind == "number" and levels[0] == 0:
-            yield ">=", [1], own[None] >= 1, bits / 2
+class RuleLearner:
+    """Sequential covering: each rule puts right as much as it can for its length, and spoils nothing.
 
+    `paints` is indexed by action and item. Items with the same number in `cells` are one cell, seen in
+    several facings. `target` covers only the training items.
+    """
 
-class ConditionTable:
-    """Every distinct test, and its outcome on the items of all grids; the training grids come first."""
-
-    def __init__(self, grids: Sequence[ItemFeatures], training: int, subjects: Array | None = None) -> None:
-        """Items with the same number in `subjects` are one thing, seen in several facings."""
-        kinds = {
-            name: kind for name, kind in grids[0].kinds.items() if all(name in grid.kinds for grid in grids)
-        }
-        self.values = {name: np.concatenate([grid.values[name] for grid in grids]) for name in kinds}
-        sizes = [len(grid.values["colour"]) for grid in grids]
-        self.starts, self.training, self.known = np.cumsum([0, *sizes[:-1]]), training, sum(sizes[:training])
-        subjects = np.arange(sum(sizes)) if subjects is None else subjects
-        facings = np.argsort(subjects, kind="stable").reshape(subjects.max() + 1, -1)
-        self.facings, self.next_facing = facings.shape[1], np.empty_like(subjects)
-        self.next_facing[facings] = np.roll(facings, 1, axis=1)
-        palette = np.union1d(self.values["colour"], [10]).astype(np.int16)
-        tests: list[tuple[str, str, int | str]] = []
-        blocks, costs = [], []
-        for name, (kind, bits) in kinds.items():
-            for relation, others, outcomes, extra in feature_tests(name, kind, self.values, palette):
-                tests += [(name, relation, other) for other in others]
-                costs += [bits + extra] * len(others)
-                blocks.append(outcomes)
-        truth = np.concatenate(blocks)
-        # A test that splits only some of the grids is more likely to fit by accident.
-        splits = np.logical_or.reduceat(truth, self.starts, 1) & ~np.logical_and.reduceat(
-            truth, self.starts, 1
+    def __init__(
+        self,
+        table: ConditionTable,
+        paints: Array,
+        bits: Array,
+        target: Array,
+        cells: Array,
+        budget: WorkBudget,
+    ) -> None:
+        self.table, self.paints, self.action_bits, self.budget = table, paints, bits, budget
+        self.applies, self.right = paints != NO_COLOUR, paints[:, : table.known] == target
+        self.wrong = self.applies[:, : table.known] & ~self.right
+        self.wanted = target != table.values["colour"][: table.known]
+        self.commonest_change = self.wanted & (
+            target == np.bincount(target[self.wanted], minlength=1).argmax()
         )
-        cost = np.array(costs) + 3 * (1 - splits.mean(1))
-        kept = self.cheapest_distinct(truth[:, : self.known], cost)
-        self.tests, self.truth, self.bits = [tests[index] for index in kept], truth[kept], cost[kept]
-        self.matrix = np.ascontiguousarray(self.truth[:, : self.known].T).astype(np.float32)
-        faces = {name: self.depends_on_facing(values) for name, values in self.values.items()}
-        self.faces = np.array([faces[test[0]] for test in self.tests])
+        facings = np.argsort(cells, kind="stable").reshape(cells.max() + 1, -1)
+        self.facings, self.next_facing = facings.shape[1], np.empty_like(cells)
+        self.next_facing[facings] = np.roll(facings, 1, axis=1)
+        self.action_faces = self.depend_on_facing(paints)
+        self.literal_faces = self.depend_on_facing(table.matrix)[table.features]
+        self.allowed_actions, self.allowed_literals = np.ones(len(bits), bool), np.ones(len(table.bits), bool)
+        self.shuffle = np.random.default_rng(0).permutation(table.known)
+        self.by_item = np.ascontiguousarray(table.truth[:, : table.known].T)
 
-    def depends_on_facing(self, values: Array) -> bool:
-        return self.facings > 1 and bool((values != values[self.next_facing]).mean() > 0.02)
+    def depend_on_facing(self, values: Array) -> Array:
+        some = np.arange(0, values.shape[1], 1 + values.shape[1] // 500)
+        return np.asarray((values[:, some] != values[:, self.next_facing[some]]).mean(1) > 0.02)
 
     def in_any_facing(self, items: Array) -> Array:
         for _ in range(self.facings - 1):
             items = items | items[self.next_facing]
         return items
 
-    @staticmethod
-    def cheapest_distinct(truth: Array, cost: Array) -> list[int]:
-        packed = np.packbits(truth ^ truth[:, :1], axis=1)
-        distinct: dict[bytes, int] = {}
-        for index in np.argsort(cost, kind="stable").tolist():
-            distinct.setdefault(packed[index].tobytes(), index)
-        return list(distinct.values())
-
-    def outcome(self, literal: int) -> Array:
-        """Literals number the tests, and then their negations."""
-        negated, index = divmod(literal, len(self.tests))
-        return np.asarray(self.truth[index] != negated)
-
-    def condition(self, literal: int) -> RuleCondition:
-        negated, index = divmod(literal, len(self.tests))
-        return RuleCondition(*self.tests[index], bool(negated))
-
-
-class RuleDraft(NamedTuple):
-    action: int
-    literals: tuple[int, ...]
-    bits: float
-
-
-class RuleLearner:
-    """Sequential covering: each rule puts right as much as it can for its length, and spoils nothing.
-
-    `effects` and `applies` are indexed by action and item; `right` covers only the training items.
-    """
-
-    def __init__(
-        self,
-        table: ConditionTable,
-        effects: Array,
-        applies: Array,
-        right: Array,
-        bits: Array,
-        budget: WorkBudget,
-    ) -> None:
-        self.table, self.applies, self.right, self.action_bits = table, applies, right, bits
-        self.wrong = applies[:, : table.known] & ~right
-        self.budget = budget
-        self.action_faces = np.array([table.depends_on_facing(effect) for effect in effects])
-        self.literal_faces = np.tile(table.faces, 2)
-        self.literal_bits = np.concatenate([table.bits, table.bits + 0.3]).astype(np.float32)
-        self.allowed_actions, self.allowed_literals = (
-            np.ones(len(bits), bool),
-            np.ones(2 * len(table.bits), bool),
-        )
-
-    def rival_lists(self, wanted: Array) -> Iterator[list[LearnedRule]]:
-        """Explanations by long rules, by short ones, and, if one is close, doing without its parts."""
-        best: list[LearnedRule] = []
-        best_bits = np.inf
-        for thrift in (0.5, 1.2):
-            rules, share_left = self.learn(wanted, thrift)
-            yield rules
-            if (bits := sum(rule.bits for rule in rules) + 100 * share_left**0.5) < best_bits:
-                best, best_bits = rules, bits
-            if share_left > 0.3:
-                break
-        if best_bits > 80:
-            return
-        features = np.array([test[0] for test in self.table.tests] * 2)
-        for rule in sorted(best, key=lambda rule: -rule.bits)[:2]:
-            for condition in rule.conditions:
-                self.allowed_literals = features != condition.feature
-                yield self.learn(wanted, 0.7)[0]
-            self.allowed_literals[:] = True
-            self.allowed_actions[rule.action] = False
-            yield self.learn(wanted, 0.7)[0]
-            self.allowed_actions[:] = True
-
-    def reach(self, draft: RuleDraft) -> Array:
-        reach = self.applies[draft.action]
-        for literal in draft.literals:
-            reach = reach & self.table.outcome(literal)
+    def reach(self, rule: Rule) -> Array:
+        reach = self.applies[rule.action]
+        for literal in rule.literals:
+            reach = reach & (
+                self.table.truth[literal % len(self.table.tests)] != (literal >= len(self.table.tests))
+            )
         return np.asarray(reach)
 
-    def learn(self, wanted: Array, thrift: float) -> tuple[list[LearnedRule], float]:
-        """Rules for the `wanted` items, and the share they leave. More `thrift` favours shorter rules."""
-        rules: list[LearnedRule] = []
-        free, todo = np.ones(self.applies.shape[1], bool), wanted
-        while todo.any() and sum(rule.bits for rule in rules) < MOST_LIST_BITS and not self.budget.exhausted:
-            drafts = self.sound_drafts(todo, free[: len(todo)], thrift)
+    def mistakes(self, rules: list[Rule]) -> Array:
+        """The training items that the list leaves or makes wrong."""
+        free, wrong = np.ones(self.applies.shape[1], bool), np.zeros(self.applies.shape[1], bool)
+        for rule in rules:
+            reach = self.reach(rule) & free
+            wrong[: self.table.known] |= reach[: self.table.known] & self.wrong[rule.action]
+            free &= ~self.in_any_facing(reach)
+        return np.asarray(wrong[: self.table.known] | (self.wanted & free[: self.table.known]))
+
+    def rival_lists(self, tables: Array) -> tuple[list[list[Rule]], float]:
+        """Lists of long rules, of short ones, and with exceptions first; if one is close, variants of it.
+
+        Also the share of pairs that a list learnt from the other pairs gets wrong. The actions marked in
+        `tables` were fitted to every pair, so that list does without them.
+        """
+        lists, scores = [], []
+        for thrift, last in ((0.5, None), (1.2, None), (0.7, self.commonest_change)):
+            if last is not None and (last == self.wanted).all():
+                break
+            lists.append(self.learn(thrift, last=last))
+            share_left = self.mistakes(lists[-1]).sum() / max(self.wanted.sum(), 1)
+            scores.append(list_bits(lists[-1]) + 100 * share_left**0.5)
+            if share_left > 0.3:
+                break
+        if min(scores) > 70:
+            return lists, 1
+        best = lists[int(np.argmin(scores))]
+        for rule in sorted(best, key=lambda rule: -rule.bits)[:2]:
+            if rule.literals:
+                dearest = max(rule.literals, key=lambda literal: self.table.bits[literal])
+                self.allowed_literals = self.table.features != self.table.features[dearest]
+                lists.append(self.learn(0.7))
+                self.allowed_literals[:] = True
+            self.allowed_actions[rule.action] = False
+            lists.append(self.learn(0.7))
+            self.allowed_actions[:] = True
+        whole = sorted((rules for rules in lists if not self.mistakes(rules).any()), key=list_bits)
+        if not whole or list_bits(whole[0]) > 60:
+            return lists, 1
+        self.allowed_actions = ~tables
+        refits, failed = self.leave_one_out()
+        whole += [rules for rules in refits if not self.mistakes(rules).any()]
+        return [*lists, *whole, *self.substitutes(min(whole, key=list_bits))], failed
+
+    def leave_one_out(self) -> tuple[list[list[Rule]], float]:
+        pairs = np.searchsorted(self.table.starts, np.arange(self.table.known), "right") - 1
+        folds = [pairs == pair for pair in range(self.table.training)][:MOST_FOLDS]
+        if len(folds) < 2:
+            return [], 0.5
+        refits = [self.learn(0.7, fold) for fold in folds]
+        return refits, float(np.mean([self.mistakes(r)[fold].any() for r, fold in zip(refits, folds)]))
+
+    def substitutes(self, rules: list[Rule]) -> Iterator[list[Rule]]:
+        """The list with one condition or paint swapped for another that differs only on the test inputs."""
+        table, known, free = self.table, self.table.known, np.ones(self.applies.shape[1], bool)
+        for place, rule in enumerate(rules):
+            reach = self.reach(rule) & free
+            needed, barred = reach[:known] & self.wanted, self.wrong[rule.action] & free[:known]
+            swaps = []
+            for old in rule.literals:
+                rest = rule._replace(literals=tuple(set(rule.literals) - {old}))
+                scope = self.reach(rest) & free
+                inside, outside = self.by_item[needed], self.by_item[barred & scope[:known]]
+                self.budget.charge(300 + (inside.size + outside.size) / 2000)
+                fits = np.flatnonzero([inside.all(0) & ~outside.any(0), outside.all(0) & ~inside.any(0)])
+                fits = fits[np.argsort(table.bits[fits], kind="stable")[:40]]
+                effects = table.outcome(fits)[:, known:] & scope[known:]
+                for new in fits[cheapest_distinct(effects, table.bits[fits])[:RIVALS_PER_PART]].tolist():
+                    bits = rule.bits + max(table.bits[new] - table.bits[old], -2)
+                    swaps.append(Rule(rule.action, (*rest.literals, new), float(bits)))
+            fits = np.flatnonzero(self.right[:, reach[:known]].all(1))
+            effects = self.paints[fits][:, reach]
+            for new in fits[cheapest_distinct(effects, self.action_bits[fits])[:RIVALS_PER_PART]].tolist():
+                bits = rule.bits + self.action_bits[new] - self.action_bits[rule.action]
+                swaps.append(Rule(new, rule.literals, float(bits)))
+            yield from ([*rules[:place], swap, *rules[place + 1 :]] for swap in swaps)
+            free &= ~self.in_any_facing(reach)
+
+    def learn(self, thrift: float, left_out: Array | None = None, last: Array | None = None) -> list[Rule]:
+        """More `thrift` favours shorter rules. Items that are left till `last` may need no condition."""
+        rules: list[Rule] = []
+        free = np.ones(self.applies.shape[1], bool)
+        if left_out is not None:
+            free[: self.table.known] = ~left_out
+        todo = self.wanted & free[: self.table.known]
+        while todo.any() and list_bits(rules) < MOST_LIST_BITS and not self.budget.exhausted:
+            aim = todo if last is None or not (todo & ~last).any() else todo & ~last
+            drafts = self.sound_drafts(aim, free[: len(todo)], thrift)
             self.budget.charge(len(drafts) * (40 + len(free) / 100))
-            judged = [self.judge(draft, todo, free) for draft in drafts]
+            judged = [self.judge(draft, aim, free) for draft in drafts]
             if not judged:
                 break
             best, gain = max(judged, key=lambda entry: entry[1] / entry[0].bits ** thrift)
-            rules.append(LearnedRule(tuple(map(self.table.condition, best.literals)), best.action, best.bits))
-            free &= ~self.table.in_any_facing(self.reach(best))
-            todo = wanted & free[: len(todo)]
-            if gain * (MOST_RULES - len(rules)) < todo.sum():
+            rules.append(best)
+            free &= ~self.in_any_facing(self.reach(best))
+            todo = todo & free[: len(todo)]
+            if gain * (MOST_RULES - len(rules)) < (aim & todo).sum():
                 break  # at this rate the list will not be finished
-        return rules, todo.sum() / max(wanted.sum(), 1)
+        return rules
 
-    def judge(self, draft: RuleDraft, todo: Array, free: Array) -> tuple[RuleDraft, int]:
+    def judge(self, draft: Rule, todo: Array, free: Array) -> tuple[Rule, int]:
         """The items put right; and extra bits for a rule that few grids need, as it may be an accident."""
         table = self.table
-        fixes = table.in_any_facing(self.reach(draft)) & free
+        fixes = self.in_any_facing(self.reach(draft)) & free
         fixes[: table.known] &= todo
-        grids = np.logical_or.reduceat(fixes, table.starts)
-        lonely = grids[: table.training].sum() == 1 < table.training
-        bits = draft.bits + 6 * lonely + 3 * (1 - grids.mean()) + 3 * (not grids[table.training :].any())
-        return draft._replace(bits=float(bits)), int(fixes[: table.known].sum())
+        grids = np.logical_or.reduceat(fixes, table.starts).tolist()
+        lonely = sum(grids[: table.training]) == 1 < table.training
+        unused = 3 * (1 - sum(grids) / len(grids)) + 3 * (not any(grids[table.training :]))
+        return draft._replace(bits=draft.bits + 6 * lonely + unused), int(
+            np.count_nonzero(fixes[: table.known])
+        )
 
     def promising_actions(self, todo: Array, free: Array) -> list[int]:
         gains, harms = np.count_nonzero(self.right & todo, 1), np.count_nonzero(self.wrong & free, 1)
         self.budget.charge(100 + self.right.size / 1000)
-        promise = gains * (1 - 0.01 * self.action_bits) * self.allowed_actions
+        promise = gains * (1 - 0.02 * self.action_bits) * self.allowed_actions
         rankings = [promise, promise * np.sqrt(gains / (gains + harms + 1e-9))]
         if self.action_faces.any():
             rankings.append(rankings[1] * self.action_faces)
-        best = [
-            action
-            for scores in rankings
-            for action in np.argsort(-scores, kind="stable")[:ACTIONS_TRIED].tolist()
-        ]
-        return [action for action in dict.fromkeys(best) if promise[action]]
+        best = np.argsort(-np.array(rankings), kind="stable")[:, :ACTIONS_TRIED].ravel().tolist()
+        return [action for action in dict.fromkeys(best) if promise[action] > 0]
 
-    def sound_drafts(self, todo: Array, free: Array, thrift: float) -> list[RuleDraft]:
+    def sound_drafts(self, todo: Array, free: Array, thrift: float) -> list[Rule]:
         """A beam search over conjunctions, scoring all tests for the whole beam in one matrix product."""
-        beam = [RuleDraft(a, (), RULE_BITS + self.action_bits[a]) for a in self.promising_actions(todo, free)]
+        beam = [
+            Rule(a, (), RULE_BITS + float(self.action_bits[a])) for a in self.promising_actions(todo, free)
+        ]
         sound = [draft for draft in beam if not (self.wrong[draft.action] & free).any()]
         beam = [draft for draft in beam if draft not in sound]
         best = 0.0
         for depth in range(MOST_CONDITIONS):
             if not beam:
                 break
-            gains, harms, gain, harm = self.count_outcomes(beam, todo, free)
-            bits = np.array([draft.bits for draft in beam], np.float32)[:, None] + self.literal_bits
+            reach, actions = np.array([self.reach(d)[: len(todo)] for d in beam]), [d.action for d in beam]
+            fixed, spoiled = reach & todo & self.right[actions], reach & free & self.wrong[actions]
+            gains, harms = np.split(self.count_outcomes(np.concatenate([fixed, spoiled])), 2)
+            bits = np.array([draft.bits for draft in beam], np.float32)[:, None] + self.table.bits
             promise = gains / bits**thrift * self.allowed_literals
-            if (
-                self.literal_faces.any()
-            ):  # a rule that depends on the facing meets most of its cells only once
+            if self.facings > 1:  # a rule that depends on the facing meets most of its cells only once
                 faces = [
                     self.action_faces[d.action] or self.literal_faces[list(d.literals)].any() for d in beam
                 ]
                 promise *= 1 + np.float32(1.5) * (np.array(faces)[:, None] | self.literal_faces)
-            scores = promise * (harms == 0)
+            scores = self.harmless_scores(promise * (harms == 0), spoiled)
             best = max(best, float(scores.max()))
-            sound += self.best_extensions(beam, scores, bits, 0.3 * best)
+            sound += self.best_extensions(beam, scores.copy(), bits, 0.3 * best)
             # FOIL's information gain, for drafts that could still beat the best sound one.
-            information = np.log((gains + 1e-3) / (gains + harms + 1)) - np.log(gain / (gain + harm + 1))
-            merit = promise * information * ((harms > 0) & (promise > 0.8 * best))
+            before = fixed.sum(1) / (fixed.sum(1) + spoiled.sum(1) + 1)
+            information = (
+                np.log((gains + 1e-3) / (gains + harms + 1)) - np.log(before, dtype=np.float32)[:, None]
+            )
+            merit = promise * information * ((scores == 0) & (promise > 0.8 * best))
             picks = 1 if depth else BEAM_PER_ACTION
             beam = [draft for _ in range(picks) for draft in self.best_extensions(beam, merit, bits, 0)]
         return sound
 
+    def harmless_scores(self, scores: Array, spoiled: Array) -> Array:
+        """Where harm was judged from a sample, only the best literals that really do none keep a score."""
+        for row in np.flatnonzero((spoiled.sum(1) > SAMPLED_ITEMS) & scores.any(1)):
+            literals = np.flatnonzero(scores[row])
+            literals = literals[np.argsort(-scores[row, literals], kind="stable")[:CHECKED_LITERALS]]
+            literals = literals[~(self.table.outcome(literals)[:, : self.table.known] & spoiled[row]).any(1)]
+            kept, scores[row] = scores[row, literals], 0
+            scores[row, literals] = kept
+        return scores
+
     @staticmethod
-    def best_extensions(beam: list[RuleDraft], scores: Array, bits: Array, floor: float) -> list[RuleDraft]:
+    def best_extensions(beam: list[Rule], scores: Array, bits: Array, floor: float) -> list[Rule]:
         """Each draft with its best literal added. That score is cleared, so the next call differs."""
         drafts = []
         for row, literal in enumerate(scores.argmax(1).tolist()):
             if scores[row, literal] > floor:
                 drafts.append(
-                    RuleDraft(beam[row].action, (*beam[row].literals, literal), float(bits[row, literal]))
+                    Rule(beam[row].action, (*beam[row].literals, literal), float(bits[row, literal]))
                 )
             scores[row, literal] = 0
         return drafts
 
-    def count_outcomes(
-        self, beam: list[RuleDraft], todo: Array, free: Array
-    ) -> tuple[Array, Array, Array, Array]:
-        """Items put right and items spoiled: by each draft with each literal added, and as it is."""
-        reach = np.array([self.reach(draft)[: self.table.known] for draft in beam])
-        actions = [draft.action for draft in beam]
-        rows = np.concatenate([reach & todo & self.right[actions], reach & free & self.wrong[actions]])
-        items, matrix = rows.any(0), self.table.matrix
-        if items.mean() < 0.5:
-            rows, matrix = rows[:, items], matrix[items]
-        weights = rows.astype(np.float32)
+    def count_outcomes(self, rows: Array) -> Array:
+        """How many of each row's items pass each literal, judged from a sample of them."""
+        items = self.shuffle[rows.any(0)[self.shuffle]]
+        rows = rows[:, items]
+        sample = rows & (rows.cumsum(1, dtype=np.int32) <= SAMPLED_ITEMS)
+        used = sample.any(0)
+        weights, matrix = sample[:, used].astype(np.float32), self.by_item[items[used]].astype(np.float32)
         passed, totals = weights @ matrix, weights.sum(1, keepdims=True)
-        self.budget.charge(400 + matrix.size * (len(rows) + 12) / 40_000 + passed.size / 60)
-        counts = np.concatenate([passed, totals - passed], axis=1)
-        return counts[: len(beam)], counts[len(beam) :], totals[: len(beam)], totals[len(beam) :]
+        self.budget.charge(
+            1000 + matrix.size * (len(rows) + 20) / 30_000 + passed.size / 35 + rows.size / 150
+        )
+        scale = rows.sum(1, keepdims=True, dtype=np.float32) / np.maximum(totals, 1)
+        return np.asarray(np.concatenate([passed, totals - passed], axis=1) * scale)

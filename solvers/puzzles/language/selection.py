@@ -11,11 +11,11 @@ from solvers.puzzles.language.canvas import (
     ProgramStep,
     Situation,
     box_around,
-    colour_planes,
     leading_colour,
     step_calling,
 )
 from solvers.puzzles.language.pieces import PIECE_KINDS, Pieces, pieces_of
+from solvers.puzzles.language.prices import phrase_bits
 
 
 class PieceChoice(NamedTuple):
@@ -83,44 +83,38 @@ def distinct_kinds(situation: Situation, kinds: Sequence[str]) -> Iterator[tuple
 
 
 def distinct_choices(situation: Situation, kinds: Sequence[str]) -> Iterator[tuple[PieceChoice, float]]:
-    for order, (kind, cuts) in enumerate(distinct_kinds(situation, kinds)):
+    for kind, cuts in distinct_kinds(situation, kinds):
         situation.charge(550, 0.6)
         seen = set()
         traits: list[str | int] = [*cuts[0].traits, *situation.shared_colours]
-        for rank, trait in enumerate(traits):
+        for trait in sorted(traits, key=lambda trait: phrase_bits("crop_to", str(trait)) or 3):
             for extreme in ("most", "least"):
                 choice = PieceChoice(kind, extreme, trait)
                 chosen = tuple(tuple(choice.among(pieces)) for pieces in cuts)
                 if chosen not in seen:
                     seen.add(chosen)
-                    ties = np.mean([len(some) > 1 for some in chosen])
-                    yield choice, float(6 + 0.3 * order + 0.15 * rank + ties)
+                    yield choice, sum(len(some) > 1 for some in chosen) / len(chosen)
 
 
 def cropping_steps(situation: Situation) -> Iterator[ProgramStep]:
     for choice, bits in distinct_choices(situation, list(PIECE_KINDS)):
-        yield step_calling(crop_to, bits, choice)
-        yield step_calling(crop_inside, bits + 2, choice)
-        yield step_calling(crop_around, bits + 4, choice)
+        for crop in (crop_to, crop_inside, crop_around):
+            yield step_calling(crop, choice, bits=bits)
 
 
 def filtering_steps(situation: Situation) -> Iterator[ProgramStep]:
     for choice, bits in distinct_choices(situation, ["colours", "blobs", "side_objects"]):
-        if choice.trait in ("size", "same_shape", "solid", "colours", "on_border", *range(10)):
-            yield step_calling(erase_pieces, bits + 1, choice)
-            yield step_calling(keep_only, bits + 1, choice)
+        if choice.trait in ("size", "same_shape", "solid", "colours", "on_border", "containers", *range(10)):
+            yield step_calling(erase_pieces, choice, bits=bits)
+            yield step_calling(keep_only, choice, bits=bits)
 
 
 def ordered_pieces(pieces: Pieces, order: str) -> Array:
     """`position` runs along whichever axis the pieces are more spread over."""
     if order == "position":
-        return np.argsort(pieces.left if spread_sideways(pieces) else pieces.top, kind="stable")
+        return np.argsort(pieces.left if pieces.spread_sideways else pieces.top, kind="stable")
     sign = -1 if order.startswith("-") else 1
     return np.argsort(sign * pieces.traits[order.lstrip("-")], kind="stable")
-
-
-def spread_sideways(pieces: Pieces) -> bool:
-    return bool(np.ptp(pieces.left + pieces.right) > np.ptp(pieces.top + pieces.bottom))
 
 
 def line_up(canvas: Canvas, kind: str, order: str, look: str, direction: str) -> Array | None:
@@ -128,7 +122,7 @@ def line_up(canvas: Canvas, kind: str, order: str, look: str, direction: str) ->
     pieces = pieces_of(canvas, kind)
     if not 1 < pieces.count <= 15:
         return None
-    sideways = spread_sideways(pieces) if direction == "as_found" else direction == "row"
+    sideways = pieces.spread_sideways if direction == "as_found" else direction == "row"
     parts = []
     for piece in ordered_pieces(pieces, order):
         if look == "whole":
@@ -169,28 +163,13 @@ def pack_together(canvas: Canvas, kind: str, look: str) -> Array | None:
     return grid.reshape(len(grid) * height, -1)
 
 
-def superimpose(canvas: Canvas, kind: str) -> Array | None:
-    """Centre all pieces on one another, the smaller on top."""
-    pieces = pieces_of(canvas, kind)
-    if not 1 < pieces.count <= 30:
-        return None
-    votes = np.zeros((pieces.height.max(), pieces.width.max(), 10))
-    votes[..., canvas.background] = 1e-6
-    for piece in range(pieces.count):
-        part = colour_planes(pieces.cut_out(piece, canvas.background), canvas.background)
-        top, left = (len(votes) - len(part)) // 2, (votes.shape[1] - part.shape[1]) // 2
-        votes[top : top + len(part), left : left + part.shape[1]] += part / part.size
-    return np.asarray(votes.argmax(2))
-
-
 def arranging_steps(situation: Situation) -> Iterator[ProgramStep]:
     for kind, cuts in distinct_kinds(situation, ["blobs", "side_objects", "objects", "colours", "panels"]):
         pieces = sum(min(cut.count, 30) for cut in cuts)
         situation.budget.charge(250 * pieces)
-        yield step_calling(superimpose, 8, kind)
         for look in ("whole", "cell", "speck"):
-            yield step_calling(pack_together, 8, kind, look)
-        for order in ("position", "-size", "size", "-specks"):
+            yield step_calling(pack_together, kind, look)
+        for order in ("position", "-size", "size", "-specks", "contents"):
             for look in ("whole", "cell", "bar"):
                 for direction in ("row", "column", "as_found"):
-                    yield step_calling(line_up, 11, kind, order, look, direction)
+                    yield step_calling(line_up, kind, order, look, direction)

@@ -6,9 +6,8 @@ import numpy as np
 
 from arcprio import Array
 from solvers.puzzles.language.canvas import COMPASS, NO_COLOUR, Canvas, colour_planes, leading_colour
-from solvers.puzzles.language.piece_features import piece_features
+from solvers.puzzles.language.conditions import ItemFeatures
 from solvers.puzzles.language.pieces import pieces_of
-from solvers.puzzles.language.rule_lists import ItemFeatures
 
 SIGHT_GROUPS = {
     "straight": slice(0, 4),
@@ -69,59 +68,50 @@ def add_neighbours(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None
     own, near = canvas.grid.ravel(), sight.seen[..., 0].astype(np.int16)
     for index, direction in enumerate(COMPASS):
         for distance in range(3 if index < 4 else 2):
-            features.add(
-                "colour",
-                4 + distance + index // 4 / 2,
-                {f"{direction}_{distance + 1}": sight.seen[index, :, distance]},
-            )
+            features.add("colour", {f"{direction}_{distance + 1}": sight.seen[index, :, distance]})
     for name, group in SIGHT_GROUPS.items():
-        bits = 3 if group.stop - group.start > 2 else 4.5
         counts = colour_planes(near[group], canvas.background).sum(0)
-        features.add(
-            "number", bits, {f"ink_{name}": counts.sum(1), f"alike_{name}": (near[group] == own).sum(0)}
-        )
-        features.add("set", bits, {f"neighbours_{name}": np.bitwise_or.reduce(1 << near[group], 0)})
+        features.add("number", {f"ink_{name}": counts.sum(1), f"alike_{name}": (near[group] == own).sum(0)})
+        features.add("set", {f"neighbours_{name}": np.bitwise_or.reduce(1 << near[group], 0)})
         counts[np.arange(len(own)), own] = 0
-        features.add("colour", bits + 0.5, {f"other_ink_{name}": leading_colour(counts)})
-    features.add("colour", 4, {"colour_around": leading_colour(colour_planes(near).sum(0))})
+        features.add("colour", {f"other_ink_{name}": leading_colour(counts)})
+    features.add("colour", {"colour_around": leading_colour(colour_planes(near).sum(0))})
 
 
 def add_rays(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
     palettes = np.bitwise_or.reduce(1 << sight.seen.astype(np.int16), 2) & ~(1 << NO_COLOUR)
     for index, direction in enumerate(COMPASS):
-        features.add("colour", 4.5, {f"ink_seen_{direction}": sight.ink[index]})
-        features.add("set", 5, {f"all_{direction}": palettes[index]})
+        features.add("colour", {f"ink_seen_{direction}": sight.ink[index]})
+        features.add("set", {f"all_{direction}": palettes[index]})
         if index < 4:
-            features.add("colour", 5.5, {f"change_{direction}": sight.change[index]})
-            features.add("number", 6, {f"run_{direction}": sight.to_change[index]})
-            features.add("number", 6, {f"gap_{direction}_odd": sight.to_ink[index] % 2 == 1})
+            features.add("colour", {f"change_{direction}": sight.change[index]})
+            features.add("number", {f"run_{direction}": sight.to_change[index]})
+            features.add("number", {f"gap_{direction}_odd": sight.to_ink[index] % 2 == 1})
     between = np.where(sight.ink == sight.ink[OPPOSITE_DIRECTIONS], sight.ink, NO_COLOUR)
     flanking = palettes & palettes[OPPOSITE_DIRECTIONS] & ~(1 << canvas.background)
     for name, group in SIGHT_GROUPS.items():
         ink, spans = sight.ink[group], np.bitwise_or.reduce(flanking[group], 0)
         lowest = np.where(spans > 0, np.log2(np.maximum(spans & -spans, 1)), NO_COLOUR).astype(np.int16)
-        features.add("colour", 4, {f"between_{name}": first_colour_of(between[group])})
+        features.add("colour", {f"between_{name}": first_colour_of(between[group])})
         features.add(
             "colour",
-            4.5,
             {f"ink_seen_{name}": closest_colour_of(ink, sight.to_ink[group]), f"flanked_{name}": lowest},
         )
-        features.add("number", 4, {f"inks_in_view_{name}": (ink != NO_COLOUR).sum(0)})
+        features.add("number", {f"inks_in_view_{name}": (ink != NO_COLOUR).sum(0)})
         sets = {
             f"view_{name}": np.bitwise_or.reduce(1 << ink, 0),
             f"all_{name}": np.bitwise_or.reduce(palettes[group], 0),
             f"flanks_{name}": spans,
         }
-        features.add("set", 4, sets)
-    features.add("set", 4.5, {"row_and_column": (palettes[0] | palettes[1]) & (palettes[2] | palettes[3])})
+        features.add("set", sets)
+    features.add("set", {"row_and_column": (palettes[0] | palettes[1]) & (palettes[2] | palettes[3])})
     runs = sight.to_change[0:4:2] + sight.to_change[1:4:2] + 1
     middles = sight.to_change[0:4:2] == sight.to_change[1:4:2]
     features.add(
         "number",
-        5,
         {"run_height": runs[0], "run_width": runs[1], "shorter_run": runs.min(0), "longer_run": runs.max(0)},
     )
-    features.add("number", 5, {"run_middles": middles.sum(0), "run_depth": sight.to_change.min(0)})
+    features.add("number", {"run_middles": middles.sum(0), "run_depth": sight.to_change.min(0)})
 
 
 def add_beams(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
@@ -133,13 +123,7 @@ def add_beams(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
         "dot": sight.first_marked(lone),
         "rarest": sight.first_marked(canvas.grid == canvas.colour("rarest_ink")),
     }
-    colour, distance = sight.first_marked(specks)
-    behind, ahead = sight.colour_at(distance + 1), sight.colour_at(np.maximum(distance - 1, 0))
-    backed = (behind != canvas.background) & (behind != NO_COLOUR)
-    fronted = (ahead != canvas.background) & (distance > 0)
-    beams["speck"] = colour, distance
-    beams["outward_speck"] = np.where(backed & ~fronted, colour, NO_COLOUR), distance
-    beams["inward_speck"] = np.where(fronted & ~backed, colour, NO_COLOUR), distance
+    beams["speck"] = sight.first_marked(specks)
     # A tip has its own colour behind it and nowhere else; a corner has it behind, but not beside the line.
     alike = (sight.seen[..., 0] == sight.colours[:-1]) & canvas.ink.ravel()
     tips, corners = alike & (alike.sum(0) == 1), alike & (alike[:4].sum(0) <= 2) & (alike[4:].sum(0) == 1)
@@ -150,34 +134,13 @@ def add_beams(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
     for source, (colour, distance) in beams.items():
         for name, group in list(SIGHT_GROUPS.items())[: 5 if source in ("dot", "rarest") else 2]:
             features.add(
-                "colour", 5, {f"{source}_beam_{name}": closest_colour_of(colour[group], distance[group])}
+                "colour", {f"{source}_beam_{name}": closest_colour_of(colour[group], distance[group])}
             )
 
 
 def add_view_upwards(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
     """Detail that is worth its cost in one direction only; rules that face any way reach the other three."""
-    objects = pieces_of(canvas, "objects")
-    if not objects.count:
-        return
-    traits, hits = piece_features(canvas, "objects").values, sight.cell_at(sight.to_ink)
-    owners = np.append(objects.labels.ravel(), -1)[hits]
-    for index, name in ((0, "up"), (1, "down"), (4, "up_left")):
-        found = owners[index] >= 0
-        features.add(
-            "number",
-            5,
-            {f"seen_{name}_{t}": traits[t][owners[index]] & found for t in ("largest", "smallest", "solid")},
-        )
-        features.add(
-            "number",
-            5,
-            {
-                f"seen_{name}_{t}": np.where(found, traits[t][owners[index]], -2)
-                for t in ("size", "tallness", "width")
-            },
-        )
-        features.add("number", 5, {f"gap_{name}": np.where(found, sight.to_ink[index], -2)})
-    gap, last = sight.to_ink, sight.lines.shape[2] - 1
+    hits, gap, last = sight.cell_at(sight.to_ink), sight.to_ink, sight.lines.shape[2] - 1
     depth = np.take_along_axis(np.pad(sight.to_change, ((0, 0), (0, 1))), hits, 1) + 1
     beyond = (sight.seen != canvas.background) & (np.arange(last + 1) >= (gap + depth)[..., None])
     views = {
@@ -187,23 +150,5 @@ def add_view_upwards(features: ItemFeatures, canvas: Canvas, sight: Sight) -> No
         "second_seen": sight.colour_at(np.where(beyond.any(2), beyond.argmax(2), last)),
     }
     for name, view in views.items():
-        features.add("colour", 5, {f"{name}_up": view[0], f"{name}_up_left": view[4]})
-    for side in (2, 3):
-        beside = np.append(sight.seen[side, :, 0], NO_COLOUR)[hits[0]]
-        features.add("colour", 5.5, {f"{list(COMPASS)[side]}_of_seen_up": beside})
-    features.add(
-        "number", 5, {"nearer_up_than_down": np.sign(gap[1] - gap[0]), "within_depth_up": gap[0] < depth[0]}
-    )
-    column = np.arange(canvas.grid.size) % canvas.grid.shape[1]
-    under_middle = (objects.left + objects.right)[owners[0]] == 2 * column
-    under_end = (objects.left[owners[0]] == column) | (objects.right[owners[0]] == column)
-    features.add(
-        "number",
-        5,
-        {"under_middle": under_middle & (owners[0] >= 0), "under_end": under_end & (owners[0] >= 0)},
-    )
-
-
-def add_sight_features(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
-    for add in (add_neighbours, add_rays, add_beams, add_view_upwards):
-        add(features, canvas, sight)
+        features.add("colour", {f"{name}_up": view[0], f"{name}_up_left": view[4]})
+    features.add("number", {"gap_up": gap[0], "nearer_up_than_down": np.sign(gap[1] - gap[0])})

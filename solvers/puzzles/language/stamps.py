@@ -187,8 +187,8 @@ def stamping_steps(situation: Situation) -> Iterator[ProgramStep]:
                 yield stamping_step(kind, key, stamps)
         for model in ("largest", "richest"):
             for places, paint in product(("others", "smallest"), ("as_it_is", "in_their_colour")):
-                yield step_calling(copy_onto_pieces, 10, kind, model, places, paint)
+                yield step_calling(copy_onto_pieces, kind, model, places, paint)
         if all(cut.traits["colours"].max() > 1 for cut in cuts):
             situation.charge(3000, 12)
-            for rank, freedom in enumerate(("upright", "turned", "scaled")):
-                yield step_calling(finish_copies, 9 + rank, kind, freedom)
+            for freedom in ("upright", "turned", "scaled"):
+                yield step_calling(finish_copies, kind, freedom)

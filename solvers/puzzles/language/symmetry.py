@@ -31,7 +31,7 @@ def self_overlaps(canvas: Canvas, unknown: int) -> tuple[Array, Array, Array]:
     spectra = np.array([np.fft.rfft2(turn(planes).transpose(2, 0, 1), size) for turn in GRID_TURNS.values()])
     products = spectra[0] * spectra.conj()
     sums = [spectra[0].sum(0) * spectra.sum(1).conj(), products.sum(1), products[:, 1:].sum(1)]
-    meet, agree, ink = np.rint(np.fft.irfft2(np.array(sums), size))
+    meet, agree, ink = np.rint(np.fft.irfft2(np.array(sums), size)).astype(np.float32)
     meet[0, 0, 0] = agree[0, 0, 0] = ink[0, 0, 0] = 0  # every grid matches itself unmoved
     return meet, agree, ink
 
@@ -138,13 +138,13 @@ def symmetry_steps(situation: Situation) -> Iterator[ProgramStep]:
     same_shape = situation.shapes_fit
     for colour in hole_colours(situation):
         situation.charge(1500, 9)
-        yield step_calling(fill_by_symmetry, 7, colour)
+        yield step_calling(fill_by_symmetry, colour)
         if not same_shape:
-            yield step_calling(hidden_patch, 7, colour)
+            yield step_calling(hidden_patch, colour)
     situation.charge(1500, 9)
     for overlays in (3, 7, 24):
-        yield step_calling(vote_by_symmetry if same_shape else repaired_cells, 9, overlays)
+        yield step_calling(vote_by_symmetry if same_shape else repaired_cells, overlays)
     if same_shape:
         situation.charge(1200, 6)
         for symmetry in COMPLETIONS:
-            yield step_calling(complete_figure, 9, symmetry)
+            yield step_calling(complete_figure, symmetry)

@@ -7,10 +7,10 @@ from itertools import compress
 import numpy as np
 
 from arcprio import Array
+from solvers.puzzles.evidence import EVIDENCE_NAMES, EvidenceCase, weigh_evidence
 from solvers.puzzles.grids import GridKey, grid_from_key
 from solvers.puzzles.tasks import Puzzle
 from solvers.results.attempts import MethodResults, StoredAttempt, TestInputId
-from solvers.results.selecting.evidence import EVIDENCE_NAMES, EvidenceCase, weigh_evidence
 
 CANDIDATE_FEATURES = ("verified", "confidence", *EVIDENCE_NAMES)
 LATER_ATTEMPT_STRENGTH = 0.6  # a method's first attempt has strength 1
@@ -44,7 +44,7 @@ def collect_ballots(
     ]
     evidence, placeholders = judge_offers(proposals, puzzles)
     stated = np.array([stated_features(voters) for _, _, voters in offers], float).reshape(-1, 2)
-    serious = ~placeholders | (stated[:, 0] > 0)  # a verified program's output is no placeholder
+    serious = ~placeholders | (stated[:, 0] > 0)  # a trusted program's output is no placeholder
     offers = list(compress(offers, serious))
     strengths: dict[tuple[int, int], float] = {}
     for candidate, (_, _, voters) in enumerate(offers):
@@ -78,11 +78,15 @@ def collect_proposals(
     return proposals
 
 
-def stated_features(voters: list[Voter]) -> tuple[bool, float]:
-    """What the methods say of a grid: is it verified, and how confident is the most confident?"""
-    verified, confidence = False, None
+def stated_features(voters: list[Voter]) -> tuple[float, float]:
+    """What the methods say of a grid: is it verified, and how confident is the most confident?
+
+    Fitting the training pairs counts for nothing if the method itself gives the grid even odds or less.
+    """
+    verified, confidence = 0.0, None
     for _, _, attempt in voters:
-        verified |= attempt.verified
+        if attempt.verified:
+            verified = max(verified, 1 if attempt.confidence is None else 2 * attempt.confidence - 1)
         if attempt.confidence is not None:
             confidence = max(confidence or 0, attempt.confidence)
     return verified, 0 if confidence is None else confidence - 0.5

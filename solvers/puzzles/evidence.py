@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from arcprio import Array
-from solvers.results.selecting.pair_traits import OFF_GRID, OUTPUT_PATTERN_KINDS, GridPair, measure_pairs
+from solvers.puzzles.pair_traits import OFF_GRID, OUTPUT_PATTERN_KINDS, GridPair, measure_pairs
 
 EVIDENCE_NAMES = (
     "wrong_size",
