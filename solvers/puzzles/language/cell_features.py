@@ -45,8 +45,8 @@ def add_colour_roles(features: ItemFeatures, canvas: Canvas) -> None:
 
 
 def add_positions(features: ItemFeatures, canvas: Canvas) -> None:
-    row, column = np.indices(canvas.grid.shape)
-    up, back = np.flipud(row), np.fliplr(column)
+    row, column = np.mgrid[: len(canvas.grid), : canvas.grid.shape[1]]
+    up, back = row[::-1], column[:, ::-1]
     features.add("number", {"diagonal_side": np.sign(row - column), "antidiagonal_side": np.sign(row - back)})
     axes = {"row": row, "column": column, "rows_below": up, "columns_after": back, "diagonal": row + column}
     features.add("number", {f"{name}_mod_{n}": axis % n for name, axis in axes.items() for n in (2, 3)})
