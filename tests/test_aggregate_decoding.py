@@ -42,7 +42,7 @@ def test_nesting_up_to_the_limit_and_brackets_in_strings_are_read():
 
 @pytest.mark.parametrize(
     "rows",
-    [None, [], [[]], [[None]], [[1], [1, 2]], [[0] * 256], [[0]] * 256, [[10]], [[-1]], [[1.5]], [["1"]],
+    [None, [], [[]], [[None]], [[1], [1, 2]], [[0] * 256], [[0]] * 256, [[10]], [[-1]], [[1.5]], [["a"]],
      ["12"], [1, 2],     [[[1]]], "words", {"a": 1}, [{}], [[float("nan")]], [[1e999]]],
 )  # fmt: skip
 def test_what_is_no_grid(rows):

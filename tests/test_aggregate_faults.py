@@ -142,6 +142,12 @@ def test_attempts_may_be_bare_lists_of_grids_but_a_lone_grid_is_not_misread(tmp_
     assert solved(document) == {"mine": 3} and IDS[0] in document["problems"][0]
 
 
+def test_colours_may_be_written_as_text(tmp_path):
+    grid = [[str(cell) for cell in row] for row in truth(PUZZLES, IDS[0])]
+    mine = write(tmp_path / "mine.json", {IDS[0]: [entry(grid)]})
+    assert solved(aggregate(mine, tasks=write_puzzles(tmp_path / "set", PUZZLES))) == {"mine": 1}
+
+
 def test_wide_grids_are_scored_and_submitted(tmp_path):
     rows = np.random.default_rng(0).integers(10, size=(3, 1, 90))
     pairs = [{"input": row.tolist(), "output": row[:, ::-1].tolist()} for row in rows]
@@ -190,6 +196,7 @@ A, B, C, D = IDS
         (f"id,num_tests,solved,time {A},1,0,0.4 {B},1,1,0.9", 2, {"t": 1}, "num_tests, time"),
         (f"id,fit,solved {A},1,0 {B},1,1", 2, {"t": 1}, "fit"),
         (f"id,a,b,solved {A},1,0,1 {B},0,0,0", 2, {"a": 1, "b": 0}, "solved"),
+        (f"task,a {A},1 {B}, {C}.,n/a", 3, {"a": 1}, "lacks 2 of 3"),
         (f"name,a crop,1 {A},1 {B},0 {C},0", 3, {"a": 1}, "crop"),
     ],
 )

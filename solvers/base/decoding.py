@@ -44,6 +44,8 @@ def parse_user_json(text: str, source: object) -> Any:
         document = USER_JSON_DECODER.decode(text)
     except RecursionError:
         raise ArcprioError(too_deep) from None
+    except MemoryError:
+        raise ArcprioError(f"{source}: too large for the memory at hand") from None
     except json.JSONDecodeError as error:
         raise ArcprioError(f"{source}: {describe_json_fault(error)}") from error
     except ValueError as error:

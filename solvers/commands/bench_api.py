@@ -62,7 +62,8 @@ def bench(
     if mistake := usage_mistake(labels, seeds, baseline, record, out):
         raise ArcprioError(mistake)
     specs = {label: AgentSpec(label, settings or {}).anchored() for label in labels}
-    source, limits = GameSource(games_dir, url), RunLimits(max_actions, minutes)
+    limits = RunLimits(max_actions, minutes)
+    source = GameSource(games_dir, url, limits.seconds)
     references = source.select(names := games.split() if isinstance(games, str) else list(games))
     for fault in () if names else source.faults.values():
         logging.getLogger("arcprio").warning(printable(f"Left out: {fault}"))

@@ -1,6 +1,7 @@
 """`games`: lists games, and downloads them for local play."""
 
 import json
+from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,10 @@ def practice_entries() -> list[GameEntry]:
 
 
 def local_entries(source: GameSource) -> list[GameEntry]:
-    entries = [game_entry(game.game_id, "local", game.baselines, game.tags) for game in source.local_games]
+    entries = [
+        game_entry(game.game_id, "local", game.baselines, game.tags) | {"folder": str(game.folder)}
+        for game in source.local_games
+    ]
     for fault in source.faults.values():
         click.echo(printable(f"Left out: {fault}"), err=True)
     return entries
@@ -85,10 +89,11 @@ def download_games(names: tuple[str, ...], games_dir: Path | None, url: str | No
 
 
 def format_game_entries(entries: list[GameEntry]) -> str:
+    copies = Counter(entry["game_id"] for entry in entries)
     rows = [
         [
             entry["game_id"],
-            entry["source"],
+            entry.get("folder", entry["source"]) if copies[entry["game_id"]] > 1 else entry["source"],
             entry["levels"] or "-",
             sum(entry["baselines"] or ()) or "-",
             ", ".join(entry["tags"]) or "-",

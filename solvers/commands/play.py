@@ -82,7 +82,7 @@ def play_command(
     """
     refuse_two_sources(games_dir, url)
     spec, limits = AgentSpec(agent, parse_settings(assignments)), RunLimits(max_actions, minutes)
-    reference = GameSource(games_dir, url).find(game)
+    reference = GameSource(games_dir, url, limits.seconds).find(game)
     job = RunJob(reference, spec, agent, seed, limits, disguise, load_weights, save_weights, record)
     display: AbstractContextManager[StepListener]
     display = watch_in_terminal(speed) if watch else run_progress(limits.actions)

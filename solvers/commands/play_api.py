@@ -49,5 +49,6 @@ def play(
         spec = ReadyAgentSpec(type(agent).__name__, settings or {}, agent)
     limits = RunLimits(max_actions, minutes)
     label = agent if isinstance(agent, str) else spec.name
-    job = RunJob(GameSource(games_dir, url).find(game), spec, label, seed, limits, disguise, *files)
+    reference = GameSource(games_dir, url, limits.seconds).find(game)
+    job = RunJob(reference, spec, label, seed, limits, disguise, *files)
     return asdict(job.play())

@@ -88,6 +88,16 @@ def disbelieved(what: str) -> None:
     logging.getLogger("arcprio").warning("Warning: ignored what the server sent: %s", what)
 
 
+def stated_score(account: dict[str, Any]) -> float | None:
+    score = account.get("score")
+    if not isinstance(score, int | float):
+        return None
+    if not 0 <= score <= MAX_LEVEL_SCORE:
+        disbelieved(f"a score of {score!s:.20}")
+        return None
+    return float(score)
+
+
 def find_run_on_card(card: dict[str, Any], game_id: str, guid: str | None) -> Scorecard | None:
     """The first run of the game under `guid`; None if the card does not hold it in a form we know."""
     try:
@@ -97,12 +107,10 @@ def find_run_on_card(card: dict[str, Any], game_id: str, guid: str | None) -> Sc
         level_actions = [bounded(run["level_actions"][level], MAX_SERVER_ACTIONS) for level in range(levels)]
         listed = run.get("level_baseline_actions")
         baselines = usable_baselines(listed)
-        score = None if listed and not baselines else float(run["score"])  # without baselines it says 0
-        if score is not None and not 0 <= score <= MAX_LEVEL_SCORE:
-            raise ImpossibleFigure(f"a score of {score:.3g}")
+        score = None if listed and not baselines else stated_score(run)  # without baselines it says 0
         actions = bounded(run["actions"], MAX_SERVER_ACTIONS)
         return Scorecard(score, actions, level_actions, baselines, won=run.get("state") == "WIN")
-    except (ImpossibleFigure, OverflowError) as error:
+    except ImpossibleFigure as error:
         disbelieved(f"a scorecard with {error}")
     except (StopIteration, LookupError, TypeError, ValueError, AttributeError):
         pass

@@ -34,6 +34,9 @@ class GameFiles:
     def open(self) -> Game:
         return LocalGame(self)
 
+    def files(self) -> list[Path]:
+        return [self.folder / "metadata.json", *self.folder.glob("*.py")]
+
     def locate_source(self) -> tuple[Path, str]:
         """The file and class: by the toolkit's rule (four letters of the id), then by the whole name."""
         stems = self.game_id[:4], self.game_id.split("-")[0]

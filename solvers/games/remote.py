@@ -149,8 +149,8 @@ class CardGame(Game):
 class RemoteGame(CardGame):
     """A game with a connection, a cookie jar and a scorecard of its own."""
 
-    def __init__(self, name: str, url: str | None = None) -> None:
-        client = ApiClient(url)
+    def __init__(self, name: str, url: str | None = None, seconds: float | None = None) -> None:
+        client = timely_client(url, seconds)
         super().__init__(client, find_listed_game(name, client.list_games(), client.name))
         self.is_open = False
 
@@ -169,6 +169,13 @@ class RemoteGame(CardGame):
             return self.account_on(self.card.close()) or account
         finally:
             self.client.close()
+
+
+def timely_client(url: str | None, seconds: float | None) -> ApiClient:
+    client = ApiClient(url)
+    if seconds:
+        client.deadline = time.monotonic() + seconds + LAST_REPLY_SECONDS
+    return client
 
 
 def find_listed_game(name: str, games: list[dict[str, Any]], server: str) -> dict[str, Any]:

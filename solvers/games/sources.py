@@ -26,12 +26,13 @@ GAME_SETS = {
 class RemoteAddress:
     game_id: str  # as the user wrote it, or as the server lists it
     url: str | None
+    seconds: float | None = None  # a run's limit, which bounds the look-up too
     kind = "remote"
 
     def open(self) -> Game:
         from solvers.games.remote import RemoteGame
 
-        return RemoteGame(self.game_id, self.url)
+        return RemoteGame(self.game_id, self.url, self.seconds)
 
 
 # Each can be pickled, and has `game_id`, `kind` and `open()`.
@@ -69,10 +70,12 @@ def find_metadata_files(folder: Path, depth: int = MAX_FOLDER_DEPTH) -> list[Pat
 class GameSource:
     """With `games_dir` the network is never used; with `url`, games on disk never are."""
 
-    def __init__(self, games_dir: str | Path | None = None, url: str | None = None) -> None:
+    def __init__(
+        self, games_dir: str | Path | None = None, url: str | None = None, seconds: float | None = None
+    ) -> None:
         if games_dir is not None and url is not None:
             raise ArcprioError("give either a folder of games or a URL, not both")
-        self.url, self.offline = url, games_dir is not None
+        self.url, self.offline, self.seconds = url, games_dir is not None, seconds
         self.folder: Path | None = None
         if url is None:
             self.folder = Path(games_dir or os.environ.get("ENVIRONMENTS_DIR") or DEFAULT_FOLDER)
@@ -96,9 +99,10 @@ class GameSource:
 
     @cached_property
     def remote_games(self) -> list[RemoteAddress]:
-        from solvers.games.api_client import ApiClient
+        from solvers.games.remote import timely_client
 
-        return [RemoteAddress(game["game_id"], self.url) for game in ApiClient(self.url).list_games()]
+        listed = timely_client(self.url, self.seconds).list_games()
+        return [RemoteAddress(game["game_id"], self.url, self.seconds) for game in listed]
 
     def find(self, name: str) -> GameReference:
         if recipe := find_practice_recipe(name):

@@ -26,8 +26,10 @@ def key_from_rows(rows: Any) -> GridKey | None:
             return None
         try:
             cells = b"".join(map(bytearray, rows))
-        except TypeError:  # array libraries write 3.0 for 3
-            cells = bytes(int(cell) if cell == int(cell) else 255 for row in rows for cell in row)
+        except TypeError:  # some write 3.0 or "3" for 3
+            if any(isinstance(row, str | dict) for row in rows):
+                return None
+            cells = bytes(int(cell) if float(cell) == int(cell) else 255 for row in rows for cell in row)
     except (TypeError, ValueError, OverflowError):
         return None
     return None if cells.translate(None, GRID_COLOURS) else bytes(widths) + cells

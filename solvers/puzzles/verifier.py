@@ -19,7 +19,7 @@ import numpy as np
 
 from arcprio import Array
 from solvers.base.child import Child, ChildFailed, ChildSilent
-from solvers.puzzles.grids import grid_from_rows
+from solvers.puzzles.grids import GRID_CELL_LIMIT, grid_from_rows
 from solvers.puzzles.tasks import Puzzle
 
 PROGRAM_SECONDS = 10.0
@@ -104,7 +104,7 @@ def run_program(source: str, puzzle: Puzzle) -> dict[str, Any]:
 def output_for(function: Callable[[Any], Any], grid: object) -> tuple[Rows | None, str]:
     try:
         output = np.asarray(function(grid))
-        if output.ndim != 2 or output.size > 900:
+        if output.ndim != 2 or output.size > GRID_CELL_LIMIT:
             return None, f"returned an array of shape {output.shape}, not a grid"
         return output.astype(float).tolist(), ""
     except BaseException as error:
@@ -126,7 +126,7 @@ def judge_program_report(report: dict[str, Any], puzzle: Puzzle, seconds: float)
             for index, (rows, error) in zip(range(count), report.get(part, ())):
                 grids[index] = grid_from_rows(rows)
                 if grids[index] is None:
-                    cause = error or "returned no grid of the colours 0 to 9, at most 30x30"
+                    cause = error or "returned no grid of the colours 0 to 9 within the size limit"
                     errors.append(f"{part} input {index + 1}: {cause}")
         return tuple(grids)
 

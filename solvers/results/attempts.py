@@ -35,6 +35,7 @@ class MethodResults:
     programs: dict[str, list[Path]] = field(default_factory=dict)
     costs: dict[str, float] = field(default_factory=dict)
     doubtful: set[str] = field(default_factory=set)  # labels of rows that may be totals, not puzzles
+    listed: set[str] = field(default_factory=set)  # puzzles that its table has a row for, perhaps a blank one
 
     def puzzle_ids(self) -> set[str]:
         return {*self.attempts, *self.verdicts, *self.programs}
@@ -62,6 +63,7 @@ class MethodResults:
         self.seconds.update(other.seconds)
         self.costs.update(other.costs)
         self.doubtful |= other.doubtful
+        self.listed |= other.listed
         return conflicts
 
     def renamed(self, new_ids: dict[str, str]) -> "MethodResults":

@@ -76,8 +76,8 @@ def input_files(jobs: Sequence[RunJob]) -> set[Path]:
     files = {job.load_weights for job in jobs}
     for agent in {job.label: job.agent for job in jobs}.values():
         files.update([*agent.source_files(), agent.weights_file])
-    for folder in {job.game.folder for job in jobs if isinstance(job.game, GameFiles)}:
-        files.update(folder.glob("*.py"))
+    for game in {job.game.game_id: job.game for job in jobs}.values():
+        files.update(game.files() if isinstance(game, GameFiles) else ())
     return set(filter(None, files))
 
 

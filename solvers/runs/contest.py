@@ -15,6 +15,7 @@ from solvers.base.decoding import MEGABYTE
 from solvers.base.errors import ServerUnreachable
 from solvers.base.machine import free_memory_bytes, usable_core_count
 from solvers.games.api_client import API_PATIENCE_SECONDS, ApiClient, ApiRefusal
+from solvers.games.api_replies import stated_score
 from solvers.games.game import Game
 from solvers.games.practice import PracticeRecipe
 from solvers.games.remote import CardGame, ServerCard
@@ -241,7 +242,7 @@ class Contest(Turns):
             final, outcome.is_closed = card.close(min(max(self.margin / 3, 3.0), CARD_CLOSING_SECONDS)), True
         except ArcprioError as error:
             outcome.errors.append(f"the scorecard {card.card_id} is still open: {error}")
-        outcome.score = final["score"] if isinstance(final.get("score"), int | float) else None
+        outcome.score = stated_score(final)
         for game, result in zip(games, outcome.results):
             if account := game.account_on(final):
                 result.adopt(account)

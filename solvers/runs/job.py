@@ -13,6 +13,7 @@ from arcprio import Agent, ArcprioError
 from solvers.agents import AgentSpec
 from solvers.base.files import refuse_overwriting
 from solvers.games.disguise import DisguisedGame
+from solvers.games.local import GameFiles
 from solvers.games.sources import GameReference
 from solvers.runs.loop import Run, RunResult, Step
 from solvers.runs.recorder import RunRecorder
@@ -51,6 +52,9 @@ class RunJob:
     save_weights: Path | None = None
     record: Path | None = None
 
+    def source_files(self) -> list[Path]:
+        return self.agent.source_files() + (self.game.files() if isinstance(self.game, GameFiles) else [])
+
     def build_agent(self) -> Agent:
         agent = self.agent.build(self.seed)
         if self.load_weights and not self.agent.weights_file:  # a variant's own settings win
@@ -61,9 +65,8 @@ class RunJob:
 
     def play(self, listen: Callable[[Agent], Iterable[StepListener]] = lambda agent: ()) -> RunResult:
         """Raises if the run cannot be set up. Later faults are reported in the result."""
-        agent_file = self.agent.name.rpartition(":")[0]
-        sources = [Path(agent_file).expanduser()] if agent_file else []
-        refuse_overwriting([self.record, self.save_weights], sources)
+        if self.record or self.save_weights:
+            refuse_overwriting([self.record, self.save_weights], self.source_files())
         refuse_overwriting([self.record], [self.load_weights, self.agent.weights_file])  # not save_weights
         with ExitStack() as stack:
             stack.enter_context(seeded_global_generators(self.seed))

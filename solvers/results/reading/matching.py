@@ -106,7 +106,7 @@ def input_counts_from_results(methods: Iterable[MethodResults]) -> dict[str, int
     """With no puzzles, the set is every puzzle that any method mentions, also one left out by --only."""
     counts: dict[str, int] = {}
     for method in methods:
-        judged = method.verdicts.keys() - method.doubtful
+        judged = (method.verdicts.keys() | method.listed) - method.doubtful
         for name in (*method.attempts, *judged, *filter(HEX_PUZZLE_ID.fullmatch, method.programs)):
             inputs = max(method.attempts.get(name) or [(0, 0)])[0] + 1
             counts[name] = max(counts.get(name, 1), inputs)

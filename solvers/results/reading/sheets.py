@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -61,8 +62,8 @@ def plain_heading(cell: str) -> str:
 def id_from_cell(cell: str) -> str | None:
     """None for a number in scientific notation, which many ids turn into. Lost zeros are put back later."""
     text = canonical_puzzle_id(re.sub(r"""^(?:'|="(?=.*"$))|"$""", "", cell))  # guards that keep ids text
-    if HEX_PUZZLE_ID.fullmatch(text):
-        return text
+    if HEX_PUZZLE_ID.fullmatch(typed := unicodedata.normalize("NFKC", text).removesuffix(".")):
+        return typed.lower()
     if re.fullmatch(r"[0-9]+(?:[.,][0-9]+)?[eE][+-][0-9]+|[0-9][.,][0-9]+[eE][0-9]+|[0-9]{9,}|inf", text):
         return None
     if re.fullmatch(r"[0-9]{1,3}(?:[,.'\s][0-9]{3})+", text):

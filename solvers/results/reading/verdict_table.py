@@ -212,12 +212,14 @@ def read_columns(
     }
     own, names = method_columns(shares, wanted)
     methods: dict[str | None, MethodResults] = {}
-    counted: set[int] = set()
+    filled = {line for cells in columns.values() for _, line, _ in cells} - totals
+    # A puzzle that no method answered still counts; a lone text may be a footnote.
+    counted = {line for line, label in labels.items() if line in filled or (label and label not in odd)}
+    puzzle_ids = {labels[line] for line in counted}
     for name in names:
         cells = [each for each in judged[name] if each[1] not in totals]
-        counted.update(line for _, line, _ in cells)
         method = methods[None if name == own else name] = read_verdict_column(cells, name, file, remarks)
-        method.doubtful = doubtful & method.verdicts.keys()
+        method.listed, method.doubtful = set(puzzle_ids), doubtful & puzzle_ids
     unread = [label or f"line {line}" for line, label in labels.items() if line not in counted]
     named_like_totals = [
         labels[line]
