@@ -54,7 +54,7 @@ class ScriptedModel:
             if not (step := re.search(r"moved [+-](\d+),[+-](\d+)", latest)):
                 return f"Which of these am I?\n/act {next(self.probes)}\n/grid"
             size = max(map(int, step.groups()))
-            name = re.search(rf"(\w+) {size}x{size} at", latest)[1]
+            name = re.search(rf"(\w+) {size}x{size} (at|to)", latest)[1]
             self.walker = Walker(int(re.search(rf"\b(\w) {name}[,.]", request["text"])[1], 16))
         if self.writes_code:
             start = "walker" if self.has_session else f"Walker({self.walker.colour})"

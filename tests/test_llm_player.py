@@ -1,11 +1,13 @@
 """The view that `llm` and `console` share, and `llm` against scripted models on loopback."""
 
 import base64
+import io
 import json
 import re
 import subprocess
 import time
 import zlib
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -13,11 +15,13 @@ from puzzle_support import chat_server
 from scripted_walker import ScriptedModel
 from support import ARCPRIO, run_cli
 
-from arcprio import PALETTE, Action, ArcprioError, play
+from arcprio import PALETTE, Action, ArcprioError, Observation, play
 from solvers.games.practice import find_practice_recipe
 from solvers.players import llm
+from solvers.players.console import Console
+from solvers.players.protocol import AgentStopped
 from solvers.players.replies import ACTION_NAMES, BadReply, commands_in, read_actions
-from solvers.players.view import describe_board, describe_change, describe_grid
+from solvers.players.view import describe_board, describe_change, describe_grid, describe_map
 
 WALK = find_practice_recipe("practice-walk").open()
 SOLUTIONS = [" ".join(ACTION_NAMES[key] for key in solution) for solution in WALK.solutions]
@@ -51,7 +55,12 @@ def board(*boxes):
         ([(8, 4, 9, 3, 2)], [(9, 4, 9, 3, 2)], "red 3x2 at 4,9 turned blue"),
         ([(8, 4, 9, 3, 2)], [(8, 20, 9, 2, 3)], "red 3x2 at 4,9 is now red 2x3 at 20,9"),
         ([(8, 4, 9, 3, 2)], [(9, 1, 1, 1, 1)], "red 3x2 at 4,9 vanished; blue 1x1 at 1,1 appeared"),
-        ([(8, 4, 9, 9, 2)], [(8, 4, 9, 7, 2)], "2x2 patch at 11,9 went red to white"),
+        ([(8, 4, 9, 9, 2)], [(8, 4, 9, 7, 2)], "red became white in 2x2 at 11,9"),
+        (
+            [(8, 4, 9, 3, 2), (9, 4, 8, 3, 1), (2, 10, 9, 1, 1)],
+            [(8, 9, 9, 3, 2), (9, 9, 8, 3, 1)],
+            "red 3x2 at 4,9 moved +5,+0 to 9,9, with blue 3x1 to 9,8; grey 1x1 at 10,9 was covered",
+        ),
         ([(8, 4, 9, 3, 2)], [(8, 4, 9, 3, 2)], "no change"),
     ],
 )
@@ -94,7 +103,7 @@ def test_a_model_that_reads_only_its_prompt_wins(writes_code):
 
 
 def test_a_batch_stops_at_a_cleared_level_and_at_a_death():
-    script = [f"/act {SOLUTIONS[0]} up up\n/act down", "/act up*100", "/act up"]
+    script = [f"/act {SOLUTIONS[0]} up up\n/act down", "/act" + " right left" * 50, "/act up"]
     result, requests = play_with(script, max_actions=5 + WALK.budgets[1] + 2)
     assert "LEVEL 1 CLEARED" in last_message(requests[1]) and "with 2 unplayed" in last_message(requests[1])
     assert "Level 2, 0 actions in" in last_message(requests[1])
@@ -104,10 +113,32 @@ def test_a_batch_stops_at_a_cleared_level_and_at_a_death():
     assert result["level_actions"] == [5] and result["fallback"] is None
 
 
+def test_a_batch_stops_against_a_wall_and_when_a_spent_bar_is_refilled(monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO("/act up*9\n/act up down*9\n"))
+    console, walker = Console(), [9, 9, 9, 9, 8, 7, 6, 5, 30]
+    for step, left in enumerate([32, 28, 24, 20, 16, 12, 6, 0, 32]):
+        frame = board((3, 16, 63, 32, 1), (11, 16, 63, left, 1), (8, 20, walker[step], 3, 3))
+        with pytest.raises(AgentStopped) if step == 8 else nullcontext():
+            console.act(Observation([frame], [1, 2]))
+    told = capsys.readouterr().out
+    assert (
+        "3. up: no change [yellow bar: 20 px, about 5 actions left]\nThe batch stopped there, with 6" in told
+    )
+    assert "from 0 to 32 px]\nTHE BAR RAN OUT" in told and "with 5 unplayed" in told
+
+
+def test_a_board_of_cells_is_mapped():
+    cells = np.random.default_rng(0).integers(16, size=(12, 12))
+    frame = np.pad(np.kron(cells, np.ones((5, 5), int)), ((1, 3), (4, 0))).astype(np.uint8)
+    title, header, *rows = describe_map(frame).splitlines()
+    assert "5x5 cells" in title and header.split()[1:3] == ["4", "9"] and rows[1].startswith("6 ")
+    assert [[int(digit, 16) for digit in row.split()[1:]] for row in rows] == cells.tolist()
+
+
 def test_notes_outlive_a_level_and_the_prompt_keeps_its_size():
     first = iter([f"/note reach the red one\n/act {SOLUTIONS[0]}"])
     _, requests = play_with(
-        lambda _: next(first, "words " * 900 + "\n/grid\n/act up*9"), prompt_characters=10_000
+        lambda _: next(first, "words " * 900 + "\n/grid\n/act" + " up down" * 4), prompt_characters=10_000
     )
     assert len(requests) > 40
     for request in requests[1:]:

@@ -1,14 +1,16 @@
 """Play as a dialogue: the game is told in words, and the player answers with commands."""
 
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from arcprio import RESET, Action, Array, GameState, Observation, needs_reset, offered_actions
+from solvers.players.bar import BudgetBar
 from solvers.players.protocol import Guest
 from solvers.players.replies import (
+    MAX_IN_VAIN,
     MAX_NOTE_CHARACTERS,
     BadReply,
     action_menu,
@@ -18,14 +20,14 @@ from solvers.players.replies import (
     read_numbers,
 )
 from solvers.players.view import (
-    COLOURS,
+    NO_CHANGE,
     clipped,
     describe_animation,
     describe_board,
     describe_change,
     describe_grid,
+    describe_map,
 )
-from solvers.scout.counter import CounterMask
 
 MAX_HISTORY = 500  # actions whose frames are kept
 
@@ -43,11 +45,11 @@ class Dialogue(Guest):
     """A subclass supplies `ask` and `show_picture`."""
 
     def __init__(self) -> None:
-        self.counter = CounterMask()
+        self.bar = BudgetBar()
         self.history: deque[Move] = deque(maxlen=MAX_HISTORY)
         self.news: list[str] = []  # what the player has yet to be told
         self.notes = self.reasoning = self.complaint = ""
-        self.actions = self.level_began = self.bad_replies = self.idle_replies = 0
+        self.actions = self.level_began = self.bad_replies = self.idle_replies = self.in_vain = 0
         self.is_astray = self.may_reset = False
         self.conversation = self.converse()
 
@@ -69,15 +71,16 @@ class Dialogue(Guest):
         return {"reasoning": self.reasoning.strip(), "notes": self.notes} if self.reasoning else {}
 
     def situation(self, board_characters: int = 100_000) -> str:
+        board = f"{describe_map(self.seen.frame)}Objects:\n{describe_board(self.seen.frame)}"
         return (
-            f"Level {self.seen.levels_completed + 1}, {self.actions - self.level_began} actions in. "
-            f"Objects:\n{clipped(describe_board(self.seen.frame), board_characters)}\n"
+            f"Level {self.seen.levels_completed + 1}, {self.actions - self.level_began} actions in.\n"
+            f"{clipped(board, board_characters)}\n"
             + (f"Your notes: {self.notes}\n" if self.notes else "")
             + f"Actions: {action_menu(offered_actions(self.seen))}."
         )
 
     def converse(self) -> Generator[Action, None, None]:
-        self.counter.begin_level(self.seen.frame)
+        self.bar.begin_level(self.seen.frame)
         while True:
             if needs_reset(self.seen):
                 yield from self.play_one(Action(RESET))
@@ -126,11 +129,11 @@ class Dialogue(Guest):
         raise BadReply("programs are not run here. Use /act.")
 
     def play_batch(self, text: str) -> Playing:
-        actions = read_actions(text, offered_actions(self.seen))
+        actions, self.in_vain = read_actions(text, offered_actions(self.seen)), 0
         for played, action in enumerate(actions, 1):
             if action.id == RESET and not self.may_reset:
                 self.news.append("The level is at its start already, so reset was left out.")
-            elif not (yield from self.play_one(action)):
+            elif not (yield from self.play_one(action)) or (self.in_vain >= MAX_IN_VAIN and actions[played:]):
                 if played < len(actions):
                     self.news.append(f"The batch stopped there, with {len(actions) - played} unplayed.")
                 return False
@@ -140,39 +143,37 @@ class Dialogue(Guest):
         before, self.is_astray = self.seen, False
         yield action
         self.actions, self.idle_replies = self.actions + 1, 0
-        after, label = self.seen, f"{self.actions}. {action_text(action)}:"
+        after, ending = self.seen, ""
         self.history.append(Move(self.actions, action, before.frame, after))
         has_cleared = after.levels_completed > before.levels_completed
         self.may_reset = action.id != RESET and not has_cleared and not self.is_astray
         if self.is_astray:
-            self.news.append(f"{label} the connection failed, and other actions may have been played.")
+            change, ending = "the connection failed.", "Other actions may have been played."
         elif action.id == RESET:
-            self.news.append(f"{label} the level restarted.")
-        elif not has_cleared:
-            self.news.append(f"{label} {self.describe(before.frame, action, after)}")
-        elif len(after.frames) > 1:
-            self.news.append(f"{label} {describe_change(before.frame, after.frames[-2])}")
+            change = "the level restarted."
+        elif has_cleared and len(after.frames) == 1:
+            change = "the next level appeared."
+        else:
+            frames = after.frames[:-1] if has_cleared else after.frames
+            change, ran_out = self.describe(before.frame, action, frames)
+            ending = "THE BAR RAN OUT and was refilled: you may have lost a life." * ran_out
         if has_cleared:
-            self.news.append(
-                f"LEVEL {after.levels_completed} CLEARED by action {self.actions}, {action_text(action)}. "
-                "Note what won it."
+            ending, self.level_began = (
+                f"LEVEL {after.levels_completed} CLEARED. Note what won it.",
+                self.actions,
             )
-            self.level_began = self.actions
-            self.counter.begin_level(after.frame)
+            self.bar.begin_level(after.frame)
         if after.state == GameState.GAME_OVER:
-            self.news.append("YOU DIED.")
-        return not (has_cleared or self.is_astray or after.state == GameState.GAME_OVER)
+            ending = "YOU DIED."
+        self.news.append(f"{self.actions}. {action_text(action)}: {change}\n{ending}".rstrip())
+        return not ending
 
-    def describe(self, before: Array, action: Action, outcome: Observation) -> str:
-        """The budget bar is told apart, so that an action which did nothing else says so."""
-        after = outcome.frame
-        self.counter.observe(before, action, after)
-        bar = self.counter.mask
-        text = describe_change(before, np.where(bar, before, after))
-        if len(ticks := before[bar & (before != after)]):
-            colour = np.bincount(ticks).argmax()
-            was, now = ((frame[bar] == colour).sum() for frame in (before, after))
-            text += f" [{COLOURS[colour]} bar: {was} to {now} px]"
-        if any(((frame != before) & (frame != after)).any() for frame in outcome.frames[:-1]):
-            text += f" [/animation shows more: {len(outcome.frames)} frames]"
-        return text
+    def describe(self, before: Array, action: Action, frames: Sequence[Array]) -> tuple[str, bool]:
+        """The change, with the budget bar told apart; and whether that ran out."""
+        after = frames[-1]
+        reading, ran_out = self.bar.read(before, action, after)
+        text = describe_change(before, np.where(self.bar.counter.mask, before, after))
+        self.in_vain = self.in_vain + 1 if text == NO_CHANGE else 0
+        if any(((frame != before) & (frame != after)).any() for frame in frames[:-1]):
+            reading += f" [/animation shows more: {len(frames)} frames]"
+        return text + reading, ran_out

@@ -38,7 +38,7 @@ A ```python block runs in a session that keeps its variables, for up to {PROGRAM
 what it prints. It has np; frame, the board as an array [y, x]; history, a list of moves with .number, \
 .action (id, x, y), .before, .outcome.frame, .outcome.frames and .outcome.levels_completed; segment(frame), \
 with .labels[y, x] and the arrays .colour, .area, .left, .top, .width, .height; and act("up left*3"), which \
-plays a batch and returns the new frame. A death or a cleared level stops the program."""
+plays a batch and returns the new frame. Whatever stops a batch stops the program."""
 
 
 class ModelLost(Exception):

@@ -8,6 +8,7 @@ from solvers.players.view import COLOURS
 
 ACTION_NAMES = ("reset", "up", "down", "left", "right", "use", "click", "undo")
 MAX_BATCH = 100
+MAX_IN_VAIN = 3  # actions in a row that change nothing
 MAX_NOTE_CHARACTERS = 2000
 
 RULES = f"""\
@@ -15,14 +16,15 @@ You are playing a video game whose rules and goal you must discover. Clear every
 as you can. Looking and thinking are free. Later levels build on what earlier ones teach.
 
 The board is 64x64 pixels; x,y counts right and down from 0,0. An object is a connected region of one \
-colour, given as colour, width x height, its shape unless it is a rectangle (rows of # and .), and the top \
-left corner of its box. A sprite may be several objects. A bar that shrinks at each action is a budget: \
-when it runs out, you die. Dying restarts the level.
+colour, given as colour, width x height, its shape unless it is a rectangle (rows of # and . if it is small; \
+/grid shows the rest), and the top left corner of its box. A sprite may be several objects. A bar that \
+shrinks as you act is a budget: when it runs out, you die or lose a life. Dying restarts the level.
 Colours: {", ".join(f"{number:x} {name}" for number, name in enumerate(COLOURS))}.
 
 Think in plain text, then give commands, each at the start of a line:
-/act up left*3 click 12,40    play a batch of up to {MAX_BATCH}; it stops at a death or a cleared level. \
-The keys' names are only their usual meanings. reset restarts the level, and costs an action
+/act up left*3 click 12,40*2  play a batch of up to {MAX_BATCH}. It stops at a death, a cleared level, or \
+{MAX_IN_VAIN} actions in a row that change nothing. The keys' names are only their usual meanings: use often \
+interacts or submits. reset restarts the level, and costs an action
 /grid                         every pixel; /grid 10,20 30,40 for the part between two corners
 /animation                    the last action, frame by frame; /animation 17 for action 17
 /picture                      the board as an image

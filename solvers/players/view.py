@@ -4,7 +4,7 @@ import struct
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +15,16 @@ COLOURS = (
     *("white", "silver", "grey", "slate", "charcoal", "black", "magenta", "pink"),
     *("red", "blue", "cyan", "yellow", "orange", "maroon", "green", "purple"),
 )
+NO_CHANGE = "no change"
 MAX_BOARD_LINES = 50
 MAX_PLACES = 16  # listed for one kind of object
 MAX_CHANGES = 10  # listed for one action
 MAX_STEPS = 40  # displacements tried, and objects looked for
 MAX_SHAPE_CELLS = 36  # of a shape that is spelt out
+MAX_ANIMATION_STEPS = 24
+MAX_UNASKED_ROWS = 20  # of a grid that is shown with every board
+PANEL_PIXELS = 5  # along the edges, where bars and panels ignore the lattice
+LEAST_LATTICE_FIT = 0.35  # the share of edges on it, beyond chance
 PICTURE_SCALE = 8
 
 
@@ -83,6 +88,11 @@ def describe_shape(thing: Thing) -> str:
     shape = thing.shape
     if shape.all():
         return ""
+    ys, xs = np.nonzero(~shape)
+    gap = Thing(0, int(xs.min()), int(ys.min()), int(np.ptp(xs)) + 1, int(np.ptp(ys)) + 1, b"")
+    if len(xs) == gap.width * gap.height and shape.size > 9:
+        margins = {gap.x, gap.y, thing.width - gap.x - gap.width, thing.height - gap.y - gap.height}
+        return " (outline)" if len(margins) == 1 else f" (less {gap.width}x{gap.height} at +{gap.x},+{gap.y})"
     edges = [np.flatnonzero(np.diff(shape, axis=axis).any(1 - axis)) + 1 for axis in (0, 1)]
     scale = int(np.gcd.reduce([*shape.shape, *edges[0], *edges[1]]))
     cells = shape[::scale, ::scale]
@@ -90,6 +100,29 @@ def describe_shape(thing: Thing) -> str:
         return f" ({thing.area} px)"
     rows = "/".join("".join(".#"[cell] for cell in row) for row in cells.tolist())
     return f" ({rows})" if scale == 1 else f" ({rows} in {scale}x{scale} cells)"
+
+
+def describe_map(frame: Array) -> str:
+    """The board in square cells, if most of its edges lie on such a lattice; or else its grid, if short."""
+    edges = [np.r_[0, (np.diff(frame, axis=axis) != 0).sum(1 - axis)] for axis in (0, 1)]
+    for counts in edges:
+        counts[:PANEL_PIXELS] = counts[1 - PANEL_PIXELS :] = 0
+    fits = []
+    for size in range(3, 9):
+        rows, columns = (np.bincount(np.arange(64) % size, counts) for counts in edges)
+        share = (rows.max() + columns.max()) / max(rows.sum() + columns.sum(), 1)
+        fits.append((share - 1 / size, size, int(rows.argmax()), int(columns.argmax())))
+    excess, size, top, left = max(fits)
+    if excess < LEAST_LATTICE_FIT:
+        grid = describe_grid(frame)
+        return f"Grid:\n{grid}\n" if grid.count("\n") <= MAX_UNASKED_ROWS + 1 else ""
+    xs = range(left, 65 - size, size)
+    lines = [f"Map, in {size}x{size} cells: the commonest colour, and * if there are others"]
+    lines.append("y\\x " + "".join(f"{x:<3}" for x in xs))
+    for y in range(top, 65 - size, size):
+        cells = [np.bincount(frame[y : y + size, x : x + size].ravel()) for x in xs]
+        lines.append(f"{y:<4}" + "".join(f"{c.argmax():x}{'*' * int(c.max() < size**2):<2}" for c in cells))
+    return "".join(f"{line.rstrip()}\n" for line in lines)
 
 
 def describe_board(frame: Array) -> str:
@@ -141,38 +174,42 @@ def describe_change(before: Array, after: Array) -> str:
                 movers.append(thing)
                 explain(thing, arrived)
         if movers:
-            others = f", with {abridged(movers[1:], 3, ', ')}" if movers[1:] else ""
+            rest = [f"{thing.kind} to {thing.x + dx},{thing.y + dy}" for thing in movers[1:]]
+            others = f", with {abridged(rest, 3, ', ')}" if rest else ""
             parts.append(f"{movers[0]} moved {dx:+},{dy:+} to {movers[0].x + dx},{movers[0].y + dy}{others}")
     for thing in gone[:MAX_STEPS]:
+        is_small = thing.area <= MAX_SHAPE_CELLS * 4
         recoloured = [other for other in new if other[1:] == thing[1:]]
         turned = [other for other in new if (other.colour, other.area) == (thing.colour, thing.area)]
-        if not thing.within(unexplained)[thing.shape].any():
-            continue  # a floor, which others have moved over
+        is_open = thing.within(unexplained)[thing.shape].any()  # unlike a floor that others moved over
         if recoloured:
             parts.append(f"{thing} turned {COLOURS[recoloured[0].colour]}")
             explain(thing, *recoloured)
-        elif len(turned) == 1 and ("#" in describe_shape(thing) or is_all_changed(thing)):
+        elif len(turned) == 1 and (is_all_changed(thing) or (is_open and is_small)):
             parts.append(f"{thing} is now {turned[0]}{describe_shape(turned[0])}")
             explain(thing, *turned)
         elif is_all_changed(thing):
-            parts.append(f"{thing} vanished")
+            parts.append(f"{thing} {'vanished' if is_open else 'was covered'}")
             explain(thing)
     for thing in sorted(filter(is_all_changed, new))[:MAX_STEPS]:
         parts.append(f"{thing}{describe_shape(thing)} appeared")
         explain(thing)
-    patches = things_in(np.where(unexplained, before.astype(int) * 16 + after, 0))
-    for patch in sorted(patches, key=lambda patch: -patch.area):
-        if patch.colour:
-            was, became = (COLOURS[colour] for colour in divmod(patch.colour, 16))
-            parts.append(f"{patch.width}x{patch.height} patch at {patch.x},{patch.y} went {was} to {became}")
-    return abridged(parts, MAX_CHANGES, "; ", "more changes") or "no change"
+    patches = defaultdict(list)
+    for patch in things_in(np.where(unexplained, before.astype(int) * 16 + after, 0)):
+        patches[divmod(patch.colour, 16)].append(f"{patch.width}x{patch.height} at {patch.x},{patch.y}")
+    for (was, became), places in patches.items():
+        if was != became:
+            parts.append(f"{COLOURS[was]} became {COLOURS[became]} in {abridged(places, 4, ', ')}")
+    return abridged(parts, MAX_CHANGES, "; ", "more changes") or NO_CHANGE
 
 
 def describe_animation(frames: Sequence[Array]) -> str:
-    """`frames` begins with the board before the action."""
-    changes = [(n, describe_change(frames[n - 1], frames[n])) for n in range(1, len(frames))]
-    lines = [f"frame {n}: {change}" for n, change in changes if change != "no change"]
-    return abridged(lines, MAX_BOARD_LINES, "\n", "more frames") or "No frame differs from the one before."
+    """`frames` begins with the board before the action. Of a long one, evenly spaced frames are told."""
+    differing = [0, *(n for n in range(1, len(frames)) if (frames[n] != frames[n - 1]).any())]
+    told = np.unique(np.linspace(0, len(differing) - 1, MAX_ANIMATION_STEPS + 1).astype(int))
+    pairs = pairwise(differing[n] for n in told)
+    lines = [f"frame {n}: {describe_change(frames[earlier], frames[n])}" for earlier, n in pairs]
+    return "\n".join(lines) or "No frame differs from the one before."
 
 
 def describe_grid(frame: Array, left: int = 0, top: int = 0, right: int = 63, bottom: int = 63) -> str:
