@@ -776,7 +776,18 @@ class GraphAgent(Agent):
         f = np.asarray(describe(segments, self.bars), float)
         if f.ndim != 2 or len(f) != len(segments):
             raise ArcprioError(f"segment_features gave shape {f.shape} for {len(segments)} segments")
+        if self.has_published_model and f.shape[1] != len(self.learner.feature_names):
+            raise ArcprioError(f"segment_features gave {f.shape[1]} columns: name each in feature_names")
         return f
+
+    @property
+    def has_published_model(self) -> bool:
+        return getattr(type(self.learner), "score", None) in (
+            Reinforce.score,
+            Mlp.score,
+            Sac.score,
+            Ppo.score,
+        )
 
     def assign_groups(self, screen: Screen, segments: Segments, f: Array) -> None:
         screen.regroup(np.concatenate([self.learner.groups(segments, f), np.zeros(len(screen.keys))]))
@@ -790,8 +801,7 @@ class GraphAgent(Agent):
         names = getattr(self.learner, "feature_names", FEATURE_NAMES)
         if names != FEATURE_NAMES:
             report["feature_names"] = list(names)
-        # Asking a user's own `score` might change its play.
-        if getattr(type(self.learner), "score", None) in (Reinforce.score, Mlp.score, Sac.score, Ppo.score):
+        if self.has_published_model:  # asking a user's own `score` might change its play
             scores = self.learner.score(np.eye(len(names) + 1, len(names)))  # each feature alone, then none
             report["weights"] = (scores[:-1] - scores[-1]).round(4).tolist()
         if self.chosen:

@@ -163,7 +163,8 @@ def convert_setting(name: str, value: Any, default: Any) -> Any:
         return SWITCH_WORDS[value.lower()] if isinstance(default, bool) else type(default)(value)
     except (KeyError, ValueError):
         wanted = {bool: "true or false", int: "a whole number"}.get(type(default), "a number")
-        raise ArcprioError(f"{name} must be {wanted}, not {value!r}") from None
+        hint = f"; to sweep, give bench --agents NAME:{name}={value}" if "," in value else ""
+        raise ArcprioError(f"{name} must be {wanted}, not {value!r}{hint}") from None
 
 
 def check_ranges(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:

@@ -7,14 +7,16 @@ import numpy as np
 from arcprio import Agent, ArcprioError, Array, Fomaml, GraphAgent
 from solvers.base.files import FileFormat
 
-LEARNER_WEIGHTS = FileFormat("arcprio-learner-weights", 1, "`play --save-weights`")
+LEARNER_WEIGHTS = FileFormat("arcprio-learner-weights", 1, "`train` or `play --save-weights`")
 MAX_LEARNER_WEIGHTS_BYTES = 200_000_000
 
 
 def learner_weights(agent: Agent) -> tuple[str, dict[str, Array]]:
     """The learner's name and its live arrays; an error if the agent has none."""
     if not isinstance(agent, GraphAgent) or not agent.learner.weights():
-        raise ArcprioError("this agent has no weights to save or load; the five learners do")
+        raise ArcprioError(
+            "this agent has no weights to save or load; the five learners do, and yours needs weights()"
+        )
     return type(agent.learner).__name__.lower(), agent.learner.weights()
 
 

@@ -19,6 +19,7 @@ class Colours:
     def score(self, f): return f @ self.worth.ravel()
     def weights(self): return {"worth": self.worth}
     def learn(self, f, reward):
+        if self.fault == "grow": return setattr(self, "weights", lambda: {"worth": np.ones(17)})
         self.worth += 0.1 * reward * f.reshape(2, 8)
         if self.fault: os._exit(3)
 """
@@ -35,12 +36,15 @@ def train(*arguments, cwd):
 
 
 def test_an_episode_that_clears_no_level_moves_fomaml_along_its_meta_gradient(tmp_path):
-    report, weights = train("practice-click", "--agent=fomaml", "--passes=1", "--max-actions=6", cwd=tmp_path)
+    report, weights = train(
+        "practice-click", "--agent=fomaml:learn_on_path=true", "--passes=1", "--max-actions=12", cwd=tmp_path
+    )
     assert report["passes"] == [{"episodes": 1, "levels_completed": 0, "moved": pytest.approx(0.05, 1e-3)}]
     seed, record = int(np.random.default_rng(0).integers(2**31)), tmp_path / "run.jsonl"
-    arcprio.play("practice-click", "fomaml", seed, max_actions=6, record=record)
+    arcprio.play("practice-click", "fomaml", seed, max_actions=12, record=record)
     told = [json.loads(line)["telemetry"] for line in record.read_text().splitlines()[1:]]
     f, reward = np.array([t["features"] for t in told[:-1]]), np.array([t["reward"] for t in told[1:]])
+    reward -= reward.cumsum() / np.arange(1, len(reward) + 1)
     s = 1 / (1 + np.exp(-f @ WARM_START))
     first_adam_step = 0.05 * np.sign((reward * s * (1 - s)) @ f)
     np.testing.assert_allclose(weights["meta"], WARM_START + first_adam_step, atol=1e-3)
@@ -78,6 +82,7 @@ def test_training_goes_on_from_saved_weights(tmp_path, learner):
         (["practice-click", "--agent=heuristic"], "no weights"),
         (["practice-walk", "--agent=fomaml"], "none of these games takes one"),
         (["practice-click", "--agent=mine.py:Colours:fault=yes"], "exit code 3"),
+        (["practice-click", "--agent=mine.py:Colours:fault=grow"], "changed its size"),
         (["practice-click", "--agent=ppo", "--max-actions=5"], "more --max-actions"),
         (["practice-click", "--agent=mine.py:Colours", "--out=mine.py"], "mine.py: exists"),
     ],

@@ -25,6 +25,9 @@ class Flat(arcprio.Reinforce):
     def segment_features(self, segments, mask):
         return segments.top
 
+class Unnamed(Wider, arcprio.Sac):
+    feature_names = arcprio.FEATURE_NAMES
+
 class Own:
     def __init__(self, weights="none"): self.given, self.features = weights, []
     def score(self, f): return f[:, 0]
@@ -104,3 +107,15 @@ def test_every_learner_takes_any_number_of_features(mine, learner, kind, count):
 
 def test_features_of_the_wrong_shape_are_named(mine):
     assert "segment_features gave shape" in arcprio.play("practice-click", f"{mine}:Flat")["error"]
+    assert "6 columns: name each" in arcprio.play("practice-click", f"{mine}:Unnamed")["error"]
+
+
+def test_a_bench_names_own_features_and_notices_retrained_weights(mine):
+    weights, out = mine.with_name("w.json"), mine.with_name("out")
+    learner = f"{mine}:Wider_fomaml"
+    arcprio.play("practice-click", learner, max_actions=1, save_weights=weights)
+    arcprio.bench("practice-click", f"{learner}:weights={weights}", 1, max_actions=9, out=out)
+    assert "nothing else" in (out / "report.html").read_text()
+    arcprio.play("practice-click", learner, max_actions=9, save_weights=weights)
+    with pytest.raises(arcprio.ArcprioError, match="other settings"):
+        arcprio.bench("practice-click", f"{learner}:weights={weights}", 1, max_actions=9, out=out)

@@ -3,14 +3,14 @@
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing, redirect_stdout
 from dataclasses import asdict
 from itertools import product
 from pathlib import Path
 from typing import Any
 
-from arcprio import ArcprioError
+from arcprio import FEATURE_NAMES, Agent, ArcprioError
 from solvers.agents import DEFAULT_AGENT, AgentSpec, list_variants
 from solvers.base.files import refuse_overwriting, write_atomically
 from solvers.base.pool import run_jobs
@@ -58,14 +58,14 @@ def bench(
 
     `show` is given that document first, even after Ctrl-C. Raises ArcprioError if no run can be played.
     """
-    labels = list_variants(agents if isinstance(agents, str) else ",".join(agents))
+    labels = list_variants(agents if isinstance(agents, str) else ",".join(map(str, agents)))
     if mistake := usage_mistake(labels, seeds, baseline, record, out):
         raise ArcprioError(mistake)
     specs = {label: AgentSpec(label, settings or {}).anchored() for label in labels}
     limits = RunLimits(max_actions, minutes)
     source = GameSource(games_dir, url, limits.seconds)
-    references = source.select(names := games.split() if isinstance(games, str) else list(games))
-    for fault in () if names else source.faults.values():
+    references = source.select(games := games.split() if isinstance(games, str) else list(games))
+    for fault in () if games else source.faults.values():
         logging.getLogger("arcprio").warning(printable(f"Left out: {fault}"))
     if len(labels) * len(references) * seeds > MAX_BENCH_RUNS:
         raise ArcprioError(f"a benchmark is limited to {MAX_BENCH_RUNS:,} runs")
@@ -79,9 +79,8 @@ def bench(
     for label, game, seed in product(labels, references, range(seeds)):
         recording = folder / run_file("recordings", label, game.game_id, seed) if folder and record else None
         work.append(RunJob(game, specs[label], label, seed, limits, disguise, weights, record=recording))
-    with redirect_stdout(sys.stderr):  # agents may print
-        for job in work[:: len(references) * seeds]:
-            job.build_agent()  # a misspelt agent is one error now, not a thousand failed runs
+    with redirect_stdout(sys.stderr):  # agents may print; a misspelt one is one error now, not one a run
+        names = {job.label: feature_names(job.build_agent()) for job in work[:: len(references) * seeds]}
 
     facts = {
         "games": len(references),
@@ -99,7 +98,7 @@ def bench(
                 write_replays(played, folder, jobs)
         finally:
             if played.runs:
-                document = write_reports(played, baseline or labels[0], facts, table, show)
+                document = write_reports(played, baseline or labels[0], facts, names, table, show)
     if all(run.result.error and not run.result.actions for run in played.finished):
         raise ArcprioError(f"no run could be played: {played.finished[0].result.error}")
     return document
@@ -115,6 +114,10 @@ def usage_mistake(
     if baseline and baseline not in labels:
         return f"--baseline must be one of --agents: {', '.join(labels)}"
     return "--record needs --out" if record and not out else None
+
+
+def feature_names(agent: Agent) -> Sequence[str]:
+    return getattr(getattr(agent, "learner", None), "feature_names", FEATURE_NAMES)
 
 
 def run_file(kind: str, label: str, game_id: str, seed: int) -> str:
@@ -156,6 +159,7 @@ def write_reports(
     played: Bench,
     baseline: str,
     facts: Mapping[str, object],
+    names: Mapping[str, Sequence[str]],
     table: Path | None,
     show: Callable[[dict[str, Any]], None],
 ) -> dict[str, Any]:
@@ -172,7 +176,7 @@ def write_reports(
         facts = {"Runs": f"{len(results):,} of {len(played.jobs):,}", **facts}
         write_atomically(out / "results.json", json.dumps(document) + "\n")
         write_atomically(out / "runs.csv", runs_csv(results))
-        write_atomically(out / "report.html", bench_page(played.finished, summary, facts, replays))
+        write_atomically(out / "report.html", bench_page(played.finished, summary, facts, replays, names))
     if table:
         write_atomically(table, runs_csv(results))
     return document

@@ -40,9 +40,9 @@ def format_training(training: Training) -> str:
     if training.without_clicks:
         lines.append(f"Left out, as they take no clicks: {' '.join(sorted(training.without_clicks))}")
     lines += [f"Failed, and not learned from: {failure}" for failure in describe_failures(training.failures)]
-    lines.append(
-        f"To use the weights: --agent {split_variant(training.template.label)[0]}:weights={training.out}"
-    )
+    settings = {**training.template.agent.settings, "weights": training.out}
+    name = split_variant(training.template.label)[0]
+    lines.append(f"To use the weights: --agent {name}" + "".join(f":{k}={v}" for k, v in settings.items()))
     return "\n".join([lines[0], *map(printable, lines[1:])])
 
 

@@ -6,7 +6,6 @@ from urllib.parse import quote
 
 import numpy as np
 
-from arcprio import FEATURE_NAMES
 from solvers.reports.bench_text import (
     AgentSummaries,
     bench_sections,
@@ -103,14 +102,14 @@ def levels_chart(results: Sequence[RunResult]) -> str:
     return line_chart(lines, "actions", "levels cleared, summed over games")
 
 
-def weights_chart(traces: Sequence[list[list[float]]]) -> str:
+def weights_chart(traces: Sequence[list[list[float]]], names: Sequence[str]) -> str:
     """The median over runs, in the band of the middle half. A run that has ended keeps its last value."""
     width = len(traces[0][0])
     tables = [np.array(trace) for trace in traces if all(len(row) == width for row in trace)]
     if not tables:
         return ""
     actions = np.linspace(1, max(table[-1, 0] for table in tables), CURVE_POINTS).tolist()
-    names = FEATURE_NAMES if width == 1 + len(FEATURE_NAMES) else [f"weight {n}" for n in range(1, width)]
+    names = names if width == 1 + len(names) else [f"weight {n}" for n in range(1, width)]
     lines = []
     for column, name in enumerate(names[:MAX_WEIGHT_LINES], 1):
         curves = [np.interp(actions, table[:, 0], table[:, column]) for table in tables]
@@ -119,12 +118,15 @@ def weights_chart(traces: Sequence[list[list[float]]]) -> str:
     return line_chart(lines, "actions", "weight")
 
 
-def weights_section(runs: Sequence[BenchRun]) -> str:
+def weights_section(runs: Sequence[BenchRun], names: Mapping[str, Sequence[str]]) -> str:
     traces: dict[str, list[list[list[float]]]] = {}
     for run in runs:
         if run.weights and len(run.weights[0]) > 1:
             traces.setdefault(run.result.agent, []).append(run.weights)
-    panels = [f"<div><h3>{escape(agent)}</h3>{weights_chart(own)}</div>" for agent, own in traces.items()]
+    panels = [
+        f"<div><h3>{escape(agent)}</h3>{weights_chart(own, names[agent])}</div>"
+        for agent, own in traces.items()
+    ]
     heading = (
         '<h2>Weights over time</h2><p class="note">The median over runs, and the middle half of them. '
         "For a network, a weight is what its feature adds to the score when it alone is 1.</p>"
@@ -133,7 +135,11 @@ def weights_section(runs: Sequence[BenchRun]) -> str:
 
 
 def bench_page(
-    runs: Sequence[BenchRun], summary: AgentSummaries, facts: Mapping[str, object], replays: Mapping[int, str]
+    runs: Sequence[BenchRun],
+    summary: AgentSummaries,
+    facts: Mapping[str, object],
+    replays: Mapping[int, str],
+    feature_names: Mapping[str, Sequence[str]],
 ) -> str:
     """`replays` has the path of a run's player, from this page, by the run's index."""
     results = [run.result for run in runs]
@@ -159,7 +165,7 @@ def bench_page(
         'bar its 95% interval over seeds.</p><div class="panels">',
         *(seed_dots_chart(results, summary, measure) for measure in BENCH_MEASURES),
         f"</div><h2>Levels against actions</h2>{levels_chart(results)}",
-        weights_section(runs),
+        weights_section(runs, feature_names),
     ]
     order = sorted(range(len(results)), key=lambda index: merit(results[index]))
     return html_page("Benchmark", body, STYLE, f"const worstFirst = {order};{SCRIPT}")

@@ -1,15 +1,12 @@
 """Agents x games x seeds, on this machine's cores or on a Dask cluster."""
 
-import os
-import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.agents import AgentSpec, parse_settings
 from solvers.base.child import ChildFailed
 from solvers.base.pool import run_jobs
 from solvers.games.local import GameFiles
@@ -18,15 +15,6 @@ from solvers.runs.job import RunJob
 from solvers.runs.supervisor import BenchRun, supervise_run
 
 MAX_BENCH_RUNS = 1_000_000
-
-
-def parse_agent_variant(label: str, shared: Mapping[str, str]) -> AgentSpec:
-    """`fomaml:eta=0.5:rate=0.1` or `mine.py:Mine:depth=2`. Its own settings win over the shared ones."""
-    name, *assignments = re.split(r":(?=[\w -]+=[^:]*(?::[\w -]+=[^:]*)*$)", label)
-    file, _, class_name = name.rpartition(":")
-    if file.lower().endswith(".py"):
-        name = f"{os.path.abspath(os.path.expanduser(file))}:{class_name}"  # a worker may be elsewhere
-    return AgentSpec(name, {**shared, **parse_settings(assignments)})
 
 
 @dataclass

@@ -54,7 +54,8 @@ def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
         "--load-weights": first.load_weights and file_fingerprint(first.load_weights),
     }
     for label, agent in {job.label: job.agent for job in jobs}.items():
-        settings[f"--set for {label}"] = dict(agent.settings)
+        weights = {"weights": file_fingerprint(agent.weights_file)} if agent.weights_file else {}
+        settings[f"--set for {label}"] = {**agent.settings, **weights}
         if files := agent.source_files():
             own, *imported = files
             settings[f"the code of {label}"] = file_fingerprint(own)

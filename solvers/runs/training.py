@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from arcprio import CLICK, Adam, Agent, ArcprioError, Array, GraphAgent
+from arcprio import CLICK, Adam, Agent, ArcprioError, Array, GraphAgent, Learner, Reinforce
 from solvers.base.files import refuse_overwriting
 from solvers.games.sources import GameReference
 from solvers.runs.bench import Bench
@@ -28,22 +28,46 @@ class Episode(RunJob):
 
     lesson: Path = Path()
 
+    def build_agent(self) -> Agent:
+        agent = super().build_agent()
+        if isinstance(agent, GraphAgent):
+            # A click on a known path always changes the state, so it would only flatter its features.
+            agent.learn_on_path &= "learn_on_path" in self.agent.settings
+            if isinstance(agent.learner, Reinforce):
+                subtract_baseline(agent.learner)
+        return agent
+
     def play(self, listen: Callable[[Agent], Iterable[StepListener]] = lambda agent: ()) -> RunResult:
-        agents: list[Agent] = []
+        agents: list[tuple[Agent, int]] = []
         offered: set[int] = set()
 
         def note_offer(step: Step) -> None:
             offered.update(step.observation.available_actions if step.observation else ())
 
         def attend(agent: Agent) -> list[StepListener]:
-            agents.append(agent)
+            agents.append((agent, len(flat_weights(agent))))
             return [note_offer, *listen(agent)]
 
         result = super().play(attend)
-        if CLICK in offered and not result.error and isinstance(agent := agents[0], GraphAgent):
+        agent, weight_count = agents[0]
+        if CLICK in offered and not result.error and isinstance(agent, GraphAgent):
+            if len(flat_weights(agent)) != weight_count:
+                raise ArcprioError("weights() changed its size in play, so episodes cannot be averaged")
             agent.learner.end_level()  # the level that the episode ends in teaches too
             save_learner_weights(agent, self.lesson)
         return result
+
+
+def subtract_baseline(learner: Learner) -> None:
+    """A linear model has no bias, so raw rewards would teach it how often clicks work, and not which do."""
+    learn, total, clicks = learner.learn, 0.0, 0
+
+    def learn_against_mean(f: Array, reward: float) -> None:
+        nonlocal total, clicks
+        total, clicks = total + reward, clicks + 1
+        learn(f, reward - total / clicks)
+
+    vars(learner)["learn"] = learn_against_mean
 
 
 @dataclass

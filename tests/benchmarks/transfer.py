@@ -46,9 +46,8 @@ def train(options):
     for learner in LEARNERS:
         weights = options.out / f"{learner.rpartition(':')[2]}.json"
         if not weights.exists():
-            # A click on a known path always changes the state, so it would only flatter its features.
-            agent, draft = f"{learner}:learn_on_path=false", weights.with_suffix(".draft")
-            arcprio(options, "train", "--games-dir", links, "--agent", agent, "--out", draft)
+            draft = weights.with_suffix(".draft")
+            arcprio(options, "train", "--games-dir", links, "--agent", learner, "--out", draft)
             draft.rename(weights)
         trained[learner] = f"{learner}:weights={weights}"
     return trained
