@@ -4,11 +4,12 @@ import json
 import time
 
 import pytest
-from puzzle_support import chat_server, completion
+from puzzle_support import chat_server, completion, flipped, made_up, write_puzzle
 
 from arcprio import ArcprioError
 from solvers.base import chat
 from solvers.base.chat import ChatClient, ChatSettings, RequestRejectedError, TokenLedger
+from solvers.commands.solve_api import solve
 
 
 @pytest.fixture(autouse=True)
@@ -101,3 +102,31 @@ def test_a_prompt_that_the_server_cut_short_gets_a_warning(tmp_path, caplog, cou
         for digit in "12":
             ask(client_of(url, tmp_path), f"{digit} " * 6000)
     assert caplog.text.count("cutting prompts short") == len(caplog.messages) == warnings
+
+
+def solving(folder, url, **options):
+    for seed, name in enumerate("ab"):
+        write_puzzle(folder / "tasks" / f"{name}.json", *made_up(flipped, seed))
+    asking = {"endpoint": url, "model": "m", "jobs": 1, "out": folder / "out"}
+    return solve(folder / "tasks", "zero-shot", **asking, **options)["methods"]["zero-shot"]
+
+
+def test_solve_names_the_option_when_thinking_is_cut_off_and_goes_on_with_more(tmp_path, capfd):
+    def model(request):
+        return "[[1]]" if len(seen) == 1 or request["max_tokens"] > 20_000 else completion("", "length")
+
+    with chat_server(model) as (url, seen):
+        assert solving(tmp_path, url, max_tokens=4096)["answered"] == 1
+        assert capfd.readouterr().err.count("a larger --max-tokens") == 1
+        again = solving(tmp_path, url)  # the default
+        assert (again["answered"], again["resumed"], len(seen)) == (2, 1, 3)
+        with pytest.raises(ArcprioError, match="--max-tokens was 32768"):
+            solving(tmp_path, url, max_tokens=100)
+
+
+def test_solve_does_not_mix_two_servers_unless_told_that_they_are_one(tmp_path):
+    with chat_server(lambda _: "[[1]]") as (first, _), chat_server([]) as (second, _):
+        solving(tmp_path, first)
+        with pytest.raises(ArcprioError, match=r"--endpoint was .* --same-server"):
+            solving(tmp_path, second)
+        assert solving(tmp_path, second, same_server=True)["resumed"] == 2

@@ -14,6 +14,7 @@ from servers import Reply, proxy_server, toolkit_server, write_tiny_game
 from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
 
 import arcprio
+from solvers.commands.solve_api import solve
 from solvers.games.api_client import ApiClient
 
 needs_full_device = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
@@ -82,6 +83,25 @@ def test_a_recording_never_overwrites_the_agent_or_the_game(tmp_path, target):
     with pytest.raises(arcprio.ArcprioError, match="write to another file"):
         arcprio.play("tiny", f"{tmp_path}/mine.py:Mine", games_dir=games, record=tmp_path / target)
     assert (tmp_path / target).read_text() == before
+
+
+def test_solve_and_aggregate_replace_only_their_own_submissions(tmp_path):
+    tasks, mine = ROOT / "docs/example/tasks/mirror.json", tmp_path / "results" / "mine.json"
+    for _ in range(2):
+        solve(tasks, "search", out=tmp_path / "out", seconds=1, jobs=1, submission=mine)
+    with pytest.raises(arcprio.ArcprioError, match="write to another file"):
+        arcprio.aggregate(mine.parent, submission=mine)
+    mine.write_text(json.dumps(json.loads(mine.read_text())))  # as any other method would save it
+    with pytest.raises(arcprio.ArcprioError, match="write to another file"):
+        solve(tasks, "search", out=tmp_path / "out", seconds=1, submission=mine)
+
+
+def test_solve_takes_wide_grids_and_gets_past_an_id_that_no_file_can_have(tmp_path):
+    pairs = [{"input": [[colour] + [0] * 89], "output": [[0] * 89 + [colour]]} for colour in (1, 2, 3, 4)]
+    puzzle = {"train": pairs[:3], "test": pairs[3:]}
+    (tmp_path / "x.json").write_text(json.dumps({"a" + "\u6f22" * 100: puzzle, "wide": puzzle}))
+    document = solve(tmp_path / "x.json", "search", out=tmp_path, seconds=20, jobs=1)
+    assert (len(document["skipped"]), document["methods"]["search"]["solved"]) == (1, 1)
 
 
 def test_bench_stops_when_its_agent_is_edited(tmp_path):

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from solvers.base.chat import DEFAULT_MAX_TOKENS
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import PositiveNumber
 from solvers.commands.solve_api import HALF_NAMES, SOLVE_METHOD_NAMES, SolveListener, WrongUsage, solve
@@ -76,6 +77,7 @@ PROGRAMS_SHOWN_UP_TO = 5  # puzzles
     help="What barc falls back on.  [default: marc]",
 )
 @click.option("--endpoint", metavar="URL", help="An OpenAI-compatible server; a key goes in $OPENAI_API_KEY.")
+@click.option("--same-server", is_flag=True, help="Resume although the address in --endpoint has moved.")
 @click.option("--model", metavar="NAME,...", help="The model to ask; mixture-of-agents can use several.")
 @click.option(
     "--samples", type=click.IntRange(1), default=8, metavar="N", help="Answers to ask for.  [default: 8]"
@@ -83,9 +85,9 @@ PROGRAMS_SHOWN_UP_TO = 5  # puzzles
 @click.option(
     "--max-tokens",
     type=click.IntRange(1),
-    default=4096,
+    default=DEFAULT_MAX_TOKENS,
     metavar="N",
-    help="The longest reply.  [default: 4096]",
+    help=f"The longest reply, thinking included.  [default: {DEFAULT_MAX_TOKENS}]",
 )
 @click.option("--token-budget", type=click.IntRange(0), metavar="N", help="Stop after paying for N tokens.")
 @click.option("--run-programs", is_flag=True, help="Run the code that a model writes. This is no sandbox.")

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from arcprio import ArcprioError
-from solvers.base.chat import ChatSettings, TokenLedger, chat_completions_url
+from solvers.base.chat import DEFAULT_MAX_TOKENS, ChatSettings, TokenLedger, chat_completions_url
 from solvers.base.files import refuse_overwriting, write_atomically
 from solvers.base.machine import usable_core_count
 from solvers.commands.aggregate_api import PathArgument, without_progress
@@ -31,6 +31,7 @@ from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS,
 from solvers.puzzles.schedule import Schedule, Turn
 from solvers.puzzles.tasks import PuzzleSet, load_puzzles
 from solvers.reports.text_table import printable
+from solvers.results.reading.discovery import refuse_stored_answers
 from solvers.results.selecting.selection import Choices, submission_text
 
 SOLVE_METHOD_NAMES = ["barc", *SEARCHES, "marc", *LANGUAGE_MODEL_METHODS]
@@ -38,6 +39,7 @@ HALF_NAMES = {
     "induction": [*SEARCHES, *LANGUAGE_MODEL_METHODS],
     "transduction": ["marc", *LANGUAGE_MODEL_METHODS],
 }
+OWN_SUBMISSION_START = re.compile(r'\{\t\t"')  # to `aggregate` it is a method's answers, and is kept
 FAILURES_BEFORE_GIVING_UP = 10  # with no puzzle finished
 
 
@@ -70,9 +72,10 @@ def solve(
     induction: str | None = None,
     transduction: str | None = None,
     endpoint: str | None = None,
+    same_server: bool = False,
     model: str | None = None,
     samples: int = 8,
-    max_tokens: int = 4096,
+    max_tokens: int = DEFAULT_MAX_TOKENS,
     token_budget: int | None = None,
     run_programs: bool = False,
     listener: SolveListener | None = None,
@@ -108,12 +111,14 @@ def solve(
     target = None if submission is None else Path(submission)
     answers = [plan.folder.file_of(puzzle) for plan in plans.values() for puzzle in found.puzzles.values()]
     refuse_overwriting([target], [*found.files, *answers, *map(Path, listed(method))])
+    if target:
+        refuse_stored_answers(target, OWN_SUBMISSION_START)
     for line in found.skipped:
         listener.warn(f"Skipped {line}")
     summaries: dict[str, Any] = {}
     with ExitStack() as stack:
         for plan in plans.values():
-            stack.enter_context(plan.folder.claimed(plan.settings()))
+            stack.enter_context(plan.folder.claimed(plan.settings(), same_server))
         ledger = TokenLedger(Path(stack.enter_context(TemporaryDirectory(prefix="arcprio-")), "tokens"))
         for label, plan in plans.items():
             paid, run = ledger.value, MethodRun(plan, found, ledger, jobs, scheduler, target, listener)
@@ -188,9 +193,7 @@ class MethodRun:
     def finish(self, schedule: Schedule) -> int:
         """Returns how many puzzles an earlier run had answered."""
         puzzles, seconds = self.found.puzzles, self.plan.seconds
-        self.documents = {
-            name: kept for name, each in puzzles.items() if (kept := self.plan.folder.finished(each))
-        }
+        self.documents = {name: kept for name, each in puzzles.items() if (kept := self.plan.finished(each))}
         resumed = len(self.documents)
         once = [(puzzle, seconds or 0) for name, puzzle in puzzles.items() if name not in self.documents]
         self.write_submission()
@@ -235,7 +238,7 @@ class MethodRun:
                     choices[name, test] = [
                         key for each in attempts_of(entry) if (key := key_from_rows(each["answer"]))
                     ]
-            write_atomically(self.submission, submission_text(choices))
+            write_atomically(self.submission, submission_text(choices, mark="\t\t"))
 
 
 def tally_answers(documents: dict[str, AnswerDocument], found: PuzzleSet) -> dict[str, Any]:

@@ -68,11 +68,16 @@ class AnswerFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def claimed(self, settings: dict[str, Any]) -> AbstractContextManager[None]:
+    def claimed(self, settings: dict[str, Any], same_server: bool = False) -> AbstractContextManager[None]:
+        def allows(name: str, was: Any, now: Any) -> bool:
+            return (name == "--max-tokens" and now > was) or (name == "--endpoint" and same_server)
+
         advice = "choose another --out or --name"
-        return ResumableFolder(self.path, ".settings.json", SOLVE_SETTINGS, "[!.]*.json", advice).claimed(
-            settings
+        advice += " (or give --same-server if only the server's address has moved)" * (
+            "--endpoint" in settings
         )
+        folder = ResumableFolder(self.path, ".settings.json", SOLVE_SETTINGS, "[!.]*.json", advice, allows)
+        return folder.claimed(settings)
 
     def file_of(self, puzzle: Puzzle) -> Path:
         return self.path / f"{puzzle.id}.json"

@@ -44,7 +44,19 @@ class SolvePlan:
             settings["--seconds"] = self.work_seconds(self.seconds) if self.seconds else "set by --minutes"
         if chat := self.chat:
             settings |= {"--model": chat.models, "--samples": chat.samples, "--max-tokens": chat.max_tokens}
+            settings["--endpoint"] = chat.url.partition("?")[0]  # a query may hold a key
         return settings
+
+    def finished(self, puzzle: Puzzle) -> AnswerDocument | None:
+        """The stored answers, unless a reply was cut off that may now be longer."""
+        document = self.folder.finished(puzzle)
+        if document and self.chat:
+            first = document[0]["attempt_1"]
+            # Release 0.1.0 did not say, but a blank answer may have that cause.
+            cut_off_at = first["metadata"].get("cut_off_at", None if first["answer"] else 0)
+            if isinstance(cut_off_at, int) and cut_off_at < self.chat.max_tokens:
+                return None
+        return document
 
 
 class PuzzleOutcome(NamedTuple):
@@ -64,6 +76,8 @@ def solve_puzzle(puzzle: Puzzle, seconds: float, plan: SolvePlan, tokens_paid: T
     if client:
         client.insist_on_a_reply(seconds)
         facts["usage"] = dict(client.usage)
+        facts["cut_off_at"] = client.settings.max_tokens if client.replies_cut_off else None
+        bench.excuses += ["replies were cut off at --max-tokens"] * bool(client.replies_cut_off)
     return answer_document(
         puzzle, answers, facts, "; ".join(bench.excuses) or "no program fits the training pairs"
     )

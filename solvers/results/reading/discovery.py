@@ -89,17 +89,17 @@ def find_results(
     return found
 
 
-def refuse_stored_answers(output: Path) -> None:
+def refuse_stored_answers(output: Path, own_start: re.Pattern[str] = OWN_OUTPUT_START) -> None:
     """A method's answers are kept even if this run does not read them, unless under Kaggle's file name."""
     if output.name != "submission.json" and os.path.isfile(output):
         reader = ResultsReader(Remarks(), set(), ())
-        if (reader.read_file(output) or reader.table_columns) and not is_own_output(output):
+        if (reader.read_file(output) or reader.table_columns) and not begins_with(output, own_start):
             raise ArcprioError(f"{output}: holds results that would be overwritten; write to another file")
 
 
-def is_own_output(file: Path) -> bool:
+def begins_with(file: Path, start: re.Pattern[str]) -> bool:
     with suppress(OSError), file.open(encoding="utf-8", errors="replace") as text:
-        return bool(OWN_OUTPUT_START.match(text.read(MEGABYTE)))
+        return bool(start.match(text.read(MEGABYTE)))
     return False
 
 
@@ -243,7 +243,7 @@ class ResultsReader:
         if STRAY_SUFFIXES.fullmatch(suffix) or PACKED_SUFFIXES.fullmatch(suffix):
             return None
         if self.is_output(file):
-            if is_own_output(file):
+            if begins_with(file, OWN_OUTPUT_START):
                 return None
             raise ArcprioError(
                 f"{file}: lies among the results, and no earlier run marked it as its output; "

@@ -106,10 +106,10 @@ def two_grids(grids: list[GridKey]) -> list[GridKey]:
     return ((grids or [EMPTY_ANSWER]) * 2)[:COUNTED_ATTEMPTS]
 
 
-def submission_text(choices: Choices) -> str:
+def submission_text(choices: Choices, mark: str = "\t") -> str:
     submission: dict[str, list[dict[str, object]]] = {}
     for (puzzle_id, _), grids in choices.items():
         first, second = (grid_from_key(grid).tolist() for grid in two_grids(grids))
         submission.setdefault(puzzle_id, []).append({"attempt_1": first, "attempt_2": second})
-    # The tab tells a later run that this file is its own output, and no method's answers.
-    return "{\t" + json.dumps(submission, separators=(",", ":"))[1:] + "\n"
+    # The blank mark tells a later run that this file is its own output.
+    return "{" + mark + json.dumps(submission, separators=(",", ":"))[1:] + "\n"
