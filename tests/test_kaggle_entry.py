@@ -127,6 +127,12 @@ def test_a_learners_weights_and_included_folders_are_carried(project):
     )
 
 
+def test_a_script_saved_on_windows_is_carried_as_bash_needs_it_and_a_models_name_is_no_file(project):
+    (project / "go.sh").write_bytes(b"\xef\xbb\xbfa\r\nb\r\n")
+    entry = Entry(AgentSpec("llm:model=agent/mine.py"), setup=project / "go.sh")
+    assert (entry.files, entry.setup) == ({"go.sh": b"a\nb\n"}, "go.sh")
+
+
 def test_an_entry_that_works_only_at_home_is_refused(project, tmp_path):
     agent = native_agent(project, "return (int(open('ke' + 'y.txt'[:5]).read()),)")
     (project / "key.txt").write_text("1")

@@ -1,6 +1,7 @@
 """What an entry carries beside the tool: the agent's modules, its data, and a script to run first."""
 
 import ast
+import codecs
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -56,9 +57,9 @@ class Entry:
             own.learn_folders()
             modules, folders, file = own.modules(), own.folders, str(own.file)
             files = [*modules, *files, *(data for module in modules for data in files_named_in(module))]
-        paths = {key: whole_path(value) for key, value in agent.settings.items() if not is_on_kaggle(value)}
-        paths = {key: path for key, path in paths.items() if path.parent != path and os.path.isfile(path)}
-        paths |= {key: path for key, value in agent.settings.items() if (path := whole_path(value)) in given}
+        named = {key: value for key, value in agent.settings.items() if file or key == "weights"}
+        paths = {key: whole_path(value) for key, value in named.items() if not is_on_kaggle(value)}
+        paths = {key: path for key, path in paths.items() if os.path.isfile(path) or path in given}
         files += filter(os.path.isfile, paths.values())
 
         used = [folder for folder in folders if any(file.is_relative_to(folder) for file in files)]
@@ -70,7 +71,10 @@ class Entry:
                 str(path) if is_on_kaggle(path) else Path(os.path.relpath(whole_path(path), here)).as_posix()
             )
 
-        self.files = {file.relative_to(root).as_posix(): content for file, content in read_all(files).items()}
+        contents = read_all(files)
+        if (script := whole_path(setup)) in contents:  # bash reads neither a BOM nor CRLF
+            contents[script] = contents[script].removeprefix(codecs.BOM_UTF8).replace(b"\r\n", b"\n")
+        self.files = {file.relative_to(root).as_posix(): content for file, content in contents.items()}
         self.folder = here.relative_to(root).as_posix()  # where the notebook stands among them
         self.setup = setup and there(setup)
         name = f"{there(file)}:{class_name}" if file.lower().endswith(".py") else agent.name

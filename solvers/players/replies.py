@@ -49,7 +49,7 @@ def commands_in(reply: str) -> list[tuple[str, str]]:
     """Each name with the rest of its line. A block of Python is the command `python`."""
     return [
         ("python", found["code"]) if found["name"] is None else (found["name"].lower(), found["rest"].strip())
-        for found in COMMAND.finditer(reply.replace("\r\n", "\n"))
+        for found in COMMAND.finditer(re.sub(r"\r\n?", "\n", reply))
     ]
 
 
