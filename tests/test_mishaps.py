@@ -1,6 +1,7 @@
 """Ordinary mishaps and unruly servers: no work is lost or mixed, limits hold, and a failure is one line."""
 
 import json
+import math
 import os
 import signal
 import socketserver
@@ -9,13 +10,19 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 
+import numpy as np
 import pytest
+from puzzle_support import made_up
 from servers import Reply, proxy_server, toolkit_server, write_tiny_game
 from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
 
 import arcprio
 from solvers.commands.solve_api import solve
 from solvers.games.api_client import ApiClient
+from solvers.puzzles.budget import WorkBudget
+from solvers.puzzles.candidates import PuzzleView
+from solvers.puzzles.cell_network import CellNetwork
+from solvers.puzzles.transduction import network_answers
 
 needs_full_device = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 BUMPER = "class Mine:\n    def act(self, observation):\n        return (1,)\n"
@@ -102,6 +109,19 @@ def test_solve_takes_wide_grids_and_gets_past_an_id_that_no_file_can_have(tmp_pa
     (tmp_path / "x.json").write_text(json.dumps({"a" + "\u6f22" * 100: puzzle, "wide": puzzle}))
     document = solve(tmp_path / "x.json", "search", out=tmp_path, seconds=20, jobs=1)
     assert (len(document["skipped"]), document["methods"]["search"]["solved"]) == (1, 1)
+
+
+def test_no_network_is_begun_after_the_deadline_on_25_large_noisy_pairs(monkeypatch):
+    puzzle, _ = made_up(lambda rng: rng.integers(10, size=(2, 30, 30)), pairs=25)
+    budget, trainings = WorkBudget(1e6, math.inf), []
+
+    def train_until_the_deadline(*_):
+        trainings.append(1)
+        budget.deadline = 0
+
+    monkeypatch.setattr(CellNetwork, "train", train_until_the_deadline)
+    assert network_answers([PuzzleView(puzzle)], budget, np.random.default_rng(0)) == []
+    assert len(trainings) == 1
 
 
 def test_bench_stops_when_its_agent_is_edited(tmp_path):

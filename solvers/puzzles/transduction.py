@@ -1,6 +1,7 @@
 """Transduction: a small network is trained on one puzzle's own pairs, and predicts each output cell."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,8 @@ class PuzzleTrainer:
         return [entry for entry in self.encoded if not recipe.upright or entry[0].turn == "identity"]
 
     def fit(self, recipe: TrainingRecipe, left_out: int | None) -> CellNetwork:
+        if self.budget.out_of_time:  # on a large puzzle even an untrained network takes long to make
+            raise TimeoutError
         grids = [
             grids[pair]
             for _, grids in self.views_for(recipe)
@@ -101,4 +104,7 @@ def network_answers(
         if grids is None:
             break
         encoded.append((view, grids))
-    return list(PuzzleTrainer(encoded, budget, rng).answers()) if encoded else []
+    answers: list[CandidateAnswer] = []
+    with suppress(TimeoutError):
+        answers.extend(PuzzleTrainer(encoded, budget, rng).answers() if encoded else ())
+    return answers
