@@ -42,7 +42,7 @@ PROGRAM = "def transform(grid):\n    return [row[::-1] for row in grid]\n"
 def describe(name, value):
     """A call keeps working if its arguments keep their names and places, and the optional stay so."""
     print(name)
-    if name != "Array" and callable(value) and not {str, Exception} & set(getattr(value, "__mro__", ())):
+    if callable(value) and not {str, Exception} & set(getattr(value, "__mro__", ())):
         for place, each in enumerate(inspect.signature(value).parameters.values()):
             print(name, "takes", each.name, *[f"at {place}"] * (each.kind != each.KEYWORD_ONLY))
             if each.default is not each.empty:
@@ -50,13 +50,14 @@ def describe(name, value):
 
 
 def names():
+    print("Array" if arcprio.Array else "")  # an alias of NumPy's
     lazy = {name: getattr(arcprio, name) for name in ("play", "aggregate")}
     elsewhere = {each.__name__: each for each in (AgentSpec, FrameworkAdapter, toolkit_action)}
     for name, value in (vars(arcprio) | lazy | elsewhere).items():
         is_imported = inspect.ismodule(value) or not re.match(
             "arcprio|solvers", getattr(value, "__module__", "arcprio")
         )
-        if not name.startswith("_") and (name == "Array" or not is_imported):
+        if not name.startswith("_") and not is_imported:
             describe(name, value)
             for member in [key for key in dir(value) if key[0] != "_"] * inspect.isclass(value):
                 if not hasattr(str, member) and not hasattr(tuple, member) and not hasattr(Exception, member):
