@@ -28,7 +28,7 @@ except ModuleNotFoundError:
         raise
     raise SystemExit(_INSTALL_ADVICE.format("NumPy")) from None
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 Array = NDArray[Any]
 

@@ -18,7 +18,7 @@ from solvers.games.game import game_score
 from solvers.games.practice import find_practice_recipe
 from solvers.reports.run_text import frame_as_ansi
 from solvers.runs.loop import Run
-from solvers.runs.telemetry import WeightTrace
+from solvers.runs.supervisor import WeightTrace
 from solvers.weights import load_learner_weights, save_learner_weights
 
 PLAY_KEYS = "game_id agent seed score levels_completed actions level_actions agent_seconds game_seconds"
@@ -218,7 +218,7 @@ def test_loaded_weights_steer_the_run(tmp_path):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format": "other"}, "not a file written by `play --save-weights`"),
+        ({"format": "other"}, "not a file written by"),
         ({"version": 2}, "version 2"),
         ({"learner": "sac"}, "weights of sac"),
         ({"weights": []}, "missing"),

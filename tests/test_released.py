@@ -85,6 +85,11 @@ def test_a_bench_folder_is_reported_whole(stored):
     assert "fomaml:eta=1" in (stored / "bench/report.html").read_text()
 
 
+def test_a_bench_folder_takes_no_runs_from_changed_agents(stored):
+    document(*BENCH, "--seeds=1")
+    assert_one_line_error(run_cli(*BENCH, "--seeds=2"), 'the release of arcprio was "0.1.0"')
+
+
 def test_a_later_releases_run_is_not_played_over(stored):
     file = next(stored.glob("bench/runs/*.json"))
     file.write_text(json.dumps(read(file) | {"version": 99}))

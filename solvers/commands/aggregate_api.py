@@ -13,7 +13,7 @@ from solvers.base.decoding import MEGABYTE, read_user_text
 from solvers.base.files import refuse_overwriting, write_atomically
 from solvers.puzzles.grids import GridKey
 from solvers.puzzles.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
-from solvers.reports.aggregate_csv import aggregation_csv
+from solvers.reports.aggregate_text import aggregation_csv
 from solvers.results.attempts import (
     COUNTED_ATTEMPTS,
     MethodResults,

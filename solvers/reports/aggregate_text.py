@@ -1,9 +1,11 @@
-"""An aggregation's tables and sentences, worded once for the terminal and for the HTML page."""
+"""An aggregation's tables and sentences, worded once for the terminal and the HTML page, and its CSV."""
 
 from typing import Any
 
+from solvers.reports.spreadsheets import csv_text
 from solvers.reports.text_table import format_table, printable
 from solvers.results.attempts import count_of, some_names
+from solvers.results.scoring.summary import Aggregation
 
 TextTable = tuple[list[str], list[list[str]]]  # header, rows
 
@@ -126,3 +128,17 @@ def aggregation_remarks(document: dict[str, Any]) -> list[str]:
         if len(remarks) > REMARKS_SHOWN:
             lines.append(f"{label}: {len(remarks) - REMARKS_SHOWN} more; --json lists them all")
     return lines
+
+
+def aggregation_csv(result: Aggregation) -> str:
+    """A row a puzzle and a column a method, which `aggregate` reads back.
+
+    A cell is the share of the puzzle's test inputs that are right, or empty where that is unknown.
+    """
+    columns = [standing.shares for standing in result.standings.values()]
+    selected = result.selected.shares if result.selected else {}
+    rows = []
+    for puzzle_id in result.table.input_counts:
+        shares = [column.get(puzzle_id) for column in columns]
+        rows.append([puzzle_id, *shares, float(1 in shares) if columns else None, selected.get(puzzle_id)])
+    return csv_text(["task", *result.standings, "union", "selected"], rows)

@@ -89,10 +89,10 @@ def is_remote(job: RunJob) -> bool:
 def resumed_bench(jobs: Sequence[RunJob], out: Path | None, retry_failed: bool = False) -> Iterator[Bench]:
     """Holds `out` against other commands, and starts from the runs that it already has."""
     folder = BenchFolder(out) if out else None
-    with folder.claimed(jobs) if folder else nullcontext():
-        bench = Bench(jobs, folder)
-        for index, job in enumerate(jobs):
-            run = folder.load(job) if folder else None
-            if run and not (run.result.error and retry_failed) and not recording_failed(job, run):
-                bench.runs[index] = run
-        yield bench
+
+    def kept(job: RunJob) -> BenchRun | None:
+        run = folder.load(job) if folder else None
+        return None if not run or (run.result.error and retry_failed) or recording_failed(job, run) else run
+
+    with folder.claimed(jobs, adds_runs=not all(map(kept, jobs))) if folder else nullcontext():
+        yield Bench(jobs, folder, {index: run for index, job in enumerate(jobs) if (run := kept(job))})

@@ -47,7 +47,6 @@ def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
     """All that must not change between the runs of one folder. Agents, games and seeds may be added."""
     first = jobs[0]
     settings: dict[str, Any] = {
-        "the release of arcprio": __version__,
         "--max-actions": first.limits.actions,
         "--minutes": first.limits.minutes,
         "--disguise": first.disguise,
@@ -77,10 +76,11 @@ class BenchFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def claimed(self, jobs: Sequence[RunJob]) -> AbstractContextManager[None]:
-        return ResumableFolder(self.path, "bench.json", BENCH_SETTINGS, "runs/*.json").claimed(
-            bench_settings(jobs)
-        )
+    def claimed(self, jobs: Sequence[RunJob], adds_runs: bool) -> AbstractContextManager[None]:
+        """Any release may report a folder, but only the one that began it may add runs."""
+        release = {"the release of arcprio": __version__} if adds_runs else {}
+        folder = ResumableFolder(self.path, "bench.json", BENCH_SETTINGS, "runs/*.json")
+        return folder.claimed(bench_settings(jobs) | release)
 
     def run_path(self, job: RunJob) -> Path:
         return self.path / "runs" / f"{run_file_stem(job.label, job.game.game_id, job.seed)}.json"

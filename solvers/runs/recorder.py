@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 from arcprio import CLICK, Agent, ArcprioError, Array, Observation
+from solvers.base.user_code import describe_exception
 from solvers.runs.loop import Step
-from solvers.runs.telemetry import telemetry_of
 
 RECORDING_VERSION = 1
 
@@ -49,6 +49,14 @@ def strict_json(document: Any) -> str:
     except ValueError:
         loose = json.dumps(document, default=plain_json_value)
         return strict_json(json.loads(loose, parse_constant=lambda _: None))
+
+
+def telemetry_of(agent: Agent, step: Step) -> dict[str, Any]:
+    """Empty for the opening reset, and for an action that the loop sent to recover a lost reply."""
+    try:
+        return dict(agent.telemetry() or {}) if step.chosen_by_agent else {}
+    except Exception as error:
+        raise ArcprioError(f"agent {step.result.agent} failed: {describe_exception(error)}") from error
 
 
 class RunRecorder:

@@ -13,12 +13,13 @@ from solvers.base.user_code import describe_exception
 from solvers.games.local import require_engine
 from solvers.runs.job import RunJob
 from solvers.runs.loop import RunResult, Step
-from solvers.runs.telemetry import WeightTrace
+from solvers.runs.recorder import telemetry_of
 
 LOCAL_STALL_SECONDS = 30.0
 REMOTE_STALL_SECONDS = 600.0  # a server may ask for long waits
 RUN_START_SECONDS = 120.0
 SCORECARD_CLOSING_SECONDS = 15.0
+WEIGHT_TRACE_ROWS = 64
 
 
 @dataclass
@@ -29,6 +30,25 @@ class BenchRun:
     @classmethod
     def unplayed(cls, job: RunJob) -> "BenchRun":
         return cls(RunResult(job.game.game_id, job.label, job.seed))
+
+
+class WeightTrace:
+    """Samples a learner's weights into `rows`, ever more thinly, so that any run fits in 64."""
+
+    def __init__(self, agent: Agent, rows: list[list[float]]) -> None:
+        self.agent, self.rows, self.stride = agent, rows, 1
+        self.has_weights = True
+
+    def __call__(self, step: Step) -> None:
+        if not self.has_weights or not step.chosen_by_agent or (step.result.actions - 1) % self.stride:
+            return
+        weights = telemetry_of(self.agent, step).get("weights")
+        if not isinstance(weights, list) or not all(isinstance(weight, int | float) for weight in weights):
+            self.has_weights = False
+        elif all(abs(weight) < 1e100 for weight in weights):  # not once they have diverged
+            self.rows.append([step.result.actions, *weights])
+            if len(self.rows) > WEIGHT_TRACE_ROWS:
+                self.rows[:], self.stride = self.rows[::2], 2 * self.stride
 
 
 def play_and_report(pipe: Any, job: RunJob) -> None:
