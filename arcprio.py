@@ -847,6 +847,7 @@ def make_agent(name: str, seed: int | np.random.Generator = 0, **parameters: Any
 _ELSEWHERE = {
     "play": "solvers.commands.play_api",
     "bench": "solvers.commands.bench_api",
+    "solve": "solvers.commands.solve_api",
     "aggregate": "solvers.commands.aggregate_api",
     "AgentSpec": "solvers.agents",
     "Scout": "solvers.scout.agent",
