@@ -14,7 +14,7 @@ from solvers.commands.solve_api import solve
 
 @pytest.fixture(autouse=True)
 def no_waiting(monkeypatch):
-    monkeypatch.setattr(chat, "CHAT_FIRST_WAIT_SECONDS", 0)
+    monkeypatch.setattr(chat, "FIRST_WAIT_SECONDS", 0)
 
 
 def client_of(url, folder, max_tokens=8192, budget=None):

@@ -24,12 +24,12 @@ if TYPE_CHECKING:
     from solvers.base.http import Reply, Server
 
 CHAT_KEY_VARIABLE = "OPENAI_API_KEY"
-CHAT_CACHE_VERSION = 1
-CHAT_CONNECT_SECONDS = 10.0
-CHAT_FIRST_WAIT_SECONDS = 0.5
-CHAT_LONGEST_WAIT_SECONDS = 60.0
-CHAT_RETRIES = 3  # after a fault; waiting out a rate limit is bounded only by the puzzle's time
-CHAT_REPLY_LIMIT = 8 * MEGABYTE
+CACHE_VERSION = 1
+CONNECT_SECONDS = 10.0
+FIRST_WAIT_SECONDS = 0.5
+LONGEST_WAIT_SECONDS = 60.0
+RETRIES = 3  # after a fault; waiting out a rate limit is bounded only by the puzzle's time
+REPLY_LIMIT = 8 * MEGABYTE
 DEFAULT_MAX_TOKENS = 32_768  # a reasoning model may think for most of these before it writes a word
 KEYED_MAX_TOKENS = 4096  # in every cache key, so that raising the limit buys only what was cut off
 LEAST_FITTED_TOKENS = 1024
@@ -116,7 +116,7 @@ def chat_completions_url(endpoint: str) -> str:
     return parts._replace(path=f"{path}/chat/completions", fragment="").geturl()
 
 
-def parse_chat_reply(body: bytes, prompt: str) -> ChatReply | None:
+def parse_reply(body: bytes, prompt: str) -> ChatReply | None:
     """None if this is no chat completion. If the server counts no tokens, two characters make one."""
     try:
         document = json.loads(body)
@@ -189,9 +189,7 @@ class ChatClient:
         return reply
 
     def cache_file(self, request: dict[str, Any], limit: int) -> Path:
-        question = json.dumps(
-            [CHAT_CACHE_VERSION, self.settings.url, self.seed, request | {"max_tokens": limit}]
-        )
+        question = json.dumps([CACHE_VERSION, self.settings.url, self.seed, request | {"max_tokens": limit}])
         name = hashlib.sha256(f"{question}{self.asked[json.dumps(request)]}".encode()).hexdigest()
         return self.settings.cache / name[:2] / f"{name}.json"
 
@@ -239,8 +237,8 @@ class ChatClient:
 
         request = adapted_request(wanted, refuses)
         url, headers = self.settings.url, {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        self.server = self.server or Server(url, self.where, CHAT_CONNECT_SECONDS, CHAT_REPLY_LIMIT)
-        read, retries = partial(self.read, request, prompt), Retries(CHAT_RETRIES, 0, chat_backoff_seconds)
+        self.server = self.server or Server(url, self.where, CONNECT_SECONDS, REPLY_LIMIT)
+        read, retries = partial(self.read, request, prompt), Retries(RETRIES, 0, backoff_seconds)
         try:
             reply = self.server.request(url, request, headers, read, retries, deadline)
         except PartRefused as refusal:
@@ -258,7 +256,7 @@ class ChatClient:
 
     def read(self, request: dict[str, Any], prompt: str, reply: "Reply") -> ChatReply:
         status, _, body = reply
-        parsed, stated = parse_chat_reply(body, prompt), stated_error(body)
+        parsed, stated = parse_reply(body, prompt), stated_error(body)
         if parsed and status == 200 and stated is None:
             return parsed
         if parsed and b'"usage"' in body:  # it failed part of the way, and is billed
@@ -295,8 +293,8 @@ class ChatClient:
             raise kind(f"{self.where}: {cause} {seconds:g} s; --seconds allows longer")
 
 
-def chat_backoff_seconds(waits: int) -> float:
-    return min(CHAT_FIRST_WAIT_SECONDS * 2.0 ** min(waits, 20), CHAT_LONGEST_WAIT_SECONDS)
+def backoff_seconds(waits: int) -> float:
+    return min(FIRST_WAIT_SECONDS * 2.0 ** min(waits, 20), LONGEST_WAIT_SECONDS)
 
 
 def refused_part(request: dict[str, Any], complaint: bytes) -> str | None:

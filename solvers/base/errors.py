@@ -1,6 +1,10 @@
-"""How a request can fail. Apart from `http`, so that catching these does not load `requests`."""
+"""Errors that several parts raise or catch. Catching those of a request does not load `requests`."""
 
 from arcprio import ArcprioError
+
+
+class WrongUsage(ArcprioError):
+    """Options that do not go together. A command then exits with status 2."""
 
 
 class RequestFailed(ArcprioError):

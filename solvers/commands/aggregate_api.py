@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_user_text
 from solvers.base.files import refuse_overwriting, write_atomically
+from solvers.commands.progress import without_progress
 from solvers.puzzles.grids import GridKey
 from solvers.puzzles.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
 from solvers.reports.aggregate_text import aggregation_csv
@@ -33,10 +33,6 @@ from solvers.results.selecting.selection import Choices, Selector, submission_te
 from solvers.results.selecting.weights import SelectionWeights, read_weights, write_weights
 
 PathArgument = str | os.PathLike[str]
-
-
-def without_progress(total: int, unit: str) -> AbstractContextManager[Callable[[str], None]]:
-    return nullcontext(lambda note: None)
 
 
 def aggregate(

@@ -6,13 +6,14 @@ from typing import Any
 
 import click
 
-from solvers.agents import DEFAULT_AGENT, list_variants, parse_settings
-from solvers.commands.bench_api import bench, usage_mistake
+from solvers.agents import DEFAULT_AGENT, parse_settings
+from solvers.commands.bench_api import bench
 from solvers.commands.run_options import (
     AGENT_CHOICES_HELP,
     FILE_ARGUMENT,
     PositiveNumber,
-    refuse_two_sources,
+    jobs_option,
+    scheduler_option,
     shared_run_options,
 )
 from solvers.reports.bench_text import format_bench
@@ -32,7 +33,7 @@ from solvers.runs.loop import RunResult
 @click.option("--baseline", metavar="AGENT", help="Compare the others with this one.  [default: the first]")
 @click.option("--seeds", type=click.IntRange(1), default=5, metavar="N", help="Seeds 0 to N-1.  [default: 5]")
 @shared_run_options
-@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Runs at once.  [default: all cores]")
+@jobs_option
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
@@ -48,17 +49,14 @@ from solvers.runs.loop import RunResult
     metavar="S",
     help="End a run that makes no action for this long.  [default: 30; over HTTP or for llm, 600]",
 )
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+@scheduler_option
 def bench_command(assignments: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Play agents on games over many seeds, and say which is better.
 
     A GAME is named as for `play`, or is a set: tuning, held-out or practice. With none, every game
     on disk is played, or else every game of the API.
     """
-    refuse_two_sources(options["games_dir"], options["url"])
-    labels, out = list_variants(options["agents"]), options["out"]
-    if mistake := usage_mistake(labels, options["seeds"], options["baseline"], options["record"], out):
-        raise click.UsageError(f"{mistake}.")
+    out = options["out"]
 
     def show(document: dict[str, Any]) -> None:
         results = [RunResult(**run) for run in document["runs"]]

@@ -12,9 +12,11 @@ from typing import Any
 
 from arcprio import FEATURE_NAMES, Agent, ArcprioError
 from solvers.agents import DEFAULT_AGENT, AgentSpec, list_variants
+from solvers.base.errors import WrongUsage
 from solvers.base.files import refuse_overwriting, write_atomically
 from solvers.base.pool import run_jobs
 from solvers.commands.progress import progress_bar
+from solvers.commands.run_options import refuse_console
 from solvers.games.local import require_engine
 from solvers.games.sources import GameSource
 from solvers.reports.bench_page import bench_page
@@ -59,8 +61,13 @@ def bench(
     `show` is given that document first, even after Ctrl-C. Raises ArcprioError if no run can be played.
     """
     labels = list_variants(agents if isinstance(agents, str) else ",".join(map(str, agents)))
-    if mistake := usage_mistake(labels, seeds, baseline, record, out):
-        raise ArcprioError(mistake)
+    if not labels or seeds < 1:
+        raise WrongUsage("--seeds must be 1 or more." if labels else "--agents names no agent.")
+    if baseline and baseline not in labels:
+        raise WrongUsage(f"--baseline must be one of --agents: {', '.join(labels)}.")
+    if record and not out:
+        raise WrongUsage("--record needs --out.")
+    refuse_console(map(AgentSpec, labels))
     specs = {label: AgentSpec(label, settings or {}).anchored() for label in labels}
     limits = RunLimits(max_actions, minutes)
     source = GameSource(games_dir, url, limits.seconds)
@@ -102,18 +109,6 @@ def bench(
     if all(run.result.error and not run.result.actions for run in played.finished):
         raise ArcprioError(f"no run could be played: {played.finished[0].result.error}")
     return document
-
-
-def usage_mistake(
-    labels: list[str], seeds: int, baseline: str | None, record: bool, out: object
-) -> str | None:
-    if not labels or seeds < 1:
-        return "--agents names no agent" if not labels else "--seeds must be 1 or more"
-    if any(AgentSpec(label).name == "console" for label in labels):
-        return "console reads standard input, so it is for `play` alone"
-    if baseline and baseline not in labels:
-        return f"--baseline must be one of --agents: {', '.join(labels)}"
-    return "--record needs --out" if record and not out else None
 
 
 def feature_names(agent: Agent) -> Sequence[str]:

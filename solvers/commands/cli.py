@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from arcprio import ArcprioError, __version__
+from solvers.base.errors import WrongUsage
 from solvers.reports.text_table import printable
 
 COMMAND_NAMES = [
@@ -81,6 +82,8 @@ class LazyGroup(click.Group):
             signal.signal(signal.SIGTERM, signal.default_int_handler)  # `kill` keeps work, as Ctrl-C does
         try:
             return super().invoke(ctx)
+        except WrongUsage as error:
+            raise click.UsageError(printable(error)) from error
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)
             ctx.exit(130)

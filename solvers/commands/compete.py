@@ -22,7 +22,6 @@ from solvers.commands.run_options import (
     PositiveNumber,
     language_model_options,
     refuse_console,
-    refuse_two_sources,
     run_json_option,
 )
 from solvers.games.api_client import ApiClient
@@ -145,11 +144,12 @@ def compete_command(url: str | None, games_dir: Path | None, as_json: bool, **op
     Games take turns, and spare time goes to those that are still clearing levels. If an agent fails,
     the plain explorer carries its game on. Ctrl-C and SIGTERM close the scorecard too.
     """
-    refuse_two_sources(games_dir, url)
     rules = ContestRules(contest_agent(options), **options)
     contest: Rehearsal | Contest
     contest = (
-        Rehearsal(GameSource(games_dir).every_game(), rules) if games_dir else Contest(ApiClient(url), rules)
+        Rehearsal(GameSource(games_dir, url).every_game(), rules)
+        if games_dir
+        else Contest(ApiClient(url), rules)
     )
     contest.try_agent()
     with progress_bar(None, "turn") as advance, redirect_stdout(sys.stderr):  # games may print

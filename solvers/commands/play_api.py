@@ -8,7 +8,7 @@ from typing import Any
 from arcprio import Agent, ArcprioError
 from solvers.agents import DEFAULT_AGENT, AgentSpec, complete_with
 from solvers.games.sources import GameSource
-from solvers.runs.job import RunJob, RunLimits
+from solvers.runs.job import RunJob, RunLimits, StepListener
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ def play(
     load_weights: str | Path | None = None,
     save_weights: str | Path | None = None,
     record: str | Path | None = None,
+    listener: StepListener = lambda step: None,
 ) -> dict[str, Any]:
     """Plays one run and returns what `play --json` prints.
 
@@ -51,4 +52,4 @@ def play(
     label = agent if isinstance(agent, str) else spec.name
     reference = GameSource(games_dir, url, limits.seconds).find(game)
     job = RunJob(reference, spec, label, seed, limits, disguise, *files)
-    return asdict(job.play())
+    return asdict(job.play(lambda _: [listener]))

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 
 @contextmanager
@@ -25,3 +25,7 @@ def progress_bar(total: int | None, unit: str) -> Iterator[Callable[[str], None]
     finally:
         if bar is not None:
             bar.close()
+
+
+def without_progress(total: int, unit: str) -> AbstractContextManager[Callable[[str], None]]:
+    return nullcontext(lambda note: None)

@@ -11,7 +11,6 @@ from solvers.commands.run_options import (
     FILE_ARGUMENT,
     game_url_option,
     games_dir_option,
-    refuse_two_sources,
     run_json_option,
 )
 from solvers.games.sources import GameSource
@@ -45,7 +44,6 @@ def replay_command(
 
     The game is looked up, as for `play`, for its baselines. A list of actions is played on it.
     """
-    refuse_two_sources(games_dir, url)
     refuse_overwriting([page, table], [file])
     replay = Replay(file, GameSource(games_dir, url), competition)
     timeline = PlayerData() if page else Timeline()

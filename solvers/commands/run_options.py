@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import click
 
 from solvers.agents import AGENT_NAMES, AgentSpec
+from solvers.base.errors import WrongUsage
 from solvers.runs.job import DEFAULT_MAX_ACTIONS
 
 CommandFunction = TypeVar("CommandFunction", bound=Callable[..., Any])
@@ -34,6 +35,13 @@ games_dir_option = click.option(
     "./environment_files, then the API]",
 )
 game_url_option = click.option("--url", metavar="URL", help="Use this server, and never games on disk.")
+seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Of every random choice.  [default: 0]"
+)
+jobs_option = click.option(
+    "--jobs", type=click.IntRange(1, 1024), metavar="N", help="How many to do at once.  [default: one a core]"
+)
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
 run_json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
@@ -71,7 +79,7 @@ def language_model_options(command: Callable[..., Any]) -> Any:
 
 def refuse_console(agents: Iterable[AgentSpec]) -> None:
     if any(agent.name == "console" for agent in agents):
-        raise click.UsageError("console reads standard input, so it is for `play` alone.")
+        raise WrongUsage("console reads standard input, so it is for `play` alone.")
 
 
 def shared_run_options(command: CommandFunction) -> CommandFunction:
@@ -97,8 +105,3 @@ def shared_run_options(command: CommandFunction) -> CommandFunction:
     for option in reversed(options):
         command = option(command)
     return command
-
-
-def refuse_two_sources(games_dir: Path | None, url: str | None) -> None:
-    if games_dir is not None and url is not None:
-        raise click.UsageError("--games-dir and --url exclude each other.")

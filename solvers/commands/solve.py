@@ -9,8 +9,14 @@ import click
 
 from solvers.base.chat import DEFAULT_MAX_TOKENS
 from solvers.commands.progress import progress_bar
-from solvers.commands.run_options import PositiveNumber
-from solvers.commands.solve_api import HALF_NAMES, SOLVE_METHOD_NAMES, SolveListener, WrongUsage, solve
+from solvers.commands.run_options import (
+    PositiveNumber,
+    jobs_option,
+    run_json_option,
+    scheduler_option,
+    seed_option,
+)
+from solvers.commands.solve_api import HALF_NAMES, SOLVE_METHOD_NAMES, SolveListener, solve
 from solvers.puzzles.answer_folder import AnswerDocument
 from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS
 from solvers.puzzles.tasks import PuzzleSet
@@ -57,13 +63,9 @@ PROGRAMS_SHOWN_UP_TO = 5  # puzzles
     help=f"The limit for each puzzle.  [default: {OFFLINE_PUZZLE_SECONDS:g}; "
     f"with a language model {MODEL_PUZZLE_SECONDS:g}]",
 )
-@click.option(
-    "--jobs", type=click.IntRange(1), metavar="N", help="Puzzles at a time.  [default: one per core]"
-)
-@click.option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
-@click.option(
-    "--seed", type=click.IntRange(0), default=0, metavar="N", help="Draw other samples.  [default: 0]"
-)
+@jobs_option
+@scheduler_option
+@seed_option
 @click.option(
     "--induction",
     type=click.Choice(HALF_NAMES["induction"], case_sensitive=False),
@@ -96,7 +98,7 @@ PROGRAMS_SHOWN_UP_TO = 5  # puzzles
     is_flag=True,
     help=f"Print the programs, even for more than {PROGRAMS_SHOWN_UP_TO} puzzles.",
 )
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
+@run_json_option
 def solve_command(tasks: Path, as_json: bool, show_programs: bool, **options: Any) -> None:
     """Answer the static ARC puzzles in TASKS, in a form that `aggregate` reads.
 
@@ -111,10 +113,7 @@ def solve_command(tasks: Path, as_json: bool, show_programs: bool, **options: An
                     click.echo("\n".join(map(printable, [f"{name} ({method}):", *lines])) + "\n")
 
     listener = SolveListener(progress_bar, lambda line: click.echo(printable(line), err=True), finished)
-    try:
-        document = solve(tasks, listener=listener, **options)
-    except WrongUsage as error:
-        raise click.UsageError(str(error)) from error
+    document = solve(tasks, listener=listener, **options)
     click.echo(
         json.dumps(document) if as_json else summary_text(document, options["out"], options["submission"])
     )

@@ -5,7 +5,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager, ExitStack, closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,9 +13,11 @@ from typing import Any
 
 from arcprio import ArcprioError
 from solvers.base.chat import DEFAULT_MAX_TOKENS, ChatSettings, TokenLedger, chat_completions_url
+from solvers.base.errors import WrongUsage
 from solvers.base.files import refuse_overwriting, write_atomically
 from solvers.base.machine import usable_core_count
-from solvers.commands.aggregate_api import PathArgument, without_progress
+from solvers.commands.aggregate_api import PathArgument
+from solvers.commands.progress import without_progress
 from solvers.puzzles.answer_folder import AnswerDocument, AnswerFolder, attempts_of
 from solvers.puzzles.grids import key_from_rows
 from solvers.puzzles.pipeline import (
@@ -31,6 +33,7 @@ from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS,
 from solvers.puzzles.schedule import Schedule, Turn
 from solvers.puzzles.tasks import PuzzleSet, load_puzzles
 from solvers.reports.text_table import printable
+from solvers.results.attempts import ProgressFactory
 from solvers.results.reading.discovery import refuse_stored_answers
 from solvers.results.selecting.selection import Choices, submission_text
 
@@ -43,15 +46,11 @@ OWN_SUBMISSION_START = re.compile(r'\{\t\t"')  # to `aggregate` it is a method's
 FAILURES_BEFORE_GIVING_UP = 10  # with no puzzle finished
 
 
-class WrongUsage(ArcprioError):
-    """Options that do not go together."""
-
-
 @dataclass
 class SolveListener:
     """How the command hears of the work. By default nothing is shown."""
 
-    progress: Callable[[int, str], AbstractContextManager[Callable[[str], None]]] = without_progress
+    progress: ProgressFactory = without_progress
     warn: Callable[[str], None] = lambda line: None
     finished: Callable[[str, dict[str, AnswerDocument], PuzzleSet], None] = lambda *_: None
 

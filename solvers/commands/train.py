@@ -16,7 +16,7 @@ from solvers.commands.run_options import (
     PositiveNumber,
     game_url_option,
     games_dir_option,
-    refuse_two_sources,
+    jobs_option,
     run_json_option,
 )
 from solvers.games.sources import GameSource
@@ -58,7 +58,7 @@ def format_training(training: Training) -> str:
 @click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Set a parameter.")
 @click.option("--load-weights", type=FILE_ARGUMENT, help="Go on from saved weights.")
 @click.option("--disguise", is_flag=True, help="Permute colours and mirror frames in each episode.")
-@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Runs at once.  [default: all cores]")
+@jobs_option
 @games_dir_option
 @game_url_option
 @run_json_option
@@ -67,7 +67,6 @@ def train_command(games: tuple[str, ...], agent: str, out: Path, as_json: bool, 
 
     GAMEs are named as for `bench`. The result is an agent: --agent NAME:weights=FILE.
     """
-    refuse_two_sources(options["games_dir"], options["url"])
     spec = AgentSpec(agent, parse_settings(options["assignments"])).anchored()
     references = GameSource(options["games_dir"], options["url"]).select(games)
     limits, start = RunLimits(options["max_actions"]), options["load_weights"]

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from arcprio import ArcprioError
+from solvers.base.errors import WrongUsage
 from solvers.games.game import Game
 from solvers.games.local import GameFiles, read_game_files
 from solvers.games.practice import PRACTICE_NAMES, PracticeRecipe, find_practice_recipe
@@ -74,7 +75,7 @@ class GameSource:
         self, games_dir: str | Path | None = None, url: str | None = None, seconds: float | None = None
     ) -> None:
         if games_dir is not None and url is not None:
-            raise ArcprioError("give either a folder of games or a URL, not both")
+            raise WrongUsage("--games-dir and --url exclude each other.")
         self.url, self.offline, self.seconds = url, games_dir is not None, seconds
         self.folder: Path | None = None
         if url is None:
