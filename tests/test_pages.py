@@ -201,6 +201,17 @@ def test_a_method_leads_to_its_wrong_cell(page, expect, results):
     expect(page.locator("#count")).to_have_text("2 of 3 puzzles")
 
 
+def test_an_answer_that_nothing_judges_is_no_failure(page, expect, tmp_path):
+    write_puzzles(tmp_path / "tasks", PUZZLES, truths=False)
+    write_puzzles(tmp_path / "tasks", {IDS[0]: PUZZLES[IDS[0]]})
+    arcprio.aggregate(write(tmp_path / "m.json", answers(PUZZLES, [])), report=tmp_path / "r.html")
+    page.goto((tmp_path / "r.html").as_uri())
+    page.locator("#methods").get_by_role("link", name="1").click()
+    expect(page.locator("#found a")).to_have_text([IDS[0]])
+    page.get_by_label("Find a puzzle by id").fill(IDS[1])
+    expect(page.locator(".attempt b")).to_contain_text(["not judged"] * 2)
+
+
 def test_any_puzzle_is_found_by_id_from_the_matrix_or_among_the_hard_ones(page, expect, results):
     run_cli("aggregate", results, "--failed-by", ODD_METHOD, "--report", results.with_name("hard.html"))
     page.goto(results.with_name("hard.html").as_uri())

@@ -90,7 +90,8 @@ function attemptCard({grid, lack, by, selected, programs}, truth, method) {
 }
 
 function puzzleView(puzzle, method) {
-  const status = puzzle.solvers.length ? `solved by ${puzzle.solvers.join(", ")}` : "solved by no method";
+  const status = `solved by ${puzzle.solvers.join(", ") || "no method"}` +
+    (puzzle.unjudged.length ? `; nothing judges ${puzzle.unjudged.join(", ")}` : "");
   const row = (...figures) => make("div", {className: "grids"}, ...figures);
   const pair = (given, output, name, widest) =>
     make("div", {className: "pair"}, figureOf(given, "input", widest), figureOf(output, name, widest));
@@ -111,7 +112,7 @@ let gallery, found = [], asked = {};
 const QUESTIONS = {
   all: ["All puzzles", () => true],
   hard: ["The hard puzzles", puzzle => puzzle.hard],
-  fails: ["Failed by", (puzzle, method) => !puzzle.solvers.includes(method)],
+  fails: ["Failed by", (puzzle, method) => ![...puzzle.solvers, ...puzzle.unjudged].includes(method)],
   solves: ["Solved by", (puzzle, method) => puzzle.solvers.includes(method)],
   unique: ["Solved only by", ({solvers}, method) => solvers.length === 1 && solvers[0] === method],
   unsolved: ["Solved by no method", puzzle => !puzzle.solvers.length],
@@ -122,7 +123,8 @@ const ask = changes => { history.replaceState(null, "", addressOf(changes)); ans
 // The address holds the question, so any view can be linked to.
 function answer() {
   const hash = location.hash.slice(1).replace(/^puzzle-/, "puzzle=");
-  const first = {show: hash || !gallery.judged.length ? "all" : "hard", method: gallery.judged[0] ?? ""};
+  const hasHard = gallery.puzzles.some(puzzle => puzzle.hard);
+  const first = {show: !hash && hasHard ? "hard" : "all", method: gallery.judged[0] ?? ""};
   asked = {...first, search: "", puzzle: "", ...Object.fromEntries(new URLSearchParams(hash))};
   const [, matches] = QUESTIONS[asked.show] ?? QUESTIONS.all, part = asked.search.trim().toLowerCase();
   const byMethod = matches.length === 2;
@@ -176,7 +178,9 @@ def gallery_script(result: Aggregation, hard: Sequence[str]) -> str:
     entries, size, is_hard = [], 0, set(hard)
     for puzzle_id in dict.fromkeys([*hard, *result.table.input_counts]):
         solvers = [name for name, each in result.standings.items() if each.shares.get(puzzle_id) == 1]
-        entry = {"id": puzzle_id, "solvers": solvers, "hard": puzzle_id in is_hard}
+        answering = (name for name in result.standings if puzzle_id in result.table.methods[name].attempts)
+        unjudged = [name for name in answering if puzzle_id not in result.standings[name].shares]
+        entry = {"id": puzzle_id, "solvers": solvers, "unjudged": unjudged, "hard": puzzle_id in is_hard}
         entries.append(
             json.dumps(entry | (grids_of(result, puzzle_id) if size < MAX_GALLERY_CHARACTERS else {}))
         )

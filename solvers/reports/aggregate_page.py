@@ -67,7 +67,7 @@ def linked_method_table(document: dict[str, Any]) -> str:
     header.insert(2, "failed")
     for row, (name, figures) in zip(rows, document["methods"].items()):
         solved = figures["solved"]
-        row.insert(2, "-" if solved is None else str(document["tasks"] - solved))
+        row.insert(2, "-" if solved is None else str(document["tasks"] - solved - figures["tasks_unjudged"]))
         for column, show in () if solved is None else METHOD_QUESTIONS.items():
             row[header.index(column)] = link(row[header.index(column)], question(show=show, method=name))
     return html_table(header, rows, "methods")

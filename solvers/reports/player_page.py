@@ -25,10 +25,14 @@ h1 { margin: 0; font-size: 1.3em; } p { margin: 4px 0; } #play { width: 5em; } #
 #views { display: flex; flex-wrap: wrap; gap: 16px; margin-top: 12px; align-items: flex-start; }
 #boards { flex: 0 1 660px; display: grid; grid-template-columns: 1fr 1fr; gap: 8px 12px; }
 #boards:has(#beliefs[hidden]) > :first-child { grid-column: span 2; max-width: 400px; }
-#boards:has(.prediction:not([hidden])) { flex-basis: 560px; }
 canvas { display: block; width: 100%; outline: 1px solid #c8ced4; margin-bottom: 4px; }
 #facts { flex: 1 1 280px; margin: 0; display: grid; grid-template-columns: 7.5em 1fr; gap: 2px 10px;
          align-content: start; font-size: 14px; min-height: 340px; font-variant-numeric: tabular-nums; }
+@media (min-width: 800px) {
+  .predicts #boards { flex-basis: 100%; grid-template-columns: repeat(4, 1fr); }
+  .predicts #facts { grid-template-columns: repeat(2, 7.5em 1fr); min-height: 180px; }
+}
+body:not(.predicts) .prediction { display: none; }
 dt { color: #59636e; } dd { margin: 0; white-space: pre-wrap; max-height: 20em; overflow: auto; }
 """
 
@@ -48,9 +52,9 @@ MARKUP = """
       <figcaption>What the agent saw. A ring marks its next click.</figcaption></figure>
     <figure id="beliefs" hidden><canvas id="overlay" width="512" height="512"></canvas>
       <figcaption id="legend"></figcaption></figure>
-    <figure class="prediction" hidden><canvas id="predicted" width="512" height="512"></canvas>
+    <figure class="prediction"><canvas id="predicted" width="512" height="512"></canvas>
       <figcaption id="forecast"></figcaption></figure>
-    <figure class="prediction" hidden><canvas id="real" width="512" height="512"></canvas>
+    <figure class="prediction"><canvas id="real" width="512" height="512"></canvas>
       <figcaption id="outcome"></figcaption></figure>
   </div>
   <dl id="facts"></dl>

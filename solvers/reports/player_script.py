@@ -226,7 +226,7 @@ inflateJson(run.moves).then(unpacked => {
     const name = step && moves[step].opens ? "Restart" : `Level ${levelAt(step)}`;
     element("levels").append(make("button", {onclick: () => show(step), title: `From action ${step}`}, name));
   }
-  for (const figure of document.querySelectorAll(".prediction")) figure.hidden = !run.predicts;
+  document.body.classList.toggle("predicts", run.predicts);
   element("scrubber").max = moves.length - 1;
   element("scrubber").oninput = event => show(event.target.value);
   element("back").onclick = () => show(position - 1);
