@@ -9,10 +9,10 @@ from solvers.puzzles.budget import WorkBudget
 from solvers.puzzles.language.canvas import COMPASS, NO_COLOUR
 from solvers.puzzles.network_inputs import SECOND_RING, EncodedGrid
 
-TTT_HIDDEN = 48
-TTT_BATCH = 96
-TTT_RATE = 0.02
-TTT_SPARSITY = 1e-4  # the L1 penalty: most inputs have nothing to do with the rule
+HIDDEN = 48
+BATCH = 96
+RATE = 0.02
+SPARSITY = 1e-4  # the L1 penalty: most inputs have nothing to do with the rule
 HINT_OFFSETS = [*COMPASS.values(), *SECOND_RING]
 MOST_GROWTH_PASSES = 60
 
@@ -49,9 +49,7 @@ class CellNetwork:
         inputs, choices = self.with_hints(
             example.inputs, example.choices, np.zeros((len(example.inputs), len(HINT_OFFSETS)))
         )
-        self.network = Network(
-            [inputs.shape[1], TTT_HIDDEN, choices.shape[1]], rng, std=0.05, dtype=np.float32
-        )
+        self.network = Network([inputs.shape[1], HIDDEN, choices.shape[1]], rng, std=0.05, dtype=np.float32)
 
     def with_hints(self, inputs: Array, choices: Array, hints: Array) -> tuple[Array, Array]:
         if not self.growing:
@@ -61,13 +59,13 @@ class CellNetwork:
         return np.hstack([inputs, hints != NO_COLOUR, colours]), np.hstack([choices, adjacent])
 
     def train(self, grids: Sequence[EncodedGrid], steps: int) -> None:
-        optimiser, params = Adam(self.network.params, TTT_RATE), self.network.params
+        optimiser, params = Adam(self.network.params, RATE), self.network.params
         for step, (inputs, right) in enumerate(zip(*self.draw_batches(grids, steps))):
             if self.budget.out_of_time:
                 return
             error = choice_error(self.network.forward(inputs.astype(np.float32)), right)
-            optimiser.rate = TTT_RATE * min(1, 2.05 - 2 * step / steps)
-            optimiser.step(self.network.backward(error / TTT_BATCH) + TTT_SPARSITY * np.sign(params))
+            optimiser.rate = RATE * min(1, 2.05 - 2 * step / steps)
+            optimiser.step(self.network.backward(error / BATCH) + SPARSITY * np.sign(params))
 
     def draw_batches(self, grids: Sequence[EncodedGrid], steps: int) -> tuple[Array, Array]:
         """Every distinct context counts the same, and cells that change get a third of each batch or more."""
@@ -83,9 +81,9 @@ class CellNetwork:
         ]
         changed = choices[distinct, NO_COLOUR] != targets[distinct, 0]
         weights = np.where(changed, max(1, 0.5 * (~changed).sum() / max(changed.sum(), 1)), 1)
-        rows = self.rng.choice(distinct, steps * TTT_BATCH, p=weights / weights.sum())
+        rows = self.rng.choice(distinct, steps * BATCH, p=weights / weights.sum())
         inputs, choices = self.with_hints(inputs[rows], choices[rows], self.partly_hidden(hints[rows]))
-        return inputs.reshape(steps, TTT_BATCH, -1), (choices == targets[rows]).reshape(steps, TTT_BATCH, -1)
+        return inputs.reshape(steps, BATCH, -1), (choices == targets[rows]).reshape(steps, BATCH, -1)
 
     def partly_hidden(self, hints: Array) -> Array:
         """Hide what lies beyond a random line through the cell, as if growth came from the other side."""

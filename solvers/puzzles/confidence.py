@@ -17,30 +17,30 @@ WRITTEN_PROGRAM_BITS = 25.0  # a language model's program has no length in this 
 
 # Log odds against "every grid is wrong". tests/benchmarks/fit_solver.py fits them.
 CONFIDENCE_WEIGHTS = {
-    "fits": 4.0,
-    "log_bits": -2.0,
-    "log_share": 0.8,
-    "left_out_wrong": -1.0,
-    "log_pairs": 1.0,
-    "log_changes": 0.3,
-    "log_programs": 0.1,
-    "near_miss": 1.0,
-    "miss_share": -3.0,
-    "voted": 0.5,
-    "vote_share": 1.0,
+    "fits": 1.82,
+    "log_bits": -2.51,
+    "log_share": 0.1,
+    "left_out_wrong": -0.72,
+    "log_pairs": 0,
+    "log_changes": 0.51,
+    "log_programs": 0.75,
+    "near_miss": -1.01,
+    "miss_share": -1.33,
+    "voted": 0.0,
+    "vote_share": 0.5,
     "vote_confidence": 2.0,
-    "constant": -1.0,
-    "says_nothing": -3.0,
-    "wrong_size": -2.0,
-    "wrong_colours": -1.5,
-    "wrong_counts": -1.0,
-    "odd_roughness": -0.5,
-    "odd_change": -0.5,
-    "new_patterns": -0.5,
-    "missing_patterns": -0.5,
-    "lost_symmetry": -1.0,
-    "lost_containment": -1.0,
-    "copied_output": -1.0,
+    "constant": 0.81,
+    "says_nothing": -2,
+    "wrong_size": -0.48,
+    "wrong_colours": -1.98,
+    "wrong_counts": -0.99,
+    "odd_roughness": -1.25,
+    "odd_change": -0.22,
+    "new_patterns": -1.09,
+    "missing_patterns": -0.36,
+    "lost_symmetry": -0.74,
+    "lost_containment": -0.65,
+    "copied_output": -0.15,
 }
 
 
@@ -58,7 +58,7 @@ def log_odds(facts: dict[str, float]) -> float:
 
 def implausible_bits(puzzle: Puzzle, outputs: Sequence[Array]) -> float:
     """The evidence against the least likely of a program's test outputs, as extra length."""
-    return -4 * min(map(log_odds, evidence_on(puzzle, list(enumerate(outputs)))))
+    return -3 * min(map(log_odds, evidence_on(puzzle, list(enumerate(outputs)))))
 
 
 def wrong_cells(outputs: Sequence[Array | None], puzzle: Puzzle) -> int:

@@ -92,7 +92,7 @@ def encode_view(puzzle: Puzzle, budget: WorkBudget) -> list[EncodedGrid] | None:
     """Each input, tiled or stretched to the size of its output; None if no rule gives that size."""
     inputs, targets = puzzle_inputs(puzzle), [after for _, after in puzzle.train]
     canvases = list(map(Canvas, inputs, choose_backgrounds(inputs)))
-    rules = output_shape_rules(list(zip(canvases, targets)))
+    rules = output_shape_rules(list(zip(canvases, targets)), canvases)
     shapes = [shape for canvas in canvases if rules and (shape := ruled_shape(canvas, *rules[0]))]
     cells = sum(height * width for height, width in shapes)
     if len(shapes) < len(canvases) or cells > MOST_NETWORK_CELLS:

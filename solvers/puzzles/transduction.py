@@ -13,8 +13,8 @@ from solvers.puzzles.cell_network import CellNetwork
 from solvers.puzzles.language.canvas import NO_COLOUR
 from solvers.puzzles.network_inputs import EncodedGrid, encode_view
 
-TTT_FOLDS = 3
-TTT_HOPELESS = 0.75  # held-out errors, as a share of those made by changing nothing
+FOLDS = 3
+HOPELESS = 0.75  # held-out errors, as a share of those made by changing nothing
 
 
 class TrainingRecipe(NamedTuple):
@@ -71,11 +71,11 @@ class PuzzleTrainer:
         """Leave one pair out at a time, the smallest first, dropping the worse recipes after each round."""
         record: dict[TrainingRecipe, list[float]] = {recipe: [] for recipe in TRAINING_RECIPES}
         by_size = sorted(range(self.pairs), key=lambda pair: self.encoded[0][1][pair].target.size)
-        for fold, pair in enumerate(by_size[:TTT_FOLDS] if self.pairs > 1 else []):
+        for fold, pair in enumerate(by_size[:FOLDS] if self.pairs > 1 else []):
             for recipe, errors in record.items():
                 errors.append(self.held_out_errors(recipe, pair))
             record = dict(sorted(record.items(), key=lambda entry: sum(entry[1]))[:2])
-            if fold and min(min(errors) for errors in record.values()) > TTT_HOPELESS:
+            if fold and min(min(errors) for errors in record.values()) > HOPELESS:
                 return []
         return list(record.items())[:2]
 

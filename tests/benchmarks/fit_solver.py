@@ -23,12 +23,14 @@ from solvers.puzzles.pipeline import built_in_graph, checked_answers, run_pipeli
 from solvers.puzzles.proposers import Workbench, propose_answers  # noqa: E402
 from solvers.puzzles.tasks import load_puzzles  # noqa: E402
 
+LUCKY_BITS = 60  # a longer program that is right says little about its words
+
 
 def words_of(program):
     """Each (slot, word) that the program pays for."""
     owner = ""
     for line in program.split("\n"):
-        if line.startswith(" "):
+        if line.startswith(" ") and owner is not None:
             tests, _, action = (
                 line.strip().partition(": ") if line.startswith("    if") else ("", "", line.strip())
             )
@@ -42,7 +44,7 @@ def words_of(program):
             yield "step", call[1]
             yield from ((call[1], stem) for stem in stems_in(call[2]))
         else:
-            owner = "" if "each cell" in line else " trait"
+            owner = "" if "each cell" in line else " trait" if line.startswith("for each") else None
 
 
 def count_uses(puzzles):
@@ -101,7 +103,11 @@ def proposals_for(puzzle, seconds):
 def right_programs(proposals, truths):
     wrong = {each.program for each in proposals if not np.array_equal(each.grid, truths[each.test_index])}
     return sorted(
-        {(each.program, each.bits) for each in proposals if each.verified and each.program not in wrong}
+        {
+            (each.program, each.bits)
+            for each in proposals
+            if each.verified and each.bits < LUCKY_BITS and each.program not in wrong
+        }
     )
 
 

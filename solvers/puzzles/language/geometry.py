@@ -1,6 +1,6 @@
 """Steps on the grid as a whole: turning, trimming, scaling and tiling."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from itertools import product
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from solvers.puzzles.language.canvas import (
     tile_grid,
 )
 from solvers.puzzles.language.pieces import pieces_of, ruled_lines
+from solvers.puzzles.language.prices import stem_of
 
 
 def turn_grid(canvas: Canvas, turn: str) -> Array:
@@ -115,7 +116,7 @@ class SideRule(NamedTuple):
         return length // self.factor.denominator + self.extra
 
 
-def side_rules(pairs: list[tuple[Canvas, Array]], axis: int) -> Iterator[SideRule]:
+def side_rules(pairs: list[tuple[Canvas, Array]], axis: int) -> list[SideRule]:
     """The rules that give this side of every training output, the simplest first."""
     own = ("height", "width")[axis]
     first, wanted = pairs[0][0], pairs[0][1].shape[axis]
@@ -125,6 +126,7 @@ def side_rules(pairs: list[tuple[Canvas, Array]], axis: int) -> Iterator[SideRul
         if Fraction(wanted, side).denominator <= 3 or (wanted * 2 <= side and side % wanted == 0):
             yield SideRule(Fraction(wanted, side), (own,))
         yield SideRule(Fraction(wanted))
+        yield SideRule(Fraction(1), (own, own))
         for factor in (Fraction(1), Fraction(2), Fraction(3), Fraction(1, 2)):
             yield SideRule(factor, (own,), wanted - int(side * factor))
         for name, measure in CANVAS_MEASURES.items():
@@ -133,20 +135,24 @@ def side_rules(pairs: list[tuple[Canvas, Array]], axis: int) -> Iterator[SideRul
                 if wanted % value == 0:
                     yield SideRule(Fraction(wanted, value), (name,))
 
-    for rule in candidates():
-        if all(rule.length(canvas) == target.shape[axis] for canvas, target in pairs):
-            yield rule
+    fitting = (rule for rule in candidates() if all(rule.length(c) == t.shape[axis] for c, t in pairs))
+    return list(dict.fromkeys(fitting))[:6]
 
 
-def output_shape_rules(pairs: list[tuple[Canvas, Array]]) -> list[tuple[SideRule, SideRule]]:
-    """The simplest rule for both sides; and the next, if the training inputs cannot tell the two apart."""
-    heights, widths = side_rules(pairs, 0), side_rules(pairs, 1)
-    rules = [rule for _, rule in zip(range(2), zip(heights, widths))]
-    if len(rules) == 2 and rules[0][0].measures + rules[0][1].measures == ("height", "width"):
-        squared = (SideRule(Fraction(1), ("height",) * 2), SideRule(Fraction(1), ("width",) * 2))
-        if all(tuple(side.length(c) for side in squared) == target.shape for c, target in pairs):
-            rules.insert(0, squared)
-    return rules
+def output_shape_rules(
+    pairs: list[tuple[Canvas, Array]], canvases: Sequence[Canvas]
+) -> list[tuple[SideRule, SideRule]]:
+    """The simplest rules for both sides that differ in what they say of some canvas."""
+
+    def oddness(sides: tuple[SideRule, SideRule]) -> float:
+        height, width = (side._replace(measures=tuple(map(stem_of, side.measures))) for side in sides)
+        fractions = sum(side.factor.denominator > 3 for side in sides)
+        return 2 * (height.measures != width.measures) + (height != width) + 3 * fractions
+
+    rules: dict[object, tuple[SideRule, SideRule]] = {}
+    for sides in sorted(product(side_rules(pairs, 0), side_rules(pairs, 1)), key=oddness):
+        rules.setdefault(tuple(ruled_shape(canvas, *sides) for canvas in canvases), sides)
+    return list(rules.values())[:3]
 
 
 def mirror_tile(canvas: Canvas, shape: tuple[int, int]) -> Array:
@@ -232,7 +238,7 @@ def resizing_steps(situation: Situation) -> Iterator[ProgramStep]:
     situation.charge(400, 0.3)
     if layout := fit_mosaic(situation.pairs):
         yield step_calling(mosaic_of_turns, layout)
-    for order, (height, width) in enumerate(output_shape_rules(situation.pairs)):
+    for order, (height, width) in enumerate(output_shape_rules(situation.pairs, situation.canvases)):
         situation.charge(250)
         for how in RESIZINGS:
             yield step_calling(resize_grid, how, height, width, bits=order)

@@ -40,10 +40,9 @@ def add_history(features: ItemFeatures, canvas: Canvas) -> None:
                 f"among_first_{name}": row * shape[1] + column < amount,
             },
         )
-    old_height, old_width = canvas.before.shape
-    features.add("name", {"tile_row": row // old_height, "tile_column": column // old_width})
-    features.add("name", {"row_in_block": row % max(shape[0] // old_height, 1)})
-    features.add("name", {"column_in_block": column % max(shape[1] // old_width, 1)})
+    features.add(
+        "number", {"tile_row": row // len(canvas.before), "tile_column": column // canvas.before.shape[1]}
+    )
 
 
 @once_per_canvas

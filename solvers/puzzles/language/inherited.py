@@ -53,6 +53,10 @@ def add_inherited(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
         add_traits(features, name, piece_features(canvas, pieces), owner)
     for name in {"blob", "panel"} & owners.keys():
         features.add("colour", {f"{name}.like_richest": richest_pattern(*owners[name])})
+    blobs, marks = cuts["blob"], np.where(canvas.ink.ravel(), labels[:-1], owners["nearest"][1])
+    for name, merit in (("largest", blobs.size), ("richest", blobs.traits["colours"] * 2000 + blobs.size)):
+        model = blobs.cut_out(int(merit.argmax()), NO_COLOUR)
+        features.add("colour", {f"{name}_blob_centred": centred_on(model, objects, marks)})
     owners["figure"] = Pieces(canvas, canvas.ink - 1), everywhere
     owners["largest"] = objects, everywhere + objects.size.argmax()
     owners["rarest"] = layers, everywhere + layers.size.argmin()
@@ -132,6 +136,14 @@ def richest_pattern(pieces: Pieces, owner: Array) -> Array:
     rows = (row - pieces.top[owner]) * len(model) // pieces.height[owner]
     columns = (column - pieces.left[owner]) * model.shape[1] // pieces.width[owner]
     return np.where(owner >= 0, model[rows * (owner >= 0), columns * (owner >= 0)], NO_COLOUR)
+
+
+def centred_on(model: Array, pieces: Pieces, owner: Array) -> Array:
+    row, column = np.indices(pieces.grid.shape).reshape(2, -1)
+    rows = row - (pieces.top + pieces.bottom + 1 - len(model))[owner] // 2
+    columns = column - (pieces.left + pieces.right + 1 - model.shape[1])[owner] // 2
+    sheet = np.pad(model, (0, 1), constant_values=NO_COLOUR)
+    return np.asarray(sheet[rows.clip(-1, len(model)), columns.clip(-1, model.shape[1])])
 
 
 def twin_patterns(canvas: Canvas) -> Array:

@@ -104,7 +104,6 @@ def add_rays(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
             f"flanks_{name}": spans,
         }
         features.add("set", sets)
-    features.add("set", {"row_and_column": (palettes[0] | palettes[1]) & (palettes[2] | palettes[3])})
     runs = sight.to_change[0:4:2] + sight.to_change[1:4:2] + 1
     middles = sight.to_change[0:4:2] == sight.to_change[1:4:2]
     features.add(
@@ -140,15 +139,9 @@ def add_beams(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
 
 def add_view_upwards(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
     """Detail that is worth its cost in one direction only; rules that face any way reach the other three."""
-    hits, gap, last = sight.cell_at(sight.to_ink), sight.to_ink, sight.lines.shape[2] - 1
-    depth = np.take_along_axis(np.pad(sight.to_change, ((0, 0), (0, 1))), hits, 1) + 1
-    beyond = (sight.seen != canvas.background) & (np.arange(last + 1) >= (gap + depth)[..., None])
-    views = {
-        "mirrored_at_edge": sight.colour_at(2 * gap),
-        "mirrored_in_line": sight.colour_at(2 * gap + depth),
-        "behind": sight.colour_at(gap + depth),
-        "second_seen": sight.colour_at(np.where(beyond.any(2), beyond.argmax(2), last)),
-    }
-    for name, view in views.items():
+    gap = sight.to_ink
+    depth = np.take_along_axis(np.pad(sight.to_change, ((0, 0), (0, 1))), sight.cell_at(gap), 1) + 1
+    for name, distance in (("mirrored_in_line", 2 * gap + depth), ("behind", gap + depth)):
+        view = sight.colour_at(distance)
         features.add("colour", {f"{name}_up": view[0], f"{name}_up_left": view[4]})
     features.add("number", {"gap_up": gap[0], "nearer_up_than_down": np.sign(gap[1] - gap[0])})

@@ -1,7 +1,6 @@
 """Steps that draw a pattern in several places: one learnt from the pairs, or found on the canvas."""
 
 from collections.abc import Iterator
-from itertools import product
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -159,24 +158,6 @@ def finish_copies(canvas: Canvas, kind: str, freedom: str) -> Array | None:
     return grid
 
 
-def copy_onto_pieces(canvas: Canvas, kind: str, model: str, places: str, paint: str) -> Array | None:
-    """Centre a copy of the largest or richest piece on every other piece, or on the smallest."""
-    pieces = pieces_of(canvas, kind)
-    if not 1 < pieces.count <= 40:
-        return None
-    source = int((pieces.size + 1000 * pieces.traits["colours"] * (model == "richest")).argmax())
-    pattern, grid = pieces.cut_out(source, NO_COLOUR), canvas.grid.copy()
-    for piece, (row, column) in enumerate(piece_middles(pieces)):
-        if piece != source and (places == "others" or pieces.size[piece] == pieces.size.min()):
-            copy = (
-                pattern
-                if paint == "as_it_is"
-                else np.where(pattern == NO_COLOUR, NO_COLOUR, pieces.colour[piece])
-            )
-            paste_pattern(grid, copy, row - (len(pattern) - 1) // 2, column - (pattern.shape[1] - 1) // 2)
-    return grid
-
-
 def stamping_steps(situation: Situation) -> Iterator[ProgramStep]:
     for kind, cuts in distinct_kinds(situation, ["blobs", "objects", "clusters"]):
         if max(cut.count for cut in cuts) > 60:
@@ -185,9 +166,6 @@ def stamping_steps(situation: Situation) -> Iterator[ProgramStep]:
         for key in ("colour", "shape", "pattern") if situation.shapes_fit else ():
             if stamps := learn_stamps(situation, cuts, key):
                 yield stamping_step(kind, key, stamps)
-        for model in ("largest", "richest"):
-            for places, paint in product(("others", "smallest"), ("as_it_is", "in_their_colour")):
-                yield step_calling(copy_onto_pieces, kind, model, places, paint)
         if all(cut.traits["colours"].max() > 1 for cut in cuts):
             situation.charge(3000, 12)
             for freedom in ("upright", "turned", "scaled"):
