@@ -854,6 +854,7 @@ _ELSEWHERE = {
     "FrameworkAdapter": "solvers.kaggle.adapter",
     "toolkit_action": "solvers.kaggle.adapter",
     "run_kaggle_notebook": "solvers.commands.kaggle",
+    "run_kaggle_puzzles": "solvers.commands.kaggle_puzzles",
 }
 
 

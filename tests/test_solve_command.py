@@ -11,7 +11,6 @@ from puzzle_support import chat_server, flipped, made_up, write_puzzle
 from support import ARCPRIO, assert_one_line_error, run_cli
 
 import arcprio
-from solvers.commands import solve_api
 from solvers.puzzles.llm.consultation import grid_as_text
 from solvers.puzzles.schedule import Schedule
 
@@ -80,12 +79,12 @@ def test_a_rerun_solves_only_damaged_and_edited_puzzles(tasks, tmp_path):
 
 
 def test_only_picks_puzzles_and_the_function_does_what_the_command_does(tasks, tmp_path):
-    document = solve_api.solve(tasks, "search", out=tmp_path / "out", only="B", seconds=20, jobs=1)
+    document = arcprio.solve(tasks, "search", out=tmp_path / "out", only="B", seconds=20, jobs=1)
     assert (document["tasks"], document["methods"]["search"]["solved"]) == (1, 1)
     assert list(answer_files(tmp_path / "out/search")) == ["b.json"]
     assert_one_line_error(solve(tasks, *AMPLE, "--only", "a,zz"), "'zz'")
     with pytest.raises(arcprio.ArcprioError, match="also an input"):
-        solve_api.solve(tasks, out=tmp_path / "other", submission=tasks / "a.json")
+        arcprio.solve(tasks, out=tmp_path / "other", submission=tasks / "a.json")
 
 
 def test_a_wrong_program_and_a_blank_are_explained(tmp_path):

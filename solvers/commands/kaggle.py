@@ -12,11 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from arcprio import ArcprioError
 from solvers.agents import AgentSpec
 from solvers.base.files import write_atomically
 from solvers.commands.compete import contest_agent, contest_document, contest_options, format_contest
+from solvers.commands.kaggle_puzzles import PUZZLES_COMPETITION, PUZZLES_MINUTES
 from solvers.games.api_client import ApiClient
 from solvers.kaggle.entry import Entry
 from solvers.kaggle.notebook import (
@@ -115,6 +117,12 @@ def kaggle_name_option(*names: str, form: str, **details: Any) -> Callable[[Any]
     metavar="DIR",
     help="The folder to write.",
 )
+@click.option(
+    "--track",
+    type=click.Choice(["games", "puzzles"], False),
+    default="games",
+    help=f"ARC-AGI-3, or static puzzles with --minutes {PUZZLES_MINUTES} by default.  [default: games]",
+)
 @contest_options(DEFAULT_MINUTES, WAIT_SECONDS, SLOW_DECISION_SECONDS)
 @click.option(
     "--include",
@@ -147,7 +155,7 @@ def kaggle_name_option(*names: str, form: str, **details: Any) -> Callable[[Any]
     help="Attach a model.",
 )
 def kaggle_command(
-    out: Path, included: tuple[Path, ...], setup: Path | None, skip_trial: bool, **options: Any
+    out: Path, track: str, included: tuple[Path, ...], setup: Path | None, skip_trial: bool, **options: Any
 ) -> None:
     """Write the whole tool as one file, with a Kaggle notebook that holds it and plays the competition.
 
@@ -155,14 +163,37 @@ def kaggle_command(
     in an empty folder, and is refused if the agent fails there.
     """
     upload = Upload(**{name: options.pop(name) for name in Upload.__dataclass_fields__})
-    with redirect_stdout(sys.stderr):  # a user's agent may print
-        entry = Entry(contest_agent(options), included, setup)
-    arguments = {"agent": entry.agent.name, "settings": dict(entry.agent.settings), **options}
-    cell = call_cell("run_kaggle_notebook", arguments | {"setup": entry.setup, "folder": entry.folder})
-    metadata, verdict = write_kaggle_folder(out, cell, entry.files, upload, not skip_trial)
+    if track == "puzzles":
+        upload = replace(upload, competition=upload.competition or PUZZLES_COMPETITION)
+        cell, files = puzzles_cell(options, str(upload.competition)), {}
+    else:
+        with redirect_stdout(sys.stderr):  # a user's agent may print
+            entry = Entry(contest_agent(options), included, setup)
+        arguments = {"agent": entry.agent.name, "settings": dict(entry.agent.settings), **options}
+        cell = call_cell("run_kaggle_notebook", arguments | {"setup": entry.setup, "folder": entry.folder})
+        files = entry.files
+    metadata, verdict = write_kaggle_folder(out, cell, files, upload, not skip_trial)
     lines = [f"Wrote arcprio.py, arcprio.ipynb and kernel-metadata.json in {out}."]
-    lines += [f"It carries {abridged(entry.files, 30, ', ')}."] * bool(entry.files) + [verdict]
+    lines += [f"It carries {abridged(files, 30, ', ')}."] * bool(files) + [verdict]
+    if track == "games" and metadata["competition_sources"] == [PUZZLES_COMPETITION]:
+        lines.append("kernel-metadata.json names the puzzles' competition; give --competition.")
     if KAGGLE_USERNAME_PLACEHOLDER in str(metadata["id"]):
         lines.append(f"Replace {KAGGLE_USERNAME_PLACEHOLDER} in kernel-metadata.json, or give --username.")
     lines.append(f"To upload: kaggle kernels push -p {shlex.quote(str(out))}")
     click.echo("\n".join(map(printable, lines)))
+
+
+def puzzles_cell(options: Mapping[str, Any], competition: str) -> str:
+    context, shared = click.get_current_context(), ("minutes", "seed", "jobs")
+    given = [
+        option
+        for option in context.command.params
+        if context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE
+    ]
+    for option in given:
+        if option.name in (*options, "included", "setup") and option.name not in shared:
+            raise click.UsageError(f"{option.opts[0]} goes with --track games.")
+    arguments = {name: options[name] for name in shared} | {"competition": competition}
+    if "minutes" not in (option.name for option in given):
+        arguments["minutes"] = PUZZLES_MINUTES
+    return call_cell("run_kaggle_puzzles", arguments)
