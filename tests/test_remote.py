@@ -204,7 +204,7 @@ def test_a_lost_action_is_not_resent_and_is_counted_honestly(behind_proxy, loss,
 
 
 def test_a_stalled_reply_times_out(behind_proxy, monkeypatch):
-    monkeypatch.setattr(api_client, "API_REPLY_SECONDS", 1.0)
+    monkeypatch.setattr(api_client, "REPLY_SECONDS", 1.0)
     release = threading.Event()
     with behind_proxy(
         on_actions({2}, lambda request: request.forward() and release.wait() and None)
@@ -419,7 +419,7 @@ def test_a_typo_gets_the_nearest_names(games_dir):
 
 @pytest.mark.parametrize(("listens", "words"), [(False, "cannot reach"), (True, "no reply")])
 def test_a_closed_or_silent_port_gives_up(monkeypatch, listens, words):
-    monkeypatch.setattr(api_client, "API_FIRST_REPLY_SECONDS", 0.3)
+    monkeypatch.setattr(api_client, "FIRST_REPLY_SECONDS", 0.3)
     with socket.socket() as port:
         port.bind(("127.0.0.1", 0))
         if listens:

@@ -13,15 +13,13 @@ from solvers.base.http import RateLimit, Reply, Retries, Server
 from solvers.games.api_settings import api_base_url, configured_api_key, without_password
 
 PUBLIC_REQUESTS_PER_MINUTE = 600
-API_CONNECT_SECONDS = 3.0
-API_REPLY_SECONDS = 10.0
-API_FIRST_REPLY_SECONDS = 4.0  # a wrong address should fail quickly
+CONNECT_SECONDS = 3.0
+REPLY_SECONDS = 10.0
+FIRST_REPLY_SECONDS = 4.0  # a wrong address should fail quickly
 API_PATIENCE_SECONDS = 6.0  # for retries, once the server has been seen to answer
-API_THROTTLED_SECONDS = 300.0
-API_REPLY_LIMIT = 64 * MEGABYTE
-API_KEY_ADVICE = (
-    "get a key at https://arcprize.org/platform and set ARC_API_KEY, in the environment or in .env"
-)
+THROTTLED_SECONDS = 300.0
+REPLY_LIMIT = 64 * MEGABYTE
+KEY_ADVICE = "get a key at https://arcprize.org/platform and set ARC_API_KEY, in the environment or in .env"
 
 RATE_LIMITS: dict[str, RateLimit] = {}  # by server, for all of this process's requests
 
@@ -43,9 +41,7 @@ class ApiClient:
         self.key = key or configured_api_key()  # None until the anonymous key has been asked for
         self.patience = API_PATIENCE_SECONDS
         self.deadline = math.inf  # by time.monotonic; no waiting goes beyond it
-        self.server = Server(
-            self.url, self.name, API_CONNECT_SECONDS, API_REPLY_LIMIT, rate_limit_for(self.url)
-        )
+        self.server = Server(self.url, self.name, CONNECT_SECONDS, REPLY_LIMIT, rate_limit_for(self.url))
 
     def list_games(self) -> list[dict[str, Any]]:
         """Each game's metadata, which holds at least its `game_id`."""
@@ -80,8 +76,8 @@ class ApiClient:
             self.fetch_anonymous_key()
         is_known = self.server.has_answered
         least, patience = (2, self.patience) if is_known else (1, 1.0)
-        retries = Retries(least, patience, backoff_seconds, max(API_THROTTLED_SECONDS, patience), repeatable)
-        seconds = reply_seconds or (API_REPLY_SECONDS if is_known else API_FIRST_REPLY_SECONDS)
+        retries = Retries(least, patience, backoff_seconds, max(THROTTLED_SECONDS, patience), repeatable)
+        seconds = reply_seconds or (REPLY_SECONDS if is_known else FIRST_REPLY_SECONDS)
 
         def read(reply: Reply) -> Any:
             self.check_status(path, reply)
@@ -118,7 +114,7 @@ class ApiClient:
         if status < 400:  # following it would hand the key to another server
             message += f"; it points to {self.quoted(reply.headers.get('Location', 'nowhere'))}"
         elif status in (401, 403):
-            message += f"; {API_KEY_ADVICE}"
+            message += f"; {KEY_ADVICE}"
         raise ApiRefusal(message, status)
 
     def server_words(self, content: bytes) -> str:

@@ -12,9 +12,9 @@ from arcprio import ArcprioError, Array
 from solvers.base.decoding import read_user_json
 from solvers.puzzles.grids import GRID_CELL_LIMIT, GRID_SIDE_LIMIT, grid_from_rows, key_from_grid
 
-PUZZLE_SEARCH_DEPTH = 3
+SEARCH_DEPTH = 3
 PUZZLE_PAIR_LIMIT = 100
-PUZZLE_ID_BYTES = 200
+ID_BYTES = 200
 HEX_PUZZLE_ID = re.compile(r"[0-9a-fA-F]{8}")
 SPLIT_NAME = re.compile(
     r"(?<![a-z])(?:train(?:ing)?|eval(?:uation)?|test|val(?:idation)?|dev)(?![a-z])|agi-?[0-9]"
@@ -103,7 +103,7 @@ def sources_in_file(file: Path) -> list[PuzzleSource]:
     return []
 
 
-def sources_in_folder(folder: Path, depth: int = PUZZLE_SEARCH_DEPTH) -> list[PuzzleSource]:
+def sources_in_folder(folder: Path, depth: int = SEARCH_DEPTH) -> list[PuzzleSource]:
     """Folders of categories are one set. Splits, and folders that share an id, are separate sets."""
     files = visible_json_files(folder)
     if challenges := [file for file in files if "challenges" in file.name.lower()]:
@@ -218,8 +218,8 @@ def read_kaggle_solutions(file: Path) -> dict[str, Any]:
 
 def add_puzzle(found: PuzzleSet, puzzle_id: str, document: Any, solution: Any, where: str) -> None:
     is_file_name = re.fullmatch(r"[^./\\\0\ud800-\udfff][^/\\\0\ud800-\udfff]*", puzzle_id)
-    if not is_file_name or len(puzzle_id.encode()) > PUZZLE_ID_BYTES:
-        raise ArcprioError(f"{where}: an id must be a plain file name of at most {PUZZLE_ID_BYTES} bytes")
+    if not is_file_name or len(puzzle_id.encode()) > ID_BYTES:
+        raise ArcprioError(f"{where}: an id must be a plain file name of at most {ID_BYTES} bytes")
     parts = with_plain_keys(document) if isinstance(document, dict) else {}
     train, test = (checked_pairs(parts.get(name), f"{where}: {name}") for name in ("train", "test"))
     inputs = checked_grids([pair.get("input") for pair in train], f"{where}: train input")

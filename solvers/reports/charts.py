@@ -8,8 +8,8 @@ from html import escape
 from solvers.reports.page import legend
 
 # Okabe and Ito's colours, which stay distinct for colour-blind readers.
-CHART_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
-CHART_HEIGHT, DOT_ROW_HEIGHT = 240, 48
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
+HEIGHT, DOT_ROW_HEIGHT = 240, 48
 MARKER_LIMIT = 30
 
 
@@ -67,7 +67,7 @@ def line_chart(lines: Sequence[ChartLine], x_label: str, y_label: str) -> str:
     up = Axis([0, *(y for line in lines for _, *ys in (*line.points, *line.band) for y in ys)])
 
     def height(value: float) -> float:
-        return round(CHART_HEIGHT * (1 - up.percent(value) / 100), 1)
+        return round(HEIGHT * (1 - up.percent(value) / 100), 1)
 
     def placed(points: Sequence[tuple[float, float]]) -> str:
         return " ".join(f"{across.percent(x)},{height(y)}" for x, y in points)
@@ -79,12 +79,12 @@ def line_chart(lines: Sequence[ChartLine], x_label: str, y_label: str) -> str:
     ]
     keys = []
     for index, line in enumerate(lines):
-        colour = CHART_COLOURS[index % len(CHART_COLOURS)]
-        dashed = line.dashed or index // len(CHART_COLOURS) % 2 == 1
+        colour = COLOURS[index % len(COLOURS)]
+        dashed = line.dashed or index // len(COLOURS) % 2 == 1
         keys.append((line.name + " (dashed)" * dashed, colour))
         outline = [(x, low) for x, low, _ in line.band] + [(x, high) for x, _, high in reversed(line.band)]
         marks.append(
-            f'<svg viewBox="0 0 100 {CHART_HEIGHT}" height="{CHART_HEIGHT}" preserveAspectRatio="none">'
+            f'<svg viewBox="0 0 100 {HEIGHT}" height="{HEIGHT}" preserveAspectRatio="none">'
             f'<polygon points="{placed(outline)}" fill="{colour}" opacity=".15"/>'
             f'<polyline points="{placed(line.points)}" fill="none" stroke="{colour}" stroke-width="2" '
             f'stroke-dasharray="6 {4 * dashed}" vector-effect="non-scaling-stroke"/></svg>'
@@ -92,7 +92,7 @@ def line_chart(lines: Sequence[ChartLine], x_label: str, y_label: str) -> str:
         if len(line.points) <= MARKER_LIMIT and not dashed:
             marks += [dot(across.percent(x), height(y), colour, line.name, y) for x, y in line.points]
     heading = f"<figcaption>{escape(y_label)}</figcaption>{legend(keys)}"
-    return chart(marks, across, x_label, CHART_HEIGHT, 44, heading)
+    return chart(marks, across, x_label, HEIGHT, 44, heading)
 
 
 def dot(percent: float, y: float, colour: str, name: str, value: float) -> str:
@@ -105,7 +105,7 @@ def dot_chart(rows: Sequence[DotRow], label: str) -> str:
     across = Axis([0, *(value for row in rows for value in (*row.dots.values(), *row.interval))])
     marks = []
     for index, row in enumerate(rows):
-        y, colour = DOT_ROW_HEIGHT * index + 32, CHART_COLOURS[index % len(CHART_COLOURS)]
+        y, colour = DOT_ROW_HEIGHT * index + 32, COLOURS[index % len(COLOURS)]
         low, high, mean = map(across.percent, (*row.interval, row.mean))
         name = row.name if len(row.name) <= 48 else f"{row.name[:16]}...{row.name[-29:]}"
         marks.append(

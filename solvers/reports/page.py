@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterable, Sequence
 from html import escape
 
-PAGE_STYLE = """
+STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1d232a; background: #fff;
        max-width: 1100px; margin: 0 auto; padding: 16px min(24px, 3vw) 48px; overflow-wrap: anywhere; }
 h1 { font-size: 1.5em; } h2 { font-size: 1.15em; margin-top: 2em; } h3 { font-size: 1em; margin: 12px 0 4px; }
@@ -23,7 +23,7 @@ figure { margin: 0; } figcaption, .legend { color: #59636e; font-size: 13px; lin
 .chart { max-width: 680px; margin: 8px 0; } .chart svg { display: block; overflow: visible; font-size: 12px; }
 """
 
-PAGE_SCRIPT = """
+SCRIPT = """
 const element = id => document.getElementById(id);
 
 // Strings among the children stay text, whatever is in them.
@@ -77,10 +77,10 @@ def html_page(title: str, body: Iterable[str], style: str, script: str) -> str:
     lines = [
         '<!doctype html>\n<html lang="en"><head><meta charset="utf-8"><link rel="icon" href="data:,">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
-        f"<title>{escape(title)}</title><style>{PAGE_STYLE}{style}</style></head>",
+        f"<title>{escape(title)}</title><style>{STYLE}{style}</style></head>",
         f"<body><h1>{escape(title)}</h1>",
         '<noscript class="problem">Parts of this page need JavaScript.</noscript>',
         *body,
-        f"<script>{PAGE_SCRIPT}{script}</script></body></html>\n",
+        f"<script>{SCRIPT}{script}</script></body></html>\n",
     ]
     return "\n".join(lines)

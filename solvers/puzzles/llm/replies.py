@@ -8,16 +8,16 @@ import warnings
 from arcprio import Array
 from solvers.puzzles.grids import grid_from_rows
 
-REPLY_TAIL_LIMIT = 100_000  # characters searched; the answer comes last
+TAIL_LIMIT = 100_000  # characters searched; the answer comes last
 BRACKETED_GRID = re.compile(r"\[\s*(?:\[[\d\s,]{1,400}\][\s,]*){1,100}\]")
 DIGIT_ROW = re.compile(r"[\s|]*\d(?:[ \t,|]*\d)*[\s,|]*|\s*\[[\d\s,]+\],?\s*")
-REPLY_ENTRY_POINT = re.compile(r"^[ \t]*def (transform|solve|main)\(", re.MULTILINE)
+ENTRY_POINT = re.compile(r"^[ \t]*def (transform|solve|main)\(", re.MULTILINE)
 
 
 def without_reasoning(text: str) -> str:
     """Drafts inside <think> tags are not answers; some servers leave out the opening tag."""
     after = re.split(r"</think(?:ing)?>", text)[-1]
-    return re.split(r"<think(?:ing)?>", after)[0][-REPLY_TAIL_LIMIT:].replace("\r\n", "\n")
+    return re.split(r"<think(?:ing)?>", after)[0][-TAIL_LIMIT:].replace("\r\n", "\n")
 
 
 def finished_part(text: str, cut_off: bool) -> str:
@@ -56,7 +56,7 @@ def program_in_reply(text: str, cut_off: bool = False) -> str | None:
     text = finished_part(text, cut_off)
     blocks = [textwrap.dedent(block).strip("\n") for block in re.split(r"```[\w+-]*[ \t]*", text)]
     for block in reversed(blocks):
-        if REPLY_ENTRY_POINT.search(block):
+        if ENTRY_POINT.search(block):
             return code_among_prose(block)
     for block in reversed(blocks):  # models often choose a name of their own
         if names := re.findall(r"^def (\w+)\([^,()]+\)", block, re.MULTILINE):
