@@ -1,6 +1,7 @@
 """Plays a job under watch, so that a run which crashes or hangs keeps its score and harms no other."""
 
 import sys
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,6 +20,7 @@ LOCAL_STALL_SECONDS = 30.0
 REMOTE_STALL_SECONDS = 600.0  # a server may ask for long waits
 RUN_START_SECONDS = 120.0
 SCORECARD_CLOSING_SECONDS = 15.0
+NAP_SECONDS = 0.02  # waking for every action would take a twelfth of a core from the other runs
 WEIGHT_TRACE_ROWS = 64
 
 
@@ -99,6 +101,8 @@ def supervise_run(job: RunJob, stall_seconds: float | None) -> BenchRun:
                 run = message
             else:
                 run.result.actions = message
+                if not child.pipe.poll():
+                    time.sleep(NAP_SECONDS)
     except ChildSilent:
         run.result.ended = "hung"
         run.result.error = f"no action for {patience:g} seconds (--stall-seconds allows longer)"
