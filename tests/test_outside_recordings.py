@@ -107,3 +107,9 @@ def test_a_bad_action_in_a_list_is_named(tmp_path, actions, words):
     for read in (read_actions, lambda path: replayed(path, tmp_path)):
         with pytest.raises(ArcprioError, match=words):
             read(tmp_path / "moves")
+
+
+def test_what_follows_a_game_over_in_the_frameworks_recording_is_a_reset():
+    actions = []
+    Replay(FRAMEWORK / "deaths.recording.jsonl.gz").read(lambda step, _: actions.append(step.action.id))
+    assert [number for number, action in enumerate(actions) if action == 0] == [0, 20]

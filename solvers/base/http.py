@@ -166,12 +166,14 @@ class Server:
                 outcomes.put(error)
 
         threading.Thread(target=transfer, daemon=True).start()
-        try:
-            outcome = outcomes.get(timeout=max(left, 0) + HANDOVER_SECONDS)
-        except queue.Empty:
+        give_up, outcome = time.monotonic() + max(left, 0) + HANDOVER_SECONDS, None
+        while outcome is None and (wait := give_up - time.monotonic()) > 0:
+            with suppress(queue.Empty):  # a signal that comes as a wait begins is seen only at its end
+                outcome = outcomes.get(timeout=min(wait, 0.5))
+        if outcome is None:
             with suppress(Exception):  # only a recent urllib3 can end the thread's reading
                 responses[0].raw.shutdown()
-            raise ReplyLost(f"{self.name}: no whole reply within {left:.3g} s") from None
+            raise ReplyLost(f"{self.name}: no whole reply within {left:.3g} s")
         if isinstance(outcome, Exception):
             raise outcome
         return outcome

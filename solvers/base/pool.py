@@ -55,7 +55,7 @@ def run_jobs(
                         running[executor.submit(*call)] = job
                     if not running:
                         return
-                    for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    for future in wait(running, 0.5, FIRST_COMPLETED).done:  # wakes for a missed signal
                         yield running.pop(future), outcome_of(future)
             finally:
                 stop.set()

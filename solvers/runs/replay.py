@@ -85,8 +85,11 @@ class Replay:
             return False
         if step.action == UNRECORDED:
             self.note(
-                "the agents framework does not record which actions were played; each line counts as one"
+                "the agents framework does not record which actions were played; each line counts as one, "
+                "and a reset is known only after a game over"
             )
+            if previous and previous.state == GameState.GAME_OVER:
+                step = replace(step, action=Action(RESET))
         if previous and step.state == GameState.NOT_FINISHED:
             counts = previous.levels_completed, step.levels_completed, step.level_count
             if wins_unannounced(step.action, *counts):
