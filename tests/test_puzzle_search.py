@@ -147,7 +147,20 @@ def follow_the_legend(rng):
     return grid, after
 
 
+def crop_the_wide_boxes(rng):
+    grid, places = boxes(
+        rng, [(2, rng.integers(3, 6)), (2, rng.integers(3, 6)), (rng.integers(3, 6), 2), (3, 3)]
+    )
+    for place in places:
+        grid[place] = rng.integers(1, 10)
+    wide = np.zeros_like(grid)
+    wide[places[0]], wide[places[1]] = grid[places[0]], grid[places[1]]
+    rows, columns = np.nonzero(wide)
+    return grid, wide[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
+
+
 RULES = [
+    crop_the_wide_boxes,
     mirrored_copies,
     follow_the_legend,
     crop_and_turn,

@@ -22,7 +22,12 @@ from solvers.puzzles.language.geometry import resizing_steps, trimming_steps, tu
 from solvers.puzzles.language.motion import falling_steps, piece_rule_steps
 from solvers.puzzles.language.panels import panel_steps
 from solvers.puzzles.language.recolouring import cell_rule_steps, colour_map_steps, facing_rule_steps
-from solvers.puzzles.language.selection import arranging_steps, cropping_steps, filtering_steps
+from solvers.puzzles.language.selection import (
+    arranging_steps,
+    cropping_steps,
+    filtering_steps,
+    fitted_crop_steps,
+)
 from solvers.puzzles.language.stamps import stamping_steps
 from solvers.puzzles.language.symmetry import symmetry_steps
 from solvers.puzzles.readings import Reading, readings_of
@@ -51,6 +56,7 @@ STEP_FAMILIES = [
     StepFamily(resizing_steps, None, -2, -6),
     StepFamily(panel_steps, None, -1, None),
     StepFamily(cropping_steps, None, 4, 8),
+    StepFamily(fitted_crop_steps, None, 5, None),
     StepFamily(arranging_steps, None, 6, None),
     StepFamily(symmetry_steps, 2, 8, None),
     StepFamily(falling_steps, 2, None, None),

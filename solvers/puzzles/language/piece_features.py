@@ -82,6 +82,9 @@ def piece_ranks(pieces: Pieces) -> dict[str, Array]:
         after, before = distinct_ranks(starts, inked)
         ranks |= {f"order_{axis}": before, f"reverse_order_{axis}": after}
         ranks |= {f"side_{axis}": np.sign(before - after), f"order_{axis}_odd": before % 2}
+    longest = np.argmax(np.maximum(pieces.height, pieces.width) * inked)
+    for axis, middles in (("down", pieces.top + pieces.bottom), ("across", pieces.left + pieces.right)):
+        ranks[f"{axis}_from_longest"] = np.sign(middles - middles[longest])
     traits = np.array([pieces.traits[name] for name in RANKED_TRAITS])
     for extreme, best in (("most", traits.max(1)), ("least", traits.min(1))):
         ranks |= {f"{extreme}_{name}": row for name, row in zip(RANKED_TRAITS, traits == best[:, None])}

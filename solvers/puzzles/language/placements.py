@@ -128,6 +128,8 @@ def placements_of(canvas: Canvas, pieces: Pieces, landmarks: Landmarks) -> Place
     aims["speck"] = heading_along(centres_of(pieces, 1.0 * specks) - middle)
     aims["bulk"] = heading_along(centres_of(pieces, np.ones(len(specks))) - middle)
     aims["corner"] = np.sign(middle + 1 - canvas.grid.shape)
+    margins = np.hstack([first, canvas.grid.shape - last - 1])
+    aims["edge"] = np.array([(-1, 0), (0, -1), (1, 0), (0, 1)])[margins.argmin(1)]
     aims["long_end"] = 1 * (extent > extent[:, ::-1])
     names = [*COMPASS, *(f"{way} {name}" for way in ("towards", "from") for name in aims)]
     heading = np.array(

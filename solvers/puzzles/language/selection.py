@@ -1,6 +1,7 @@
 """Steps that choose among pieces, and crop to them, keep them, erase them or lay them out."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,8 +15,12 @@ from solvers.puzzles.language.canvas import (
     leading_colour,
     step_calling,
 )
+from solvers.puzzles.language.conditions import Condition, ConditionTable
+from solvers.puzzles.language.piece_features import piece_features
 from solvers.puzzles.language.pieces import PIECE_KINDS, Pieces, pieces_of
 from solvers.puzzles.language.prices import phrase_bits
+
+FITTED_CROPS = 12
 
 
 class PieceChoice(NamedTuple):
@@ -100,6 +105,39 @@ def cropping_steps(situation: Situation) -> Iterator[ProgramStep]:
     for choice, bits in distinct_choices(situation, list(PIECE_KINDS)):
         for crop in (crop_to, crop_inside, crop_around):
             yield step_calling(crop, choice, bits=bits)
+
+
+def crop_where(canvas: Canvas, kind: str, condition: Condition, others: str) -> Array | None:
+    pieces = pieces_of(canvas, kind)
+    if not pieces.count:
+        return None
+    chosen = np.append(condition.holds(piece_features(canvas, pieces)), False)[pieces.labels]
+    return np.where(chosen | (others == "kept"), canvas.grid, canvas.background)[box_around(chosen)]
+
+
+def fitted_crop_steps(situation: Situation) -> Iterator[ProgramStep]:
+    """Crops to the pieces that pass a test, for the tests that give every output's size."""
+    for kind, cuts in distinct_kinds(situation, list(PIECE_KINDS)):
+        spans = [(np.array([c.top, c.left]), np.array([c.bottom, c.right]) + 1) for c in cuts]
+        sides = [end[:, None] - start[..., None] for start, end in spans if end.size <= 200]
+        if len(sides) < len(cuts) or not all(
+            (side == np.reshape(target.shape, (2, 1, 1))).any((1, 2)).all()
+            for side, target in zip(sides, situation.targets)
+        ):
+            continue
+        situation.charge(2200)
+        features = [piece_features(canvas, cut) for canvas, cut in zip(situation.canvases, cuts)]
+        table = ConditionTable(features, len(situation.targets), " trait")
+        holds = np.split(np.vstack([table.truth, ~table.truth])[:, None], table.starts[1:], 2)
+        fits = np.ones(len(table.bits), bool)
+        for some, (start, end), target in zip(holds, spans, situation.targets):
+            fits &= ((some * end).max(2) - np.where(some, start, 999).min(2) == target.shape).all(1)
+        for literal in sorted(np.flatnonzero(fits).tolist(), key=lambda each: table.bits[each])[
+            :FITTED_CROPS
+        ]:
+            for others, extra in (("kept", 3), ("erased", 4)):
+                step = step_calling(crop_where, kind, table.condition(literal), others)
+                yield replace(step, bits=float(table.bits[literal]) + phrase_bits("crop_to", kind) + extra)
 
 
 def filtering_steps(situation: Situation) -> Iterator[ProgramStep]:
