@@ -3,6 +3,14 @@
     python tests/benchmarks/transfer.py PUBLIC DEVELOPMENT VALIDATION [--out DIR] [--jobs N]
 
 The arguments are folders of games. The same command resumes. Only totals are printed.
+The last two hold community games (MIT) from github.com/theredbluepill/arc-interactive, commit b6cbf21.
+
+DEVELOPMENT: bn01 bn02 bn03 bn04 cs01 cw01 df01 df04 eg01 ih01 ll01 ll04 lo01 lo02 lo03 lo04 lo05 mm01 mm02
+mm03 mm04 mm05 pd01 pd04 pj04 pt01 pt02 pt03 pt04 pt05 qr01 qr04 rr01 rs04 sf04
+
+VALIDATION: ab01 cr01 ct01 cx01 cz01 dm01 dm04 ff01 ff02 ff03 ff04 fl01 fl04 lw01 lw02 lw03 lw04 ml01 ml02
+ml03 ml04 ms02 ms03 ms04 ng01 ng04 pu01 pu04 rn01 rp01 rp02 rp03 rp04 sp01 sp04 tb01 tb02 tb03 tc04 wl01
+zm01 zm04
 """
 
 import argparse
