@@ -152,7 +152,7 @@ def test_versions_with_one_id_are_told_apart(tmp_path):
     assert all(os.path.join(folder, "tiny", "01") in listed for folder in "ab")
 
 
-@pytest.mark.parametrize("agent", ["heuristic"])
+@pytest.mark.parametrize("agent", ["heuristic", "scout"])
 def test_an_agent_plays_on_when_a_lost_game_offers_only_a_reset(tmp_path, agent):
     require("arcengine")
     source = write_tiny_game(tmp_path) / "tiny/01/tiny.py"

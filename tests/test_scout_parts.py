@@ -1,25 +1,24 @@
 """Scout's parts, each against a plain reference or a case with a known answer."""
 
+import functools
 import itertools
+import operator
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
-from arcprio import Action, sigmoid
-from solvers.scout.cells import find_cell_grid
+from arcprio import Action, segment, sigmoid
+from solvers.scout.bits import DIRECTIONS, box_of, parts, place_of, places, row_column
+from solvers.scout.board import Look, array_of, key_of, planes_of
 from solvers.scout.counter import CounterMask
-from solvers.scout.cycling import Shuffle
-from solvers.scout.goals import Goals, Relation
+from solvers.scout.discovery import discover
+from solvers.scout.lens import Lens, fit_lens, hide_pointer
 from solvers.scout.memory import ClassMemory
-from solvers.scout.motion import find_moves
-from solvers.scout.novelty import FactNovelty
-from solvers.scout.painting import solve_modulo
-from solvers.scout.plans import best_first_search, steps_back_from
 from solvers.scout.prior_fitting import Clicks, fit_click_prior, prior_module, unseen_game_accuracy
-from solvers.scout.priors import CLICK_FEATURE_NAMES, click_features
-from solvers.scout.routes import find_routes
-from solvers.scout.scene import Scene, Transition
-from solvers.scout.terrain import Passage, Terrain
+from solvers.scout.priors import CLICK_FEATURE_NAMES, click_features, looks_of
+from solvers.scout.search import combination
+from solvers.scout.table import Table
 
 
 def drawn(*boxes):
@@ -56,31 +55,61 @@ def test_a_walking_avatar_is_no_counter():
 
 
 @pytest.mark.parametrize("seed", range(10))
+def test_bitboards_agree_with_arrays(seed):
+    rng = np.random.default_rng(seed)
+    cells = rng.integers(3, size=rng.integers(1, 65, 2)).astype(np.uint8)
+    planes, s = planes_of(cells), segment(cells)
+    assert all(np.array_equal(array_of(planes[c], *cells.shape), cells == c) for c in range(4))
+    ours = [(*row_column(box_of(p).corner), *box_of(p)[1:], p.bit_count()) for c in planes for p in parts(c)]
+    assert sorted(ours) == sorted(zip(s.top, s.left, s.height, s.width, s.area))
+
+
+def test_boards_that_differ_by_any_shift_have_different_keys():
+    assert len({key_of((1 << place,)) for place in range(6400)}) == 6400
+
+
+def test_a_look_turns_as_an_array_does_and_is_found_where_it_is():
+    sprite = np.array([[1, 2, 1], [1, 1, 1], [1, 1, 1]], np.uint8)
+    looks = [Look.of(planes := planes_of(np.rot90(sprite, -n)), planes[1] | planes[2]) for n in range(4)]
+    assert [looks[0].towards(direction) for direction in DIRECTIONS] == looks
+    frame = drawn()
+    frame[5:8, 61:64], frame[30:33, 9:12] = sprite, sprite.T
+    assert list(places(looks[0].find(planes_of(frame)))) == [place_of(5, 61)]
+
+
+@pytest.mark.parametrize("seed", range(10))
 def test_a_moved_object_is_found_among_still_ones(seed):
     dy, dx = np.random.default_rng(seed).integers(1, 9, 2).tolist()
     still = (5, 50, 50, 4, 3), (7, 5, 40, 2, 2)
-    before, after = (Scene(drawn((5, 20 + y, 20 - x, 4, 3), *still)) for y, x in ((0, 0), (dy, dx)))
-    assert find_moves(Transition(before, Action(1), after)) == {(dy, -dx): [before.segments.labels[20, 20]]}
+    before, after = (planes_of(drawn((5, 20 + y, 20 - x, 4, 3), *still)) for y, x in ((0, 0), (dy, dx)))
+    assert [piece.vector for piece in discover(before, after, [])] == [place_of(dy, -dx) - place_of(0, 0)]
 
 
 def test_a_figure_that_turns_as_it_steps_moves_as_one():
-    before = Scene(drawn((5, 20, 20, 4, 2), (6, 20, 22, 4, 2)))
-    after = Scene(drawn((5, 24, 20, 2, 4), (6, 26, 20, 2, 4)))
-    assert find_moves(Transition(before, Action(2), after)) == {(4, 0): [1, 2]}
+    before = planes_of(drawn((5, 20, 20, 4, 2), (6, 20, 22, 4, 2)))
+    after = planes_of(drawn((5, 24, 20, 2, 4), (6, 26, 20, 2, 4)))
+    assert discover(before, after, []) == [(before[5] | before[6], after[5] | after[6])]
 
 
 @pytest.mark.parametrize(("size", "offset"), [(4, 0), (5, 2), (7, 4), (9, 0)])
-def test_the_cell_grid_is_recovered(size, offset):
+def test_the_cell_grid_is_recovered_under_a_caption_and_a_pointer(size, offset):
     cells = np.random.default_rng(size).integers(3, size=(60 // size, 60 // size))
     frame = drawn()
     frame[offset:, offset:][: len(cells) * size, : len(cells) * size] = np.kron(cells, np.ones((size, size)))
-    assert find_cell_grid(frame) == (size, offset, offset)
+    frame[1, 3:9:2] = frame[30, 29:32] = frame[29:32, 30] = 9
+    frame = hide_pointer(frame, [Action(6, 30, 30)])
+    lens = fit_lens([frame], np.zeros((64, 64), bool), is_lenient=False)
+    assert lens == Lens(size, offset, offset)
+    assert np.array_equal(lens.read(frame, frame, []).cells[: len(cells), : len(cells)], cells)
 
 
-def test_a_new_combination_of_old_facts_is_not_novel():
-    novelty = FactNovelty()
-    scenes = [Scene(drawn((5, 10, a, 2, 2), (6, 30, b, 2, 2))) for a, b in [(0, 0), (8, 0), (0, 8), (8, 8)]]
-    assert [novelty.is_novel(scene) for scene in scenes] == [True, True, True, False]
+@pytest.mark.parametrize("cause", [(), ("a",), ("b",), ("a", "c")])
+def test_a_table_finds_the_least_context_that_explains(cause):
+    rng, table = np.random.default_rng(0), Table(", a, b, c, a b, a c")
+    for a, b, c in rng.integers(3, size=(200, 3)).tolist():
+        situation = SimpleNamespace(a=a, b=b, c=c)
+        table.learn(situation, sum(getattr(situation, name) for name in cause))
+    assert table.best.names == cause
 
 
 def test_memory_carries_a_class_to_the_next_level_but_not_an_object():
@@ -97,71 +126,26 @@ def test_memory_carries_a_class_to_the_next_level_but_not_an_object():
     assert (1, 0) not in memory.slots
 
 
-def test_terrain_blames_only_colours_never_passed():
-    terrain, (floor, wall, lava, new) = Terrain(), (1, 2, 4, 8)
-    terrain.learn(floor | wall, Passage.BLOCKED)
-    terrain.learn(floor, Passage.FREE)
-    terrain.learn(floor | lava, Passage.LETHAL)
-    verdicts = [terrain.predict(colours) for colours in (floor, wall, lava, floor | new, wall | lava)]
-    assert verdicts == [Passage.FREE, Passage.BLOCKED, Passage.LETHAL, Passage.UNTESTED, Passage.BLOCKED]
+@pytest.mark.parametrize("seed", range(20))
+def test_flips_are_solved_as_briefly_as_by_brute_force(seed):
+    *sets, wanted = np.random.default_rng(seed).integers(1, 32, 7).tolist()
 
+    def flipped(indices):
+        return functools.reduce(operator.xor, [sets[index] for index in indices], 0)
 
-def test_a_win_teaches_a_likeness_that_holds_in_other_colours():
-    goals, other_colours, unrelated = (
-        Goals(),
-        Relation("on", 4, 4, False, False),
-        Relation("on", 4, 5, False, False),
+    subsets = (each for size in range(7) for each in itertools.combinations(range(6), size))
+    shortest, found = (
+        next((each for each in subsets if flipped(each) == wanted), ()),
+        combination(sets, wanted),
     )
-    goals.record_win([Relation("on", 2, 2, False, False), Relation("over", 2, 9, False, False)])
-    assert goals.is_proven(other_colours)
-    assert not goals.is_proven(unrelated)
-    assert not goals.is_proven(Relation("over", 2, 9, False, False))
-
-
-@pytest.mark.parametrize("seed", range(10))
-def test_searches_agree_on_shortest_paths(seed):
-    table = np.random.default_rng(seed).integers(30, size=(2, 30)).tolist()
-    ends = dict(enumerate(table))
-    routes = find_routes(0, ends, {key: [0] * 30 for key in ends})
-    layers = [{0}]
-    for _ in range(30):
-        layers.append({row[place] for row in table for place in layers[-1]})
-    for goal in range(30):
-        shortest = next((depth for depth, layer in enumerate(layers) if goal in layer), np.inf)
-        steps = steps_back_from(goal, [(place, row[place]) for row in table for place in range(30)])
-        moves, remaining = best_first_search(
-            0, lambda place: [(key, ends[key][place]) for key in ends], lambda p, s=steps: s.get(p, 99), 100
-        )
-        assert routes.costs[goal] == steps.get(0, np.inf) == (np.inf if remaining else len(moves)) == shortest
-
-
-@pytest.mark.parametrize("modulus", [2, 3])
-@pytest.mark.parametrize("seed", range(10))
-def test_linked_tiles_are_solved_whenever_brute_force_can(seed, modulus):
-    rng = np.random.default_rng(seed)
-    matrix, wanted = rng.integers(2, size=(4, 4)), rng.integers(modulus, size=4)
-    answers = [
-        x for x in itertools.product(range(modulus), repeat=4) if not ((matrix @ x - wanted) % modulus).any()
-    ]
-    assert tuple(solve_modulo(matrix, wanted, modulus)) in (answers or [()])
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_a_shuffle_is_learned_from_a_few_presses(seed):
-    rng, shuffle = np.random.default_rng(seed), Shuffle(Action(1))
-    slots, targets = [(0, 4 * n) for n in range(8)], np.roll(range(8), 1 + seed)
-    for _ in range(6):
-        colours = rng.integers(5, size=8).tolist()
-        shuffle.learn(dict(zip(slots, colours)), {slots[t]: colour for t, colour in zip(targets, colours)})
-    assert shuffle.sends == {slot: slots[target] for slot, target in zip(slots, targets)}
+    assert (len(found), flipped(found)) == (len(shortest), flipped(shortest))
 
 
 def test_click_features_ignore_colours_and_mirroring():
     frame = drawn((1, 5, 5, 9, 9), (2, 8, 8, 3, 3), (2, 30, 0, 3, 3), (3, 50, 20, 1, 21))
     disguised = np.random.default_rng(0).permutation(16).astype(np.uint8)[frame[::-1, ::-1]]
-    plain, other = Scene(frame), Scene(disguised)
-    per_pixel = click_features(other)[other.segments.labels[::-1, ::-1]]
-    np.testing.assert_allclose(click_features(plain)[plain.segments.labels], per_pixel)
+    plain, other = (click_features(s, looks_of(s), 1)[s.labels] for s in map(segment, (frame, disguised)))
+    np.testing.assert_allclose(plain, other[::-1, ::-1])
 
 
 def test_the_prior_recovers_what_games_share_and_is_written_as_python():

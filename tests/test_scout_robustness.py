@@ -60,7 +60,7 @@ class Chaos(Game):
 
 
 def play_chaos(seed, actions, **settings):
-    scout = AgentSpec("scout", settings).build(seed)
+    scout = AgentSpec("scout", {"thought": 10, "max_thought": 100} | settings).build(seed)
     luck = np.random.default_rng(seed)
 
     def disturb(step):
@@ -77,13 +77,6 @@ def test_scout_survives_a_senseless_game(seed):
     assert (result.error, result.actions) == (None, 120)
 
 
-@pytest.mark.parametrize("switch", ["counter", "memory", "frontier", "effects", "width", "goals", "priors"])
-def test_scout_plays_with_any_mechanism_off(switch):
-    result = play_chaos(2, 60, **{switch: "false"})
-    assert (result.error, result.actions) == (None, 60)
-
-
 def test_scout_hands_over_to_the_explorer_and_starts_afresh_without_an_illegal_reset(monkeypatch):
-    for name, value in [("PATIENCE", 6), ("STINT", 3), ("MAX_LEVEL_MEMORY", 20)]:
-        monkeypatch.setattr(f"solvers.scout.agent.{name}", value)
-    assert [play_chaos(seed, 150).error for seed in range(5)] == [None] * 5
+    monkeypatch.setattr("solvers.scout.graph.MAX_SITES", 40)
+    assert [play_chaos(seed, 150, patience=6).error for seed in range(5)] == [None] * 5

@@ -9,12 +9,23 @@ from arcprio import ArcprioError
 from solvers.base.files import write_atomically
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import games_dir_option
+from solvers.games.game import Game
 from solvers.games.sources import GameSource
-from solvers.runs.loop import Run
+from solvers.runs.loop import Run, RunResult, Step
 from solvers.scout.agent import Scout
 from solvers.scout.prior_fitting import ClickLog, fit_click_prior, prior_module, unseen_game_accuracy
 
 PRIOR_GAMES = ("tuning", *(f"practice-click-{seed}" for seed in range(1, 7)))
+
+
+def log_clicks(game: Game, max_actions: int) -> tuple[ClickLog, RunResult]:
+    log = ClickLog(Scout(np.random.default_rng(0), priors=False))
+
+    def note(step: Step) -> None:
+        if step.observation:
+            log.note(step.action, step.observation)
+
+    return log, Run(game, log.scout, "scout", 0, [note]).play(max_actions)
 
 
 @click.command("fit-priors")
@@ -31,9 +42,7 @@ def fit_priors_command(games: tuple[str, ...], games_dir: Path | None, max_actio
     chosen, samples = GameSource(games_dir).select(games or PRIOR_GAMES), []
     with progress_bar(len(chosen), "game") as advance:
         for game in chosen:
-            scout, log = Scout(np.random.default_rng(0), priors=False), ClickLog()
-            scout.models.append(log)
-            result = Run(game.open(), scout, "scout", 0).play(max_actions)
+            log, result = log_clicks(game.open(), max_actions)
             if result.ended == "interrupted":
                 raise KeyboardInterrupt
             if result.error:

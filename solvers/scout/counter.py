@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from arcprio import Action, Array, GameState, Observation, segment
-from solvers.scout.scene import HIDDEN, SIDE
+from solvers.scout.bits import SIDE
+from solvers.scout.board import HIDDEN
 
 MAX_BAR_THICKNESS = 4
 MAX_TICK_LENGTH = 8
@@ -73,12 +74,14 @@ class CounterMask:
     def differ(self, a: Array, b: Array) -> bool:
         return bool(((a != b) & ~self.mask).any())
 
-    def observe(self, before: Array, action: Action, after: Array) -> bool:
+    def observe(
+        self, before: Array, action: Action, after: Array, ignored: Array | np.bool_ = np.False_
+    ) -> bool:
         """True if the mask has grown."""
         if self.bands:
             self.drained += max(0, self.fill(before) - self.fill(after))
             self.actions += 1
-        changed = (before != after) & ~self.mask
+        changed = (before != after) & ~self.mask & ~ignored
         watching = len(self.bands) < MAX_BARS and (not self.drained or self.actions < 12)
         if not watching or not changed.any():
             return False

@@ -1,105 +1,130 @@
-"""Goal inference: which relations between a moving piece and a mark are worth bringing about."""
+"""Which goals are worth pursuing: at first those that a level suggests, and then those that have won."""
 
 from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Hashable, Iterator
 
-from solvers.scout.scene import Piece
+from solvers.scout.board import HIDDEN
+from solvers.scout.guessing import matchings, placements
+from solvers.scout.measures import Goal, Role, conjunction
+from solvers.scout.model import Model
+from solvers.scout.settings import Settings
+from solvers.scout.state import State
 
-COLOUR_NAMES = [
-    "white",
-    "pale grey",
-    "grey",
-    "dark grey",
-    "charcoal",
-    "black",
-    "magenta",
-    "pink",
-    "red",
-    "blue",
-    "sky blue",
-    "yellow",
-    "orange",
-    "maroon",
-    "green",
-    "purple",
-]
-PATTERN_GOALS = {
-    "copying": "copy the pattern",
-    "highlighted": "turn the odd tiles out",
-    "all turned": "all {}",
-}
-STRONG_APPEAL = 4.0
-PROVEN_APPEAL = 40.0
-EFFECT_APPEAL = 2.5
-
-
-class Relation(NamedTuple):
-    kind: str  # "on" (centred), "over" (overlapping) or "level with" (aligned)
-    mover: int
-    target: int
-    same_shape: bool
-    fits: bool  # the target's box just surrounds the mover's
-
-    def __str__(self) -> str:
-        if self.kind in PATTERN_GOALS:
-            return PATTERN_GOALS[self.kind].format(COLOUR_NAMES[self.target])
-        return f"{COLOUR_NAMES[self.mover]} {self.kind} {COLOUR_NAMES[self.target]}"
-
-    @property
-    def traits(self) -> tuple[str, bool, bool, bool]:
-        """The relation with its colours left out."""
-        return self.kind, self.mover == self.target, self.same_shape, self.fits
-
-
-def relation_between(kind: str, mover: Piece, target: Piece) -> Relation:
-    margin = target.height - mover.height
-    fits = 0 < margin == target.width - mover.width <= 4
-    exact = kind != "over"
-    return Relation(kind, mover.colour, target.colour, exact and mover.shape == target.shape, exact and fits)
+MAX_GOALS = 10
+PART_GAIN = 3.0  # of one part of a believed goal
+GROWTH_GAIN = 1.5  # of a goal of having more of a colour
 
 
 class Goals:
-    """Before a win, likeness suggests what belongs together. After one, what won counts most."""
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.beliefs: dict[Role, bool] = {}  # whether it has held at every win that could tell
+        self.decisive: set[Role] = set()  # met by the very step that won
+        self.insufficient: set[Role] = set()  # met without winning
+        self.consumed: set[int] = set()  # colours that have lost ground
 
-    def __init__(self, learn: bool = True) -> None:
-        self.learn = learn
-        self.wins: Counter[object] = Counter()
-        self.effective: set[object] = set()
+    def begin_level(self, state: State) -> None:
+        self.first, self.guessed, self.active, self.placings = state, list[Goal](), list[Goal](), list[Goal]()
+        self.whole: Goal | None = None  # all that is believed
+        self.records: dict[Hashable, int] = {}
+        self.reached: Counter[Hashable] = Counter()
+        self.searches: Counter[Role] = Counter()  # that have failed to reach it
+        self.losses: dict[int, list[int]] = {}  # for each colour, the cells that it has lost at a time
+        self.revealed: set[int] = set()  # colours that the level did not show at first
 
-    def record_win(self, relations: Iterable[Relation]) -> None:
-        """Of the relations that set the winning board apart, keeps those that explain it best."""
-        appeals = {relation: self.appeal(relation) for relation in relations if self.learn}
-        for relation, appeal in appeals.items():
-            if appeal >= 0.45 * max(appeals.values()):
-                self.wins[relation[:3]] += 1
-                if any(relation.traits[1:]) and relation.kind != "all turned":
-                    self.wins[relation.traits] += 1
+    def guess(self, model: Model, state: State) -> None:
+        leaders = [thing.kind for thing in state.things[:1]]
+        self.guessed = goals = [*placements(model, state), *matchings(model, state), *self.clearances(state)]
+        believed = self.believed()
+        for goal in goals:
+            doubt = (4 if believed else 1) if self.settings.guesses else float("inf")
+            goal.gain = max(PART_GAIN, goal.gain) if goal in believed else goal.gain / doubt
+        self.placings = [g for g in goals if g.gain >= 0.5 and g.demands and not g.moves_only(leaders)][:3]
+        self.whole = None
+        if believed:
+            last = [g for g in believed if g.role in self.decisive and g.moves_only(leaders)][
+                : len(believed) > 1
+            ]
+            rest = [goal for goal in believed if goal not in last]
+            self.whole = conjunction(rest, self.settings.believed_gain, last[0] if last else None)
+            goals = [self.whole, *(goal for goal in goals if believed != [goal] and goal not in last)]
+        for colour in sorted(self.revealed) * self.settings.guesses:
+            goals = [
+                *goals,
+                Goal(("more", colour), GROWTH_GAIN, wanted=((colour, model.movement.inside),), unit=100),
+            ]
+        self.active = sorted((goal for goal in goals if goal.gain), key=lambda goal: -goal.gain)[:MAX_GOALS]
+        self.records = {goal.name: goal.unmet(state) for goal in self.active} | self.records
 
-    def purpose(self, relation: Relation) -> str:
-        return "pursuing a goal" if self.is_proven(relation) else "testing a goal"
+    def clearances(self, state: State) -> Iterator[Goal]:
+        """A colour that has lost cells may be meant to lose them all."""
+        for colour, plane in enumerate(self.first.planes[:HIDDEN]):
+            if plane and not any(colour in thing.look.palette for thing in state.things[:1]):
+                losses = self.losses.get(colour, [])
+                unit = max(losses, default=plane.bit_count())
+                gain = min(1.0, 8 * len(losses) * unit / plane.bit_count()) ** 2
+                yield Goal(("no", colour), gain, banned=(colour,), unit=unit / 2)
 
-    def dilution(self, relation: Relation, rivals: int) -> float:
-        """A guess is shared among the rival marks that fit it. A proven goal may well want them all."""
-        sure = relation[:3] in self.wins or (
-            relation.traits in self.wins and relation.mover == relation.target
-        )
-        return float(rivals ** (0.3 if sure else 1 if rivals < 6 else 1.5))
+    def believed(self) -> list[Goal]:
+        """What has held at each win; or, while that has always been enough, what the winning step did."""
+        goals = [goal for goal in self.guessed if self.beliefs.get(goal.role)]
+        for placing in [goal for goal in goals if goal.demands]:
+            # Its mark is either stood on or used up, and its mover is only hidden.
+            mover, mark = placing.role[0], placing.role[-1]
+            is_used_up = mark in self.consumed and placing.role in self.insufficient
+            is_used_up = is_used_up and any(goal.banned == (mark,) for goal in goals)
+            goals = [
+                g for g in goals if (g is not placing if is_used_up else g.banned not in ((mark,), (mover,)))
+            ]
+        decisive = [goal for goal in goals if goal.role in self.decisive]
+        decisive = [goal for goal in decisive if goal.demands] or decisive
+        return decisive if decisive and self.insufficient.isdisjoint(g.role for g in decisive) else goals
 
-    def record_effect(self, relation: Relation) -> None:
-        """Bringing the relation about changed something else: a pickup, a switch."""
-        self.effective.add(relation[:3])
+    def aim(self) -> Goal | None:
+        """The goal to steer the search by. Those that it keeps failing to reach give way to others."""
+        return max(self.active, key=lambda g: self.worth(g) / (1 + self.searches[g.role]), default=None)
 
-    def is_proven(self, relation: Relation) -> bool:
-        return self.appeal(relation) > PROVEN_APPEAL
+    def worth(self, goal: Goal, state: State | None = None) -> float:
+        """Reaching it again counts for little, unless by other marks."""
+        return goal.gain / (1 + self.reached[goal.name_at(state) if state else goal.name]) ** 3
 
-    def appeal(self, relation: Relation) -> float:
-        _, same_colour, same_shape, fits = relation.traits
-        prior = 0.5 if relation.kind == "all turned" else 1.0
-        prior *= (8 if same_colour else 1) * (8 if fits else 4 if same_shape else 1)
-        # Things of one shape are common on a grid, so that likeness alone proves less.
-        proofs = (relation[:3] in self.wins) + (relation.traits in self.wins) * (
-            1 if same_colour or fits else 0.1
-        )
-        proofs += 0.2 * (relation.kind == "over" and ("on", *relation[1:3]) in self.wins)
-        return prior + EFFECT_APPEAL * (relation[:3] in self.effective) + PROVEN_APPEAL * proofs
+    def gain(self, before: State, state: State) -> tuple[float, Goal | None]:
+        """What a state not yet visited is worth, for reaching a goal or setting a record in one."""
+        best, chosen = 0.0, None
+        for goal in self.active:
+            unmet = goal.unmet(state)
+            if unmet < self.records[goal.name] or (not unmet and goal.unmet(before)):
+                gain = self.worth(goal) * self.settings.progress_share if unmet else self.worth(goal, state)
+                best, chosen = (gain, goal) if gain > best else (best, chosen)
+        return best, chosen
+
+    def achieved(self, state: State) -> frozenset[Role]:
+        """The goals of placing something other than the leader that are met."""
+        return frozenset([goal.role for goal in self.placings if not goal.unmet(state)])
+
+    def is_ripe(self, state: State) -> bool:
+        """Is all else done that was done before a winning step?"""
+        return not (self.whole and self.whole.finale and self.whole.left(state))
+
+    def observe(self, before: State, state: State, is_new: bool) -> bool:
+        """True if a goal has just been reached."""
+        for colour, (old, new) in enumerate(zip(before.ground, state.ground)):
+            if new and not self.first.ground[colour] and not before.things:
+                self.revealed.add(colour)
+            if (lost := old.bit_count() - new.bit_count()) > 0:
+                self.losses[colour] = [*self.losses.get(colour, [])[-99:], lost]
+                self.consumed.add(colour)
+        self.insufficient.update(g.role for g in self.guessed if not g.unmet(state) and g.unmet(before))
+        self.records |= {goal.name: min(goal.unmet(state), self.records[goal.name]) for goal in self.active}
+        reached = [goal for goal in self.active if is_new and not goal.unmet(state) and goal.unmet(before)]
+        self.reached.update({name for goal in reached for name in (goal.name, goal.name_at(state))})
+        return bool(reached)
+
+    def restart(self, state: State) -> None:
+        self.records = {goal.name: goal.unmet(state) for goal in self.active}
+
+    def learn_win(self, before: State, state: State) -> None:
+        for goal in (goal for goal in self.guessed if goal.unmet(self.first)):
+            self.beliefs[goal.role] = not goal.unmet(state) and self.beliefs.get(goal.role, True)
+            if goal.unmet(before) and not goal.unmet(state):
+                self.decisive.add(goal.role)

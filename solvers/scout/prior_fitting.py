@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arcprio import CLICK, Array, sigmoid
-from solvers.scout.plans import EffectModel, Plan
-from solvers.scout.priors import CLICK_FEATURE_NAMES, click_features
-from solvers.scout.scene import Scene, Transition
+from arcprio import CLICK, Action, Array, Observation, segment, sigmoid
+from solvers.scout.agent import Scout
+from solvers.scout.priors import CLICK_FEATURE_NAMES, click_features, looks_of
 
 META_ROUNDS = 150
 INNER_STEPS = 5
@@ -23,26 +22,27 @@ class Clicks(NamedTuple):
     worked: Array
 
 
-class ClickLog(EffectModel):
-    """Rides along among scout's models, watching and never proposing."""
+class ClickLog:
+    """Looks on as a game is played."""
 
-    def __init__(self) -> None:
+    def __init__(self, scout: Scout) -> None:
+        self.scout = scout
         self.rows: list[Array] = []
         self.worked: list[bool] = []
+        self.seen: set[tuple[int, int]] = set()
 
-    def begin_level(self, scene: Scene) -> None:
-        self.untried = set(scene.looks.tolist())
-
-    def observe(self, transition: Transition) -> bool:
-        look = int(transition.before.looks[transition.clicked])
-        if transition.action.id == CLICK and look in self.untried:
-            self.untried.remove(look)
-            self.rows.append(click_features(transition.before)[transition.clicked])
-            self.worked.append(transition.has_effect)
-        return False
-
-    def propose(self, scene: Scene, offered: list[int]) -> Plan | None:
-        return None
+    def note(self, action: Action, observation: Observation) -> None:
+        """Call it with each action's outcome, before scout has seen that."""
+        if action.id != CLICK:
+            return
+        perception, board = self.scout.perception, self.scout.level.board
+        _, x, y = perception.lens.to_cells(action)
+        segments = segment(board.cells)
+        looks, index = looks_of(segments), segments.labels[y, x]
+        if (self.scout.cleared, looks[index]) not in self.seen:
+            self.seen.add((self.scout.cleared, looks[index]))
+            self.rows.append(click_features(segments, looks, perception.lens.size)[index])
+            self.worked.append(perception.planes(observation.frame) != board.planes)
 
     def clicks(self) -> Clicks:
         return Clicks(np.array(self.rows), np.array(self.worked, float))

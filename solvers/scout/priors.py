@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from arcprio import Array, count_equals, sigmoid
+from arcprio import Array, Segments, count_equals, sigmoid
+from solvers.scout.bits import SIDE
 from solvers.scout.prior_weights import CLICK_PRIOR_WEIGHTS
-from solvers.scout.scene import SIDE, Scene
 
+# Summed over a segment's cells, these hash its shape. Small enough to add exactly as floats.
+CELL_CODES = np.random.default_rng(0).integers(1, 2**36, SIDE * SIDE)
 CLICK_FEATURE_NAMES = (
     "bias",
     "size",
@@ -23,16 +25,27 @@ CLICK_FEATURE_NAMES = (
 )
 
 
-def click_features(scene: Scene) -> Array:
-    """One row per segment, in terms that name no colour and no direction."""
-    s = scene.segments
-    size, twins = np.log(s.area), np.log(count_equals(scene.looks))
+def looks_of(s: Segments) -> Array:
+    """Each segment's class: its shape and colour."""
+    ys, xs = np.indices(s.labels.shape)
+    within = (ys - s.top[s.labels]) * SIDE + xs - s.left[s.labels]
+    return np.asarray(
+        np.bincount(s.labels.ravel(), CELL_CODES[within.ravel()]).astype(np.int64) * 32 + s.colour
+    )
+
+
+def click_features(s: Segments, looks: Array, cell_size: int) -> Array:
+    """One row per segment, in terms that name no colour and no direction. Sizes are in pixels."""
+    (rows, columns), area = s.labels.shape, s.area * cell_size**2
+    size, twins = np.log(area), np.log(count_equals(looks))
     long, short = np.maximum(s.height, s.width), np.minimum(s.height, s.width)
-    edge = np.minimum(np.minimum(s.top, SIDE - s.top - s.height), np.minimum(s.left, SIDE - s.left - s.width))
+    bottom, right = s.top + s.height, s.left + s.width
     ys, xs = s.top + (s.height - 1) // 2, s.left + (s.width - 1) // 2
-    bottom, right = np.minimum(s.top + s.height, SIDE - 1), np.minimum(s.left + s.width, SIDE - 1)
-    beside = s.labels[[np.maximum(s.top - 1, 0), bottom, ys, ys], [xs, xs, np.maximum(s.left - 1, 0), right]]
-    columns = [
+    beside = s.labels[
+        [np.maximum(s.top - 1, 0), np.minimum(bottom, rows - 1), ys, ys],
+        [xs, xs, np.maximum(s.left - 1, 0), np.minimum(right, columns - 1)],
+    ]
+    features = [
         np.ones(len(s)),
         size / 4,
         (size / 4) ** 2,
@@ -40,15 +53,15 @@ def click_features(scene: Scene) -> Array:
         s.area / (s.height * s.width),
         twins / 2,
         twins == 0,
-        np.log(count_equals(scene.shapes)) / 2 - twins / 2,
-        np.log(scene.colour_areas[s.colour]) / 4,
-        edge == 0,
-        short == 1,
-        np.log(s.area[beside]).mean(0) / 4,
+        np.log(count_equals(looks // 32)) / 2 - twins / 2,
+        np.log(np.bincount(s.colour, area)[s.colour]) / 4,
+        (s.top == 0) | (s.left == 0) | (bottom == rows) | (right == columns),
+        short * cell_size == 1,
+        np.log(area[beside]).mean(0) / 4,
         (beside == beside[0]).all(0),
     ]
-    return np.array(columns).T
+    return np.array(features).T
 
 
-def click_prior(scene: Scene) -> Array:
-    return sigmoid(click_features(scene) @ CLICK_PRIOR_WEIGHTS)
+def click_prior(features: Array) -> Array:
+    return sigmoid(features @ CLICK_PRIOR_WEIGHTS)

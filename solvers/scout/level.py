@@ -1,0 +1,177 @@
+"""Play on one level: where scout stands, and who learns what from each step."""
+
+import math
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from arcprio import CLICK, UNDO, Action
+from solvers.scout.bits import place_of
+from solvers.scout.board import Planes, difference
+from solvers.scout.curiosity import Cue, Curiosity, Trail, cues_of
+from solvers.scout.events import clicks_causing
+from solvers.scout.goals import Goals
+from solvers.scout.graph import ANIMATED, FORESEEN, NOVEL, Graph
+from solvers.scout.lens import Board, Lens
+from solvers.scout.memory import ClassMemory
+from solvers.scout.model import Forecast, Model
+from solvers.scout.rules import CONTROLS
+from solvers.scout.settings import Settings
+from solvers.scout.state import State
+from solvers.scout.trust import Trust
+
+MAX_CACHED = 20_000
+MAX_SELECTION_AREA = 200
+MIN_LIFESPAN = 8  # actions; a shorter life did not end for want of time
+GOAL_PROMISE = 3.0  # of the untried actions in a state that meets a goal
+
+
+@dataclass
+class Knowledge:
+    """What lasts from level to level."""
+
+    settings: Settings
+    trust: Trust = field(default_factory=Trust)
+
+    def __post_init__(self) -> None:
+        self.model, self.goals = Model(self.settings), Goals(self.settings)
+        self.curiosity, self.memory = Curiosity(self.settings), ClassMemory(self.settings.memory)
+
+
+class Successor(NamedTuple):
+    action: Action
+    state: State | None  # None for a death
+    cues: list[Cue]
+    risk: float
+    by_rule: bool = False
+    is_guess: bool = False
+    is_real: bool = False
+
+
+class Level:
+    def __init__(
+        self, knowledge: Knowledge, number: int, lens: Lens, board: Board, offered: list[int]
+    ) -> None:
+        self.settings, self.trust, self.model = knowledge.settings, knowledge.trust, knowledge.model
+        self.goals, self.curiosity = knowledge.goals, knowledge.curiosity
+        self.graph, self.offered = Graph(self.settings, knowledge.memory, lens), offered
+        self.model.begin_level(number, board, lens.tiled)
+        self.start = self.model.parse(board)
+        self.goals.begin_level(self.start)
+        self.curiosity.begin_level(self.start)
+        self.cache: dict[Hashable, list[Successor]] = {}
+        self.attempts: Counter[tuple[int, Action]] = Counter()  # steps that ended a plan
+        self.upsets: Counter[tuple[int, Action]] = Counter()  # steps that broke one off
+        self.roams = 0
+        self.lifespans: list[int] = []
+        self.has_news = True  # since the last plan was made
+        self.jump_to(board)
+
+    def jump_to(self, board: Board) -> None:
+        self.board, self.state = board, self.model.parse(board)
+        self.graph.arrive(self.state, board, self.offered)
+        self.goals.restart(self.state)
+        self.curiosity.trail = Trail()
+
+    def learn(self, action: Action, forecast: Forecast, board: Board, is_animated: bool) -> None:
+        before, cells = self.state, self.board.cells
+        state, events = self.model.learn(before, action, forecast, board)
+        self.board, self.state = board, state
+        changed, is_surprise = difference(before.planes, state.planes), forecast.state.planes != state.planes
+        is_click, is_new = action.id == CLICK, not self.graph.has_seen(state)
+        marked = is_click and changed >> place_of(action.y, action.x) & 1 and not self.model.tiled
+        is_selecting = bool(marked) and changed.bit_count() < MAX_SELECTION_AREA
+        reward = self.graph.arrive(state, board, self.offered, is_selecting)
+        if not changed and state.caption == before.caption:
+            reward = ANIMATED * is_animated
+        # A known control says nothing of its untried twins; a rule for a whole sort says that they are dull.
+        is_known = is_click and changed and not is_surprise
+        is_control = is_known and all(rule.event[0] in CONTROLS for rule in forecast.rules)
+        self.graph.record(
+            before, cells, action, state, None if is_control else FORESEEN if is_known else reward
+        )
+        cues = cues_of(events | forecast.events, forecast.guesses)
+        self.curiosity.learn(
+            cues, before, self.goals.achieved(before), is_surprise or state.stock != before.stock
+        )
+        if self.goals.observe(before, state, is_new):
+            self.graph.sites[state.key].promise, self.has_news = GOAL_PROMISE, True
+        self.trust.learn(before, action, forecast, state, is_animated and not changed)
+        self.has_news |= is_surprise
+        if is_surprise or forecast.guesses or forecast.risk:
+            self.cache.clear()
+        self.cache.pop(self.identity(before), None)
+
+    def learn_death(self, action: Action, forecast: Forecast) -> None:
+        """A life as long as the longest before it ran out of time: its last step is not to blame."""
+        state, age = self.state, self.state.past.age
+        if age < MIN_LIFESPAN or age != max(self.lifespans, default=0):
+            self.model.learn_death(state, forecast)
+            self.graph.record(state, self.board.cells, action, None, 0.0)
+            self.curiosity.learn(
+                cues_of(forecast.events, forecast.guesses), state, self.goals.achieved(state), False
+            )
+            self.cache.clear()
+            self.has_news = True
+        self.lifespans.append(age)
+
+    def learn_win(self, action: Action, forecast: Forecast, shown: Planes | None) -> None:
+        """Games differ in how they draw a winning step, so a foreseen move of the leader is believed."""
+        before, state = self.state, forecast.state
+        has_led = [thing.corner for thing in before.things[:1]] != [
+            thing.corner for thing in state.things[:1]
+        ]
+        if shown and shown != before.planes:
+            state = self.model.redraw(state, shown, 0, state.covered if has_led else 0)
+        self.graph.record(before, self.board.cells, action, state, NOVEL)
+        if self.settings.goals:
+            self.goals.guess(self.model, before)
+            self.goals.learn_win(before, state)
+            self.curiosity.learn_win(cues_of(forecast.events, []))
+
+    @property
+    def lifespan(self) -> float:
+        """The actions that a life allows, once two have ended at the same age."""
+        longest = max(self.lifespans, default=0)
+        is_limit = self.lifespans.count(longest) > 1 and longest >= max(MIN_LIFESPAN, self.state.past.age)
+        return longest + 1 if is_limit else math.inf
+
+    def identity(self, state: State) -> Hashable:
+        return state.key, state.caption, self.model.unseen(state)
+
+    def successors(self, state: State, identity: Hashable) -> list[Successor]:
+        if identity not in self.cache:
+            if len(self.cache) > MAX_CACHED:
+                self.cache.clear()
+            self.cache[identity] = list(self.recall(state, self.imagine(state)).values())
+        return self.cache[identity]
+
+    def imagine(self, state: State) -> dict[Action, Successor]:
+        actions = [Action(key) for key in self.offered if key not in (CLICK, UNDO)]
+        if CLICK in self.offered:
+            actions += clicks_causing(list(self.model.rules.by_event), state, self.model.tiled)
+        found = {}
+        for action in actions if self.settings.effects else ():
+            outcome, events, risk, guesses, rules, _ = self.model.predict(state, action)
+            found[action] = Successor(
+                action, outcome, cues_of(events, guesses), risk, bool(rules), "contact" in guesses
+            )
+        return found
+
+    def recall(self, state: State, found: dict[Action, Successor]) -> dict[Action, Successor]:
+        """What was seen to happen overrules what the model foresees."""
+        model, site = self.model, self.graph.sites.get(state.key)
+        for action, edges in site.edges.items() if site else ():
+            source, outcome = edges.get(state.caption) or next(reversed(edges.values()))
+            foreseen, is_exact = found.get(action), source.caption == state.caption
+            if action.id not in self.offered or (foreseen and model.unseen(source) != model.unseen(state)):
+                continue
+            if outcome:
+                caption = outcome.caption if is_exact else state.caption
+                agrees = foreseen and foreseen.state and foreseen.state.key == outcome.key
+                outcome = foreseen.state if agrees and foreseen and foreseen.state else model.lift(outcome)
+                outcome = outcome if outcome.caption == caption else outcome.but(caption=caption)
+            cues = foreseen.cues if foreseen and (outcome or not is_exact) else []
+            found[action] = Successor(action, outcome, cues, 0 if outcome else 0.9, is_real=True)
+        return found

@@ -1,0 +1,237 @@
+"""How things move: where each heads, what it does on meeting something, and what follows a step."""
+
+from collections import defaultdict
+from functools import lru_cache
+from math import gcd
+from typing import NamedTuple
+
+from solvers.scout import bits
+from solvers.scout.bits import DIRECTIONS, ROW, SIDE, UP, distance, offset, rotate, shift
+from solvers.scout.board import HIDDEN, Look
+from solvers.scout.kinds import GO, KICK, PUSH, STAY, STOP, Kind
+from solvers.scout.state import ARROWS, State, Thing
+
+MIN_OVERHANG_AREA = 30  # cells of a thing that is hoped to be free to hang over the edge
+FIRST_KIND = 100  # an obstacle is a colour, or this plus the kind of a thing
+UNSEEN = {"velocities", "last_action", "mode", "third", "beat"}
+
+
+class Situation:
+    """A thing in the middle of an action. Its attributes are all that a table may go by."""
+
+    def __init__(self, turn: "Turn", thing: Thing, heading: int = 0, steps: int = 0) -> None:
+        self.turn, self.thing, self.action, self.heading, self.steps = (
+            turn,
+            thing,
+            turn.action,
+            heading,
+            steps,
+        )
+        self.lands = True  # on the obstacle, and does not only pass over it
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self.turn.state, name)
+
+    look = property(lambda self: self.thing.look)
+    upright = property(lambda self: self.thing.look.towards(UP))
+    level = property(lambda self: self.turn.movement.level)
+    place = property(lambda self: (self.level, self.thing.corner))
+    row = property(lambda self: (self.level, self.thing.corner // ROW))
+    column = property(lambda self: (self.level, self.thing.corner % ROW))
+    is_arrow = property(lambda self: self.action in ARROWS)
+    led = property(lambda self: 0 in self.turn.moved)
+    free = property(lambda self: self.turn.is_clear(self.thing, self.heading or self.thing.forward))
+
+    @property
+    def under(self) -> int:
+        """The rarest colour beneath it."""
+        cells, ground = self.thing.cells, self.turn.state.ground
+        beneath = [colour for colour, plane in enumerate(ground) if plane & cells]
+        return min(beneath, key=lambda colour: ground[colour].bit_count(), default=HIDDEN)
+
+    @property
+    def toward(self) -> tuple[int, bool]:
+        dy, dx = offset(self.thing.centre, self.turn.things[0].centre)
+        return bits.direction(self.thing.centre, self.turn.things[0].centre), abs(dy) > abs(dx)
+
+    @property
+    def beside(self) -> int:
+        """The way to where a neighbour stood, before it moved this turn."""
+        start, ends = self.thing.corner, (self.turn.state.things[index].corner for index in self.turn.moved)
+        return next((end - start for end in ends if distance(start, end) == self.turn.movement.stride), 0)
+
+
+class Contact(NamedTuple):
+    thing: Thing  # where the step would put it
+    obstacle: int
+    cells: int
+    entered: bool
+
+
+class Meeting(NamedTuple):
+    situation: Situation
+    obstacle: int
+    cells: int
+    other: int | None  # the index of a thing that is met
+    outcome: str | None  # if it is known
+
+    def contact(self, entered: bool) -> Contact:
+        return Contact(self.situation.thing, self.obstacle, self.cells, entered)
+
+
+class Movement:
+    def __init__(self) -> None:
+        self.kinds: dict[int, Kind] = defaultdict(Kind)
+        self.stride = self.side = 1
+        self.review(None)
+
+    def begin_level(self, level: int, inside: int) -> None:
+        self.level, self.inside, self.stride_is_known = level, inside, False
+
+    def review(self, leader: int | None) -> None:
+        self.ranks = {number: -kind.steering for number, kind in self.kinds.items()}
+        self.roamers = {number for number, kind in self.kinds.items() if kind.roams} - {leader}
+        self.remembered = sorted({name for kind in self.kinds.values() for name in kind.consulted & UNSEEN})
+
+    def guess_stride(self, look: Look) -> None:
+        """A plain square that is drawn larger takes longer steps."""
+        side = look.box.width if look.area == look.box.width**2 and len(look.palette) == 1 else 0
+        self.stride, self.side = side if side and self.stride == self.side else self.stride, side
+
+    def measure_stride(self, thing: Thing, end: int) -> None:
+        """Steps are counted in strides, so that they carry over to a level drawn at another scale."""
+        length, box = gcd(*offset(thing.corner, end)), thing.look.box
+        if not self.stride_is_known and (length % self.stride or self.stride == 1):
+            self.stride = length if thing.look.area > 1 and length <= 2 * max(box.height, box.width) else 1
+        self.stride, self.stride_is_known = gcd(self.stride, length), True
+
+
+@lru_cache(1024)
+def sweep(look: Look, heading: int, stride: int) -> int:
+    """The cells that one step passes over, from a corner far enough in for any step."""
+    start, steps = look.cells << SIDE * ROW, range(1, stride + 1) if heading in DIRECTIONS else (stride,)
+    return bits.union(shift(start, heading * step) for step in steps) & ~start
+
+
+class Turn:
+    """One action's movements, as the tables foresee them."""
+
+    def __init__(self, movement: Movement, state: State, action: int) -> None:
+        self.movement, self.kinds, self.state, self.action = movement, movement.kinds, state, action
+        self.things, self.moved = list(state.things), set[int]()
+        self.contacts: list[Contact] = []
+        self.guesses: list[str] = []
+
+    def foresee(self) -> None:
+        for index in range(len(self.things)):
+            if index not in self.moved:
+                heading = self.heading_of(index)
+                if not heading or self.travel(index, heading):
+                    self.change_look(index, heading)
+
+    def heading_of(self, index: int) -> int:
+        thing = self.things[index]
+        kind, situation = self.kinds[thing.kind], Situation(self, thing)
+        is_steered = thing.kind == self.things[0].kind and self.action in ARROWS
+        if not index and not is_steered and self.action not in kind.stirs.context(("action",)).counts:
+            self.guesses.append("key")
+            return 0
+        if not kind.stirs.predict(situation) and not (is_steered and kind.stirs.support(situation) < 3):
+            return 0
+        if kind.goes_by_turning and thing.forward and (not is_steered or kind.heading.best.cost > 3):
+            return rotate(thing.forward, kind.turning.predict(situation) or 0)
+        heading, is_known = kind.heading.predict(situation) or 0, kind.heading.has_met(situation)
+        if is_steered:
+            heading, is_known = kind.steered_heading(self.action, situation)
+        self.guesses += [] if is_known else ["key" if is_steered else "heading"]
+        return heading
+
+    def is_landmark(self, obstacle: int) -> bool:
+        areas = [plane.bit_count() for plane in self.state.ground]
+        return obstacle >= HIDDEN or areas[obstacle] < max(areas)
+
+    def stepped(self, thing: Thing, heading: int) -> Thing:
+        corner = max(0, thing.corner + heading * self.movement.stride)
+        return Thing(thing.kind, thing.look, corner, heading, thing.beneath)
+
+    def meetings(self, thing: Thing, heading: int) -> list[Meeting]:
+        """What a step would meet: things, then the ground, then the edge."""
+        swept = shift(sweep(thing.look, heading, self.movement.stride), thing.corner - SIDE * ROW)
+        end, contacts, met = self.stepped(thing, heading), self.kinds[thing.kind].contacts, []
+        others = [(FIRST_KIND + t.kind, t.cells, i) for i, t in enumerate(self.things) if t is not thing]
+        ground = [(colour, plane, None) for colour, plane in enumerate(self.state.ground) if plane & swept]
+        for obstacle, cells, index in (*others, *ground, (HIDDEN, -1, None)):
+            if cells := cells & swept:
+                situation, swept = Situation(self, end, heading), swept ^ cells
+                situation.lands = bool(cells & end.cells)
+                outcome = contacts[obstacle].predict(situation) if obstacle in contacts else None
+                met.append(Meeting(situation, obstacle, cells, index, outcome))
+        return met
+
+    def guess(self, meeting: Meeting) -> str:
+        """What stops one kind of thing stops another. The rest is hoped to give way."""
+        self.guesses.append("contact")
+        thing, obstacle = meeting.situation.thing, meeting.obstacle
+        tables = [kind.contacts[obstacle] for kind in self.kinds.values() if obstacle in kind.contacts]
+        is_edge = obstacle == HIDDEN and thing.look.area < MIN_OVERHANG_AREA
+        if is_edge or any(table.predict(meeting.situation) == STAY for table in tables):
+            return STAY
+        if obstacle < FIRST_KIND or thing.kind in self.movement.roamers:
+            return GO
+        return PUSH if thing.kind == self.things[0].kind else STAY
+
+    def is_clear(self, thing: Thing, heading: int) -> bool:
+        return not heading or all(meeting.outcome == GO for meeting in self.meetings(thing, heading))
+
+    def step(self, index: int, heading: int) -> bool:
+        thing = self.things[index]
+        met = self.meetings(thing, heading)
+        outcomes = [meeting.outcome or self.guess(meeting) for meeting in met]
+        blockers = [meeting for meeting, outcome in zip(met, outcomes) if outcome == STAY]
+        unknown = {meeting.obstacle for meeting in met if not meeting.outcome}
+        if len(unknown) > 1 and any(group <= unknown for group in self.kinds[thing.kind].suspects):
+            blockers = [meeting for meeting in met if not meeting.outcome]
+        self.moved.add(index)
+        for meeting, outcome in zip(met, outcomes) if not blockers else ():
+            if meeting.other is not None and outcome in (PUSH, KICK):
+                gives_way = meeting.other not in self.moved and self.travel(meeting.other, heading)
+                self.change_look(meeting.other, heading)
+                blockers += [] if gives_way and outcome == PUSH else [meeting]
+        self.contacts += [meeting.contact(not blockers) for meeting in blockers or met]
+        self.things[index] = thing if blockers else self.stepped(thing, heading)
+        return not blockers
+
+    def travel(self, index: int, heading: int) -> bool:
+        start, inside = self.things[index], self.movement.inside
+        table = self.kinds[start.kind].sequel
+        for steps in range(1, SIDE):
+            if not self.step(index, heading):
+                break
+            thing = self.things[index]
+            how, detail = table.predict(Situation(self, thing, heading, steps)) or STOP
+            if how in ("by", "onto"):
+                jump = detail if how == "by" else self.vector_onto(thing, detail)
+                self.things[index] = thing._replace(corner=max(0, thing.corner + jump))
+            if how != "again" or thing.cells & ~inside:
+                break
+        if (end := self.things[index]).cells & ~inside:
+            hanging = end._replace(beneath=tuple({*end.beneath, HIDDEN}))
+            self.things[index] = hanging if inside >> end.centre & 1 else start
+        if self.things[index] is start:
+            self.moved.discard(index)
+        return self.things[index] is not start
+
+    def vector_onto(self, thing: Thing, colour: int) -> int:
+        """To the only other patch of a colour, if there is just one."""
+        others = [part for part in bits.parts(self.state.ground[colour]) if not part & thing.cells]
+        return bits.box_of(others[0]).centre - thing.centre if len(others) == 1 else 0
+
+    def change_look(self, index: int, heading: int) -> None:
+        thing = self.things[index]
+        if table := self.kinds[thing.kind].looks.get(thing.look.area):
+            ahead = heading if heading in DIRECTIONS else thing.look.facing or UP
+            known = table.predict_exactly(Situation(self, thing, heading)) or (
+                thing.look.facing and table.usual
+            )
+            if known and (look := known[0].towards(rotate(ahead, known[1]))) is not thing.look:
+                self.things[index] = thing._replace(look=look)

@@ -1,0 +1,194 @@
+"""Rules: when this event happens, make that edit. Each is guessed from one change, and tried on the past."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from solvers.scout import edits
+from solvers.scout.bits import grow, parts, shift, union
+from solvers.scout.board import Picture, Planes, crop
+from solvers.scout.edits import Change, Edit, Recolour, Transfer, changes_made
+from solvers.scout.events import Events, Name
+
+MAX_RULES = 120
+MAX_CLUSTERS = 5
+REMEMBERED_CHANGES = 16  # for each event
+HITS_PER_MISS = 3
+MAX_CREDIT, IDLE_CREDIT = 100, 0.15  # guessing a rule costs 1, and a rule that holds earns 1
+CONTROLS, SORTS = ("button", "cell"), ("click", "look")  # clicks on one thing, and on any of a sort
+REVERSIBLE = (*CONTROLS, *SORTS, "key", "use", "at")
+
+
+@dataclass(eq=False)
+class Rule:
+    event: Name
+    edit: Edit
+    replaces: "Rule | None" = None
+    hits: int = 0
+    misses: float = 0
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.hits > HITS_PER_MISS * self.misses
+
+    @property
+    def is_portable(self) -> bool:
+        """True if it names no place, and so may hold on the next level."""
+        anywhere = self.edit.anchor is not None or getattr(self.edit, "region", "") == "whole"
+        return anywhere and self.event[0] not in (*CONTROLS, "at")
+
+    def judge(self, change: Change) -> int:
+        """Counts a hit or a miss, and returns the cells that it explains."""
+        edit = self.edit
+        made, wrong = changes_made(edit, change, change.events[self.event])
+        if made and wrong:
+            # A control that does nothing has probably only reached its limit.
+            is_plain = isinstance(edit, Recolour) and edit.region == "own" and len(edit.colours) == 1
+            is_control = self.event[0] in CONTROLS and (is_plain or isinstance(edit, Transfer))
+            self.misses += 0.1 if is_control and not made & change.cells else 1
+            return 0
+        self.hits += bool(made)
+        return made
+
+
+class Rules:
+    def __init__(self) -> None:
+        self.by_event: dict[Name, list[Rule]] = {}
+        self.history: dict[Name, deque[Change]] = defaultdict(lambda: deque(maxlen=REMEMBERED_CHANGES))
+        self.tiled = False
+        self.all: list[Rule] = []
+
+    def begin_level(self, tiled: bool) -> None:
+        self.keep([rule for rule in self.all if rule.is_portable and tiled == self.tiled])
+        self.history.clear()
+        self.edited = 0  # cells, on this level
+        self.paints: set[int] = set()  # the colours that edits have taken or given
+        self.credit = float(MAX_CREDIT)
+        self.tiled = tiled
+
+    def keep(self, rules: list[Rule]) -> None:
+        if len(rules) > MAX_RULES:
+            rules.remove(min(rules, key=lambda rule: rule.hits))
+        self.all, self.by_event = rules, {}
+        fixed = [rule.edit for rule in rules if isinstance(rule.edit, Transfer) and rule.edit.anchor is None]
+        self.moves = [move for edit in fixed for move in edit.moves]
+        self.mobile = union(cells | shift(cells, vector) for cells, vector in self.moves)
+        self.only_shuffle = len(rules) == sum(not edit.room for edit in fixed)
+        for rule in sorted(rules, key=lambda rule: rule.hits):
+            self.by_event.setdefault(rule.event, []).append(rule)
+
+    def fire(self, planes: Planes, events: Events) -> list[tuple[Rule, Picture]]:
+        return [
+            (rule, picture)
+            for name, event in events.items()
+            for rule in self.by_event.get(name, ())
+            if (picture := rule.edit.apply(planes, event))
+        ]
+
+    def learn(self, change: Change) -> None:
+        unexplained, refuted = change.cells, []
+        if change.cells:
+            self.edited |= change.cells
+            self.paints |= {c for planes in change[:2] for c, _ in crop(planes, change.cells)}
+        for name in change.events:
+            self.history[name].append(change)
+            for rule in self.by_event.get(name, ()):
+                unexplained &= ~(made := rule.judge(change))
+                self.credit += bool(made)
+                refuted += [] if rule.is_trusted else [rule]
+        if refuted:
+            self.keep([rule for rule in self.all if rule not in refuted])
+        self.credit = min(MAX_CREDIT, self.credit + IDLE_CREDIT)
+        if self.credit > 0:
+            self.explain(change, unexplained)
+            for rule in refuted[:2]:
+                self.explain_again(rule)
+
+    def explain_again(self, refuted: Rule) -> None:
+        """What a refuted rule once explained needs a narrower one."""
+        for change in reversed(self.history[refuted.event]):
+            cells, wrong = changes_made(refuted.edit, change, change.events[refuted.event])
+            if cells and not wrong:
+                for rule in (rule for name in change.events for rule in self.by_event.get(name, ())):
+                    made, wrong = changes_made(rule.edit, change, change.events[rule.event])
+                    cells &= -1 if wrong else ~made
+                self.explain(change, cells)
+                return
+
+    def explain(self, change: Change, cells: int) -> None:
+        """Adds the rules that have held most often, and then those that explain most."""
+        for _ in range(MAX_CLUSTERS):
+            if not cells:
+                return
+            self.credit -= 1
+            clusters = parts(cells, 0 if self.tiled else 1)
+            cluster = clusters[0] if len(clusters) <= MAX_CLUSTERS else cells
+            best, best_score, best_made = None, (0.0, 0), cluster
+            for rule in self.candidates(change, cells, cluster):
+                made, wrong = changes_made(rule.edit, change, change.events[rule.event])
+                if made & cells and not wrong and self.backtest(rule):
+                    score = rule.hits - HITS_PER_MISS * rule.misses, (made & cells).bit_count()
+                    if score > best_score:
+                        best, best_score, best_made = rule, score, made
+            if best:
+                self.adopt(best)
+            cells &= ~best_made
+
+    def adopt(self, rule: Rule) -> None:
+        rivals = [rule.replaces]
+        if isinstance(rule.edit, Transfer):
+            rivals += [old for old in self.by_event.get(rule.event, ()) if old.hits <= rule.hits]
+        rule.replaces = None
+        self.keep([old for old in self.all if old not in rivals] + [rule])
+
+    def backtest(self, rule: Rule) -> bool:
+        for change in reversed(self.history[rule.event]):
+            rule.judge(change)
+            if rule.misses > 1 + rule.hits / HITS_PER_MISS:
+                return False
+        return rule.is_trusted
+
+    def candidates(self, change: Change, cells: int, cluster: int) -> Iterator[Rule]:
+        """Likeliest first. An edit near its event goes with it; a remote one belongs to that one control."""
+        events = change.events
+        is_button = any(
+            name[0] == "button" and not event.cells & change.cells for name, event in events.items()
+        )
+        near = {
+            name: event for name, event in events.items() if cells & grow(grow(event.cells)) and not is_button
+        }
+        remote = sorted(events, key=lambda name: (name[0] in SORTS, name[0] not in (*CONTROLS, "touch")))
+        sites = [*((name, event.anchor) for name, event in near.items()), *((name, None) for name in remote)]
+        recoloured = [
+            (edit.region == "cells", name, edit)
+            for name, anchor in sites
+            for region in dict.fromkeys([cells, cluster])
+            for edit in edits.recolourings(change, region, anchor, name[0] in REVERSIBLE)
+            if anchor is not None or edit.region == "whole" or (name[0] == "cell" and self.tiled)
+        ]
+        for _, name, edit in sorted(recoloured, key=lambda each: each[0]):
+            yield from self.with_mergers(name, edit)
+        sites = [(name, anchor) for name, anchor in sites if anchor is not None or name[0] not in SORTS]
+        for name, anchor in sites if not any(name[0] in ("touch", "leave") for name in events) else ():
+            if name[0] in ((*CONTROLS, "key") if anchor is None else ("click",)):
+                yield from (Rule(name, transfer) for transfer in self.transfers(change, name, anchor))
+        for name, anchor in sites:
+            if anchor is None or cluster & grow(grow(events[name].cells)):
+                yield from (
+                    Rule(name, p) for p in edits.patches(change, cluster, anchor, name[0] in REVERSIBLE)
+                )
+
+    def with_mergers(self, name: Name, edit: Recolour) -> Iterator[Rule]:
+        for old in self.by_event.get(name, ()):
+            is_placed_alike = (old.edit.anchor is None) == (edit.anchor is None)
+            if isinstance(old.edit, Recolour) and old.edit.region == edit.region and is_placed_alike:
+                yield Rule(name, old.edit.merged(edit), old)
+        yield Rule(name, edit)
+
+    def transfers(self, change: Change, name: Name, anchor: int | None) -> Iterator[Transfer]:
+        past = [*[each for each in self.history[name] if each is not change][-8:], change]
+        sightings = [(each, 0 if anchor is None else each.events[name].anchor - anchor) for each in past]
+        if change.keeps_areas and (shuffle := edits.permutation(sightings, anchor, self.tiled)):
+            yield shuffle
+        if anchor is None:
+            yield from edits.lane_shifts(change, change.events[name])

@@ -1,0 +1,224 @@
+"""One search over real and imagined states, for the most gain per action."""
+
+import heapq
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from itertools import count, cycle
+from typing import NamedTuple
+
+from arcprio import CLICK, Action
+from solvers.scout.bits import distance, places
+from solvers.scout.board import COLOURS, key_of
+from solvers.scout.curiosity import Trail
+from solvers.scout.level import Level, Successor
+from solvers.scout.measures import Goal
+from solvers.scout.state import State
+
+NEAREST, TOWARDS_GOAL, TOWARDS_ERRAND = QUEUES = range(3)
+STALE_COST = 8  # of an imagined state with no colour in a new place
+GUESS_COST = 0.5  # of a step onto something never met
+MAX_TRIAL_GAIN = 4.0
+MAX_ERRAND_NODES = 150
+OVERDRAFT = 1000  # work beyond the allowance, while there is no plan at all
+LEAST_SAFETY = 0.003
+TRYING, TESTING, PURSUING, ROAMING = "trying", "testing", "pursuing a goal", "roaming"
+
+
+class Node(NamedTuple):
+    state: State
+    cost: float
+    left: float  # actions until the counter runs out
+    trail: Trail
+    action: Action | None = None
+    parent: "Node | None" = None
+    safety: float = 1.0  # the chance of getting here alive, and as foreseen
+
+
+@dataclass
+class Plan:
+    steps: list[tuple[Action, State | None]] = field(default_factory=list)  # each with what should follow
+    purpose: str = ""
+    value: float = 0.0  # gain per action
+    goal: Goal | None = None
+    errand: int | None = None  # where the leader is bound
+
+
+class Search:
+    """Three queues take turns: by cost and novelty, towards a goal, and towards a broken plan's end."""
+
+    def __init__(self, level: Level, doubts: dict[int, float], errand: int | None) -> None:
+        self.level, self.settings, self.doubts, self.errand = level, level.settings, doubts, errand
+        goals = level.goals
+        self.aim, self.achieved = goals.aim(), goals.achieved(level.state)
+        self.ceiling = max([1.0, *map(goals.worth, goals.active), 10.0 * bool(level.curiosity.winners)])
+        self.queues: list[list[tuple[float, int, Node, Hashable]]] = [[] for _ in QUEUES]
+        self.order, self.novelty_gain = count(), self.settings.novelty_gain / (1 + level.roams / 20)
+        self.costs: dict[Hashable, float] = {}
+        self.aim_costs: dict[int, float] = {}
+        self.closed: set[tuple[Hashable, float]] = set()
+        self.facts, self.trodden = [0] * len(COLOURS), set[int]()
+        self.best, self.is_attained, self.work = Plan(), False, 0.0
+        self.end: Node | None = None  # where the best plan takes its last step
+
+    def run(self, roots: list[Node], allowance: float) -> Plan:
+        for root in roots:
+            self.push(root, self.level.identity(root.state))
+        if self.aim and not self.aim.demands and not roots[0].state.things and self.settings.equations:
+            self.try_flips(roots[0], self.aim)
+        is_sure = bool(self.aim) and self.ceiling > 10
+        turns = cycle([self.queues[each] for each in (*QUEUES, *[TOWARDS_GOAL] * 3 * is_sure)])
+        while any(self.queues) and self.work < self.patience(allowance):
+            _, _, node, identity = heapq.heappop(next(filter(None, turns)))
+            if self.costs[identity] == node.cost and (identity, node.cost) not in self.closed:
+                self.closed.add((identity, node.cost))
+                if self.value(self.ceiling, node) > self.best.value:
+                    self.visit(node, identity)
+        step = self.end
+        self.best.errand = step.state.things[0].corner if step and step.state.things else None
+        while step and step.action:
+            self.best.steps.insert(0, (step.action, step.state))
+            step = step.parent
+        return self.best
+
+    def patience(self, allowance: float) -> float:
+        """The work to spend. The better the plan in hand, next to what might be found, the less."""
+        if not self.end:
+            return allowance + OVERDRAFT
+        hoped = self.level.goals.worth(self.aim) if self.aim and not self.is_attained else 0
+        actions_at_stake = self.end.cost + 1 + max(hoped, 0.5) / 4 / self.best.value
+        return min(allowance, self.settings.thought / 2 * actions_at_stake) * self.settings.frontier
+
+    def value(self, gain: float, node: Node) -> float:
+        return gain * node.safety / (node.cost + 1 + self.settings.overhead) * (1 if node.left >= 1 else 0.1)
+
+    def offer(
+        self,
+        gain: float,
+        node: Node,
+        action: Action,
+        outcome: State | None,
+        purpose: str,
+        goal: Goal | None = None,
+    ) -> None:
+        value = self.value(gain, node)
+        if value > self.best.value and purpose != TRYING:
+            # A plan that keeps being made has misunderstood something.
+            value /= 3 ** min(20, max(0, self.level.attempts[node.state.key, action] - 1))
+        if value > self.best.value:
+            self.best, self.end = Plan([(action, outcome)], purpose, value, goal), node
+            self.is_attained = bool(goal and outcome and goal is self.aim and not goal.unmet(outcome))
+
+    def push(self, node: Node, identity: Hashable) -> None:
+        stride = self.level.model.movement.stride
+        state, greed, order = node.state, self.settings.greed, next(self.order)
+        self.costs[identity] = node.cost
+        heapq.heappush(self.queues[NEAREST], (self.rank(node), order, node, identity))
+        if self.aim and self.is_new_to_aim(node, self.aim):
+            heapq.heappush(
+                self.queues[TOWARDS_GOAL],
+                (node.cost + greed * self.aim.distance(state, stride), -order, node, identity),
+            )
+        if self.errand is not None and state.things and len(self.closed) < MAX_ERRAND_NODES:
+            steps = distance(state.things[0].corner, self.errand) / stride
+            heapq.heappush(self.queues[TOWARDS_ERRAND], (node.cost + greed * steps, -order, node, identity))
+
+    def rank(self, node: Node) -> float:
+        """A new place for the leader comes first, then a new place for any colour, or a real state."""
+        state = node.state
+        if any(plane & ~seen for plane, seen in zip(state.planes, self.facts) if plane):
+            self.facts = [seen | plane for seen, plane in zip(self.facts, state.planes)]
+        elif self.settings.width and not self.level.graph.has_seen(state):
+            return 2 * node.cost + STALE_COST
+        if not state.things or state.things[0].corner not in self.trodden:
+            self.trodden.update(thing.corner for thing in state.things[:1])
+            return node.cost
+        return 1.5 * node.cost + 2
+
+    def is_new_to_aim(self, node: Node, aim: Goal) -> bool:
+        """Where tiles are only shuffled, none but those that the goal names tell states apart."""
+        if node.state.things or not aim.demands or not self.level.model.rules.only_shuffle:
+            return True
+        key = key_of(tuple([node.state.planes[demand.colour] for demand in aim.demands]))
+        is_new = node.cost < self.aim_costs.get(key, math.inf)
+        if is_new:
+            self.aim_costs[key] = node.cost
+        return is_new
+
+    def visit(self, node: Node, identity: Hashable) -> None:
+        level, state = self.level, node.state
+        is_cached = identity in level.cache
+        successors = level.successors(state, identity)
+        self.work += 0.5 + len(successors) * (1 / 6 if is_cached else 7 / 6 + len(state.things) / 8)
+        least_gain = self.best.value * (node.cost + 1 + self.settings.overhead)
+        if least_gain < MAX_TRIAL_GAIN and level.graph.has_seen(state):
+            self.work += 1
+            foreseen = [each.action for each in successors if each.by_rule and each.action.id == CLICK]
+            if trial := level.graph.best_trial(state, self.doubts, foreseen):
+                self.offer(trial[0], node, trial[1], None, TRYING)
+        achieved = level.goals.achieved(state)
+        trail = node.trail._replace(achieved=achieved) if achieved else node.trail
+        for successor in successors:
+            action, outcome, cues, risk = successor[:4]
+            safety = max((1 - risk) ** 2, LEAST_SAFETY)
+            if gain := cues and level.curiosity.gain(
+                cues, state, trail, least_gain, level.goals.is_ripe(outcome or state)
+            ):
+                if self.achieved:  # what is in place had better stay there
+                    gain *= 2 if level.goals.achieved(outcome or state) >= self.achieved else 0.2
+                self.offer(gain * safety, node, action, outcome, TESTING)
+            if outcome:
+                self.follow(node, successor, outcome, safety)
+
+    def follow(self, node: Node, successor: Successor, outcome: State, safety: float) -> None:
+        level, action = self.level, successor.action
+        identity = level.identity(outcome)
+        cost = node.cost + 1 + self.settings.risk_cost * successor.risk + GUESS_COST * successor.is_guess
+        if cost >= self.costs.get(identity, math.inf):
+            return
+        if upsets := level.upsets.get((node.state.key, action)):
+            safety /= upsets
+        elif not successor.is_real:  # once, since a plan that breaks off is mended
+            safety *= min(1, (1 - level.trust.errors.get(action.id, 0)) / node.safety)
+        if not level.graph.has_seen(outcome):
+            gain, goal = level.goals.gain(node.state, outcome)
+            if goal:
+                self.offer(gain * safety, node, action, outcome, PURSUING, goal)
+            elif self.value(self.novelty_gain, node) > self.best.value and level.graph.is_novel(
+                outcome.planes
+            ):
+                self.offer(self.novelty_gain * safety, node, action, outcome, ROAMING)
+        self.push(
+            Node(outcome, cost, node.left - 1, node.trail, action, node, node.safety * safety), identity
+        )
+
+    def try_flips(self, node: Node, goal: Goal) -> None:
+        """Where each action flips some cells, those that flip just the wrong ones solve linear equations."""
+        level, wrong = self.level, goal.wrong(node.state)
+        successors = level.successors(node.state, level.identity(node.state))
+        flips = [wrong ^ goal.wrong(each.state or node.state) for each in successors]
+        self.work += len(successors)
+        for index in combination(flips, wrong):
+            action = successors[index].action
+            outcome = level.model.predict(node.state, action).state
+            if not goal.unmet(outcome) and not level.graph.has_seen(outcome):
+                self.offer(level.goals.worth(goal), node, action, outcome, PURSUING, goal)
+            node = Node(outcome, node.cost + 1, node.left - 1, node.trail, action, node)
+
+
+def combination(sets: list[int], wanted: int) -> list[int]:
+    """The indices of few sets whose exclusive-or is `wanted`, if any, by Gaussian elimination."""
+    pivots: dict[int, tuple[int, int]] = {}
+    idle = [0]  # combinations that change nothing
+    for index, cells in enumerate([*sets, wanted]):
+        used = 1 << index
+        while cells.bit_length() in pivots:
+            other, others = pivots[cells.bit_length()]
+            cells, used = cells ^ other, used ^ others
+        if cells:
+            pivots[cells.bit_length()] = cells, used
+        elif index == len(sets):
+            return list(places(min((used ^ each for each in idle), key=int.bit_count)))[1:]
+        elif len(idle) < 256 and sets[index]:
+            idle += [each ^ used for each in idle]
+    return []

@@ -1,0 +1,38 @@
+"""Scout's switches and numbers. `--set` reaches each by its name."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass
+class Settings:
+    rng: np.random.Generator
+
+    counter: bool = True  # mask a bar that counts actions, and read the budget from it
+    memory: bool = True  # remember which classes of object repay a click
+    frontier: bool = True  # weigh gain against distance, and not just take the nearest
+    effects: bool = True  # plan in the model, and not only in the graph of real states
+    width: bool = True  # prefer states that put a colour in a new place
+    goals: bool = True  # learn goals from wins
+    priors: bool = True  # order first clicks by weights fitted on other games
+    fallback: bool = True  # take turns with the plain explorer once out of patience
+    tiles: bool = True  # read an enlarged board cell by cell, without the pointer's mark
+    things: bool = True  # learn how things move
+    rules: bool = True  # learn how the board is edited
+    dangers: bool = True  # learn what kills
+    guesses: bool = True  # guess goals from how a level looks
+    equations: bool = True  # solve for actions that each flip some cells
+
+    thought: int = 60  # steps that may be imagined for each action, on average
+    max_thought: int = 6000  # and for one decision
+    patience: int = 600  # actions on one level, after which the model is no longer trusted
+    overhead: float = 2.0  # actions added to each plan's cost, since each leads on to more
+    reset_cost: float = 12.0  # in actions, for the progress that is lost
+    risk_cost: float = 40.0  # in actions, of a sure death
+    greed: float = 2.0  # the weight of a goal's distance in the search
+    believed_gain: float = 30.0  # of a goal that has won before; a new situation gains 1
+    winning_gain: float = 20.0  # of a contact that has won before
+    progress_share: float = 0.15  # of a goal's gain, for a record in its measure
+    novelty_gain: float = 0.03  # of a colour in a new place
+    confidence: float = 0.3  # below which a prediction is withheld
