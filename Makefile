@@ -9,7 +9,7 @@ PYTHON ?= $(shell for p in $(CANDIDATES); do "$$p" -c '$(PROBE)' 2>/dev/null; do
 VENV ?= .venv
 RUN = $(VENV)/bin/python
 
-.PHONY: play aggregate test lint bench-speed reproduce
+.PHONY: play aggregate test lint bench-speed bench-scout reproduce
 
 play: $(VENV)/.base
 	$(RUN) arcprio.py play practice-walk
@@ -27,6 +27,9 @@ lint: $(VENV)/.dev
 
 bench-speed: $(VENV)/.dev
 	@status=0; for script in tests/benchmarks/speed_*.py; do $(RUN) $$script || status=1; done; exit $$status
+
+bench-scout: $(VENV)/.dev
+	$(RUN) tests/benchmarks/measure_scout.py $(MEASURES)
 
 reproduce: $(VENV)/.dev
 	$(RUN) tests/benchmarks/reproduce.py

@@ -82,6 +82,11 @@ class Agent:
     def act(self, observation: Observation) -> Action:
         raise NotImplementedError
 
+    def watch(self, observation: Observation, action: Action) -> Array | None:
+        """Like `act`, but another player has chosen. Returns the next frame, if it can foresee it."""
+        self.lose_track()
+        return None
+
     def lose_track(self) -> None:
         """The next observation is not the outcome of the last action: a reply was lost."""
 
@@ -830,12 +835,13 @@ def check_parameters(name: str, given: Mapping[str, Any], known: Mapping[str, An
 
 
 def make_agent(name: str, seed: int | np.random.Generator = 0, **parameters: Any) -> Agent:
-    """`random`, `heuristic` or one of the five learners. Parameters go to the learner or the explorer."""
-    require_choice("the agent", name, "random", *LEARNERS)
+    """`scout`, `random`, `heuristic` or a learner, whose parameters go to itself or to its explorer."""
+    require_choice("the agent", name, "scout", "random", *LEARNERS)
     rng = np.random.default_rng(seed)
-    if name == "random":
-        check_parameters(name, parameters, {})
-        return RandomAgent(rng)
+    if name not in LEARNERS:
+        factory: Callable[..., Agent] = RandomAgent if name == "random" else __getattr__("Scout")
+        check_parameters(name, parameters, parameters_of(factory))
+        return factory(rng, **parameters)
     of_learner = parameters_of(LEARNERS[name])
     check_parameters(name, parameters, of_learner | parameters_of(GraphAgent))
     learner = LEARNERS[name](rng, **{key: parameters.pop(key) for key in of_learner if key in parameters})

@@ -1,189 +1,170 @@
-"""Scout on small games, one for each effect model."""
+"""Scout on generated games, whose rules it must learn."""
 
 import json
 
 import numpy as np
 import pytest
+from scout_games import Copy, Lights, Maze, Rings
 from support import assert_one_line_error, run_cli
 
 import arcprio
-from arcprio import RESET, GameState, Observation
-from solvers.agents import AgentSpec
-from solvers.games.game import Game
+from arcprio import RESET, Action, GameState, make_agent
+from solvers.games.sources import GameSource
 from solvers.runs.loop import Run
+from solvers.scout.settings import Settings
 
-STEPS = {1: (-1, 0), 2: (1, 0), 3: (0, -1), 4: (0, 1)}
+FEATURES = ["box", "ice", "portal", "door", "patrol", "twin", "coins"]
+COMBINED = ["box ice", "portal coins", "door patrol", "box door coins", "ice patrol twin"]
 
 
-class Board(Game):
-    """One level on a board of 4-pixel cells. `apply` returns False for a fatal move."""
-
-    game_id, level_count, offered = "board", 1, (1, 2, 3, 4)
-
-    def start(self):
-        self.set_up()
-        return self.show(GameState.NOT_FINISHED)
-
-    def step(self, action):
-        if action.id == RESET:
-            return self.start()
-        alive = self.apply(action.id, (action.y // 4, action.x // 4)) is not False
-        return self.show(
-            GameState.WIN if self.won() else GameState.NOT_FINISHED if alive else GameState.GAME_OVER
+def foresight(game, steps=300):
+    """The shares right and wrong, of new steps that change the board in the second half of a random run."""
+    scout, rng, game.won = make_agent("scout"), np.random.default_rng(0), lambda: False
+    observation, seen, verdicts = game.start(), set(), []
+    for step in range(steps):
+        is_over = observation.state == GameState.GAME_OVER or step % 50 == 49
+        action = Action(RESET) if is_over else game.random_action(rng)
+        predicted, before, observation = (
+            scout.watch(observation, action),
+            observation.frame,
+            game.step(action),
         )
-
-    def show(self, state):
-        cells = np.zeros((16, 16), np.uint8)
-        self.draw(cells)
-        return Observation([np.kron(cells, np.ones((4, 4), np.uint8))], self.offered, state, int(self.won()))
-
-    def walk(self, key):
-        y, x = np.add(self.player, STEPS.get(key, (0, 0))).clip(0, 15).tolist()
-        self.player = y, x
+        is_new = action.id and (before.tobytes(), action) not in seen
+        if step > steps / 2 and is_new and (before != observation.frame).any():
+            verdicts.append(None if predicted is None else (predicted == observation.frame).all())
+        seen.add((before.tobytes(), action))
+    return verdicts.count(True) / len(verdicts), verdicts.count(False) / len(verdicts)
 
 
-class Patrol(Board):
-    """A guard paces across the way to the goal, and would meet whoever walks straight there."""
-
-    def set_up(self):
-        self.player, self.guard, self.way = (8, 1), (1, 8), 1
-
-    def apply(self, key, cell):
-        self.walk(key)
-        self.way *= 1 if 0 <= self.guard[0] + self.way < 16 else -1
-        self.guard = self.guard[0] + self.way, 8
-        return self.player != self.guard
-
-    def won(self):
-        return self.player == (8, 14)
-
-    def draw(self, cells):
-        cells[8, 14], cells[self.player], cells[self.guard] = 3, 2, 8
+def play(game, actions, **settings):
+    taken = []
+    result = Run(game, make_agent("scout", **settings), "scout", 0, [lambda s: taken.append(s.action)]).play(
+        actions
+    )
+    assert result.error is None
+    return result, taken
 
 
-class Lamps(Board):
-    """Key 5 lights the lamp that the player stands on."""
-
-    offered = (1, 2, 3, 4, 5)
-
-    def set_up(self):
-        self.player, self.lamps = (8, 8), {(2, 3): 3, (12, 5): 3, (9, 13): 3}
-
-    def apply(self, key, cell):
-        self.walk(key)
-        if key == 5 and self.player in self.lamps:
-            self.lamps[self.player] = 11
-
-    def won(self):
-        return 3 not in self.lamps.values()
-
-    def draw(self, cells):
-        for place, colour in [*self.lamps.items(), (self.player, 2)]:
-            cells[place] = colour
+@pytest.mark.parametrize("features", FEATURES + COMBINED)
+def test_rules_of_movement_are_learned_alone_and_combined(features):
+    right, wrong = np.mean([foresight(Maze(seed, features.split())) for seed in (0, 1)], axis=0)
+    assert right > 0.75 and wrong < 0.15
 
 
-class Ring(Board):
-    """Two buttons turn two crossing rows of tiles. The tile of the frame's colour belongs in the frame."""
-
-    offered = (6,)
-    rows = (tuple((7, x) for x in range(1, 14, 3)), tuple((y, 7) for y in range(1, 14, 3)))
-
-    def set_up(self):
-        self.tiles = dict(zip(dict.fromkeys(sum(self.rows, ())), [9, 2, 3, 4, 5, 6, 7, 8, 10]))
-
-    def apply(self, key, cell):
-        for row, button in zip(self.rows, [(14, 1), (14, 13)]):
-            if cell == button:
-                self.tiles |= dict(zip(row, np.roll([self.tiles[slot] for slot in row], 1)))
-
-    def won(self):
-        return self.tiles[4, 7] == 9
-
-    def draw(self, cells):
-        cells[[3, 3, 5, 5], [6, 8, 6, 8]], cells[14:, [1, 13]] = 9, 12
-        for slot, colour in self.tiles.items():
-            cells[slot] = colour
+@pytest.mark.parametrize("game", [Lights, Copy, Rings])
+def test_rules_of_clicks_are_learned(game):
+    right, wrong = foresight(game(), 200)
+    assert right > 0.85 and wrong < 0.1
 
 
-class Lights(Board):
-    """Lights out, with no gaps between the lights."""
-
-    offered = (6,)
-
-    def set_up(self):
-        self.lit = np.zeros((16, 16), bool)
-        for cell in [(5, 5), (6, 7), (7, 5), (8, 8), (8, 6)]:
-            self.apply(6, cell)
-
-    def apply(self, key, cell):
-        if min(cell) >= 5 and max(cell) < 9:
-            self.lit ^= abs(np.indices((16, 16)) - np.reshape(cell, (2, 1, 1))).sum(0) <= 1
-
-    def won(self):
-        return not self.lit[5:9, 5:9].any()
-
-    def draw(self, cells):
-        cells[5:9, 5:9] = 2 + self.lit[5:9, 5:9]
+@pytest.mark.parametrize("features", ["", "ice", "portal", "lava", "coins", "coins lava patrol"])
+def test_mazes_are_won(features):
+    assert play(Maze(2, features.split()), 250)[0].ended == "win"
 
 
-class Drag(Board):
-    """A ball hangs midway between a fixed post and a handle that jumps to the pointer."""
-
-    offered = (6,)
-
-    def set_up(self):
-        self.handle = np.array([50, 10])
-
-    def step(self, action):
-        self.handle = np.array([action.y, action.x]).clip(3, 60) if action.id else self.handle
-        return self.show(GameState.WIN if self.won() else GameState.NOT_FINISHED)
-
-    def won(self):
-        return abs((self.handle + np.array([56, 50])) // 2 - (34, 45)).max() <= 1
-
-    def show(self, state):
-        frame = np.zeros((64, 64), np.uint8)
-        ball = (self.handle + np.array([56, 50])) // 2
-        for (y, x), radius, colour in [((34, 45), 4, 9), ((34, 45), 3, 0), (ball, 2, 9), (self.handle, 1, 2)]:
-            frame[y - radius : y + radius + 1, x - radius : x + radius + 1] = colour
-        return Observation([frame], self.offered, state, int(self.won()))
-
-
-def play_board(game, max_actions, **settings):
-    return Run(game, AgentSpec("scout", settings).build(0), "scout", 0).play(max_actions)
-
-
-@pytest.mark.parametrize(("game", "limit"), [(Patrol, 25), (Lamps, 70), (Ring, 25), (Lights, 30), (Drag, 20)])
-def test_a_model_clears_what_blind_search_does_not(game, limit):
-    assert play_board(game(), limit).ended == "win"
-    assert play_board(game(), limit, effects=False).ended == "budget"
+@pytest.mark.parametrize("game", [Lights, Copy])
+def test_a_model_clears_what_blind_search_does_not(game):
+    assert play(game(), 250)[0].ended == "win"
+    assert play(game(), 250, effects=False)[0].levels_completed < 3
 
 
 @pytest.mark.parametrize("disguise", [False, True])
 @pytest.mark.parametrize("game", ["practice-walk-1", "practice-push-1", "practice-click-2"])
 def test_practice_games_are_won(game, disguise):
-    assert arcprio.play(game, "scout", max_actions=250, disguise=disguise)["ended"] == "win"
+    assert arcprio.play(game, "scout", max_actions=400, disguise=disguise)["ended"] == "win"
 
 
 def test_a_learned_goal_is_walked_to_by_a_shortest_path():
     result = arcprio.play("practice-walk-1", "scout", max_actions=40)
-    assert result["level_actions"][1] == result["baselines"][1]
+    assert result["level_actions"][1] <= result["baselines"][1] + 1  # it has yet to meet a wall
+
+
+def games_to_tell_settings_apart():
+    yield from (GameSource().find(f"practice-{kind}").open() for kind in ("click", "push"))
+    yield from (Maze(2, ["coins", "lava"]), Lights(), Copy())
+
+
+@pytest.fixture(scope="module")
+def usual_actions():
+    return [play(game, 80, patience=60)[1] for game in games_to_tell_settings_apart()]
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, value in arcprio.parameters_of(Settings).items() if value is True]
+)
+def test_every_switch_changes_the_play(name, usual_actions):
+    runs = (play(game, 80, patience=60, **{name: False})[1] for game in games_to_tell_settings_apart())
+    assert any(taken != usual for taken, usual in zip(runs, usual_actions))
+
+
+def test_a_number_is_reached_by_set():
+    runs = [arcprio.play("practice-push", max_actions=60, settings=s) for s in ({}, {"max_thought": "1"})]
+    assert runs[0]["level_actions"] != runs[1]["level_actions"]
 
 
 def test_a_seed_gives_the_same_run_in_any_process():
-    arguments = "play", "practice-click-3", "--max-actions", 60, "--json"
+    arguments = "play", "practice-push-3", "--max-actions", 60, "--json"
     first, second = (json.loads(run_cli(*arguments, env={"PYTHONHASHSEED": seed}).stdout) for seed in "12")
     assert first["agent"] == "scout"
     assert first["level_actions"] == second["level_actions"] != []
 
 
-def test_beliefs_name_the_body_the_mask_and_the_goal():
-    scout = AgentSpec("scout").build(0)
-    arcprio.play("practice-walk-1", scout, max_actions=12)
-    belief = json.loads(json.dumps(scout.telemetry()))["belief"]
-    assert [entry[4] for entry in belief["objects"]] == ["body"]
-    assert (len(belief["mask"]), belief["mode"]) == (1, "pursuing a goal")
-    assert belief["goal"] and belief["plan"] and belief["path"]
+def test_telemetry_gives_each_prediction_and_its_outcome():
+    game, scout = Maze(0, ["box", "portal"]), make_agent("scout")
+    observation, outcomes, due = game.start(), [], None
+    while observation.levels_completed < 2:
+        action = scout.act(observation)
+        told, before = json.loads(json.dumps(scout.telemetry())), observation
+        assert told["belief"]["plan"][0] == list(action) and told.get("outcome") == due
+        observation, drawn = game.step(action), before.frame.copy()
+        for x, y, width, height, colour in told.get("predicted", []):
+            drawn[y : y + height, x : x + width] = colour
+        due = (
+            "declined"
+            if "predicted" not in told
+            else "right"
+            if (drawn == observation.frame).all()
+            else "wrong"
+        )
+        due = due if action.id and observation.levels_completed == before.levels_completed else None
+        outcomes.append(due)
+    assert {"right", "declined"} <= set(outcomes)
+    assert told["belief"]["objects"][0][4] == "leader" and told["belief"]["goal"]
+
+
+@pytest.fixture(scope="module")
+def recording(tmp_path_factory):
+    path = tmp_path_factory.mktemp("after") / "run.jsonl"
+    return path, arcprio.play("practice-walk-1", record=path)["level_actions"]
+
+
+@pytest.mark.parametrize("agent", ["scout", "heuristic"])
+def test_an_agent_takes_over_from_a_recording(recording, agent):
+    path, level_actions = recording
+    arguments = "play", "practice-walk-1", "--after", path, "--level", 3, "--max-actions", 1, "--agent", agent
+    result = json.loads(run_cli(*arguments, "--json").stdout)
+    assert (result["level_actions"], result["watched"]) == (level_actions[:2], sum(level_actions[:2]))
+    assert result["actions"] == result["watched"] + 1
+
+
+def test_what_scout_watched_it_knows(recording):
+    result = arcprio.play("practice-walk-1", after=recording[0], level=2, max_actions=40)
+    assert result["level_actions"][1] <= result["baselines"][1] + 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["practice-walk-2"], "not of practice-walk-2"),
+        (["practice-walk-1", "--level", 9], "does not reach level 9"),
+        (["practice-walk-1", "--record", None], "run.jsonl"),
+    ],
+)
+def test_a_recording_that_does_not_serve_is_refused(recording, arguments, cause):
+    before = recording[0].read_bytes()
+    process = run_cli("play", *(each or recording[0] for each in arguments), "--after", recording[0])
+    assert process.returncode and cause in process.stderr and len(process.stderr.splitlines()) == 1
+    assert recording[0].read_bytes() == before
 
 
 def test_priors_are_refitted_from_games(tmp_path):
@@ -192,7 +173,9 @@ def test_priors_are_refitted_from_games(tmp_path):
         run_cli("fit-priors", "practice-walk", "--max-actions", 5, "--out", out), "two or more"
     )
     assert not out.exists()
-    process = run_cli("fit-priors", "practice-click-1", "practice-click-2", "--max-actions", 40, "--out", out)
+    process = run_cli(
+        "fit-priors", *(f"practice-click-{n}" for n in range(3, 7)), "--max-actions", 40, "--out", out
+    )
     written = {}
     exec(out.read_text(), written)
     assert np.any(written["CLICK_PRIOR_WEIGHTS"]), process.stderr

@@ -44,6 +44,10 @@ def run_progress(total: int | None) -> Iterator[StepListener]:
 @shared_run_options
 @click.option("--save-weights", type=FILE_ARGUMENT, help="Save what a learner has learned, as JSON.")
 @click.option("--record", type=FILE_ARGUMENT, help="Write a recording: FILE.jsonl or FILE.jsonl.gz.")
+@click.option("--after", type=FILE_ARGUMENT, help="Let the agent watch a recording or an action list first.")
+@click.option(
+    "--level", type=click.IntRange(1), metavar="K", help="With --after: take over as level K begins."
+)
 @click.option("--watch", is_flag=True, help="Show the game in colour in the terminal.")
 @click.option(
     "--speed",

@@ -7,8 +7,12 @@ from typing import Any
 
 from arcprio import Agent, ArcprioError
 from solvers.agents import DEFAULT_AGENT, AgentSpec, complete_with
-from solvers.games.sources import GameSource
+from solvers.base.errors import WrongUsage
+from solvers.base.files import refuse_overwriting
+from solvers.games.sources import GameSource, short_game_name
 from solvers.runs.job import RunJob, RunLimits, StepListener
+from solvers.runs.loop import Demonstration
+from solvers.runs.recording import read_actions
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,16 @@ class ReadyAgentSpec(AgentSpec):
             raise ArcprioError("give an agent's name, or an object that has `act` and needs no settings")
         complete_with(Agent, self.agent)
         return self.agent
+
+
+def read_demonstration(
+    path: Path, level: int | None, game_id: str, outputs: list[Path | None]
+) -> Demonstration:
+    refuse_overwriting(outputs, [path])
+    played = read_actions(path)
+    if short_game_name(played.game_id) != short_game_name(game_id):
+        raise ArcprioError(f"{path}: is a run of {played.game_id}, not of {game_id}")
+    return Demonstration(str(path), played.actions, level)
 
 
 def play(
@@ -36,6 +50,8 @@ def play(
     load_weights: str | Path | None = None,
     save_weights: str | Path | None = None,
     record: str | Path | None = None,
+    after: str | Path | None = None,
+    level: int | None = None,
     listener: StepListener = lambda step: None,
 ) -> dict[str, Any]:
     """Plays one run and returns what `play --json` prints.
@@ -51,5 +67,8 @@ def play(
     limits = RunLimits(max_actions, minutes)
     label = agent if isinstance(agent, str) else spec.name
     reference = GameSource(games_dir, url, limits.seconds).find(game)
-    job = RunJob(reference, spec, label, seed, limits, disguise, *files)
+    if (level and not after) or (after and disguise):
+        raise WrongUsage("--level needs --after" if not after else "--after cannot be used with --disguise")
+    shown = read_demonstration(Path(after), level, reference.game_id, files[1:]) if after else None
+    job = RunJob(reference, spec, label, seed, limits, disguise, files[0], files[1], files[2], shown)
     return asdict(job.play(lambda _: [listener]))

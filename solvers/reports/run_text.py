@@ -63,6 +63,7 @@ def run_title(result: RunResult) -> str:
 def format_run(result: RunResult, totals: LevelTotals | None = None) -> str:
     table = format_table(*level_table(result, totals))
     note = printable(f" Scout took over {result.fallback}.") if result.fallback else ""
+    note += f" The first {result.watched} actions were played for it." if result.watched else ""
     if any(actions < baseline for actions, baseline in zip(result.level_actions, result.baselines or ())):
         table += "\nA level scores up to 115, but a game no more than its cleared levels would at 100."
     return f"{run_title(result)}\n\n{table}\n\n{describe_run(result)}{note}"

@@ -15,7 +15,7 @@ from solvers.base.files import refuse_overwriting
 from solvers.games.disguise import DisguisedGame
 from solvers.games.local import GameFiles
 from solvers.games.sources import GameReference
-from solvers.runs.loop import Run, RunResult, Step
+from solvers.runs.loop import Demonstration, Run, RunResult, Step
 from solvers.runs.recorder import RunRecorder
 from solvers.weights import learner_weights, load_learner_weights, save_learner_weights
 
@@ -51,6 +51,7 @@ class RunJob:
     load_weights: Path | None = None
     save_weights: Path | None = None
     record: Path | None = None
+    after: Demonstration | None = None
 
     def source_files(self) -> list[Path]:
         return self.agent.source_files() + (self.game.files() if isinstance(self.game, GameFiles) else [])
@@ -80,7 +81,7 @@ class RunJob:
             if self.limits.seconds:
                 game.finish_by(time.monotonic() + self.limits.seconds)
             run = Run(game, agent, self.label, self.seed, listeners)
-            run.play(self.limits.actions, self.limits.seconds)
+            run.play(self.limits.actions, self.limits.seconds, self.after)
         if self.save_weights and run.result.actions:
             try:
                 save_learner_weights(agent, self.save_weights)

@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from arcprio import CLICK, RESET, Action, Agent, ArcprioError, GameState, Observation, offered_actions
 from solvers.base.user_code import describe_exception
@@ -37,6 +38,7 @@ class RunResult:
     ended: str = "budget"  # or "win", "stopped", "interrupted", "error"; in `compete` also "lost", "unplayed"
     error: str | None = None
     fallback: str | None = None  # why another agent played on in this one's place
+    watched: int = 0  # the first actions, which `--after` played
 
     def count_levels(self, levels_completed: int) -> None:
         """Charges the actions since the last cleared level to any level just cleared."""
@@ -67,6 +69,14 @@ class Step:
     result: RunResult  # the run so far
 
 
+class Demonstration(NamedTuple):
+    """Another player's actions, which the agent watches before it plays on."""
+
+    source: str
+    actions: list[Action]
+    level: int | None = None  # at whose start the agent takes over; by default, when the actions end
+
+
 class Run:
     """`play` always closes the game and returns the result so far, whatever stopped it."""
 
@@ -87,15 +97,23 @@ class Run:
         self.unseen_moves = 0  # actions other than resets whose replies were lost since `observation`
         self.agent_is_astray = False  # `observation` is not the outcome of the agent's last action
         self.cleared_when_seen = 0
+        self.shown: Action | None = None  # the next action, if the agent is only to watch it
         self.guest: Guest | None = None  # the agent, once it has been told of its game
 
-    def play(self, max_actions: int | None = None, seconds: float | None = None) -> RunResult:
+    def play(
+        self, max_actions: int | None = None, seconds: float | None = None, after: Demonstration | None = None
+    ) -> RunResult:
+        """The actions of a demonstration are the game's to count, but not part of `max_actions`."""
         deadline = math.inf if seconds is None else time.monotonic() + seconds
         if isinstance(self.agent, Guest):
             self.agent.deadline = deadline
         try:
             self.start()
-            while not self.won and (max_actions is None or self.result.actions < max_actions):
+            if after:
+                self.demonstrate(after)
+            while not self.won and (
+                max_actions is None or self.result.actions - self.result.watched < max_actions
+            ):
                 if time.monotonic() >= deadline:
                     break
                 self.step()
@@ -119,6 +137,23 @@ class Run:
         result.level_count, result.baselines = self.game.level_count, self.game.baselines
         result.score = game_score([], result.baselines)
         self.observe(Action(RESET), observation, chosen_by_agent=False)
+
+    def demonstrate(self, demonstration: Demonstration) -> None:
+        source, actions, level = demonstration
+        for self.shown in actions:
+            if self.won or self.cleared_when_seen + 1 == level:
+                break
+            if fault := self.fault_in(self.shown, is_lenient=True):
+                raise ArcprioError(
+                    f"{source} does not fit this game: its action {self.result.actions + 1} {fault}"
+                )
+            self.step()
+            self.result.watched = self.result.actions
+            if self.result.lost_replies:
+                raise ArcprioError(f"a reply was lost while {source} was being played")
+        self.shown = None
+        if level and (self.won or self.cleared_when_seen + 1 != level):
+            raise ArcprioError(f"{source} does not reach level {level}: it clears {self.cleared_when_seen}")
 
     def step(self) -> None:
         chosen_by_agent = self.recovery is None
@@ -162,6 +197,9 @@ class Run:
             if self.agent_is_astray:
                 self.agent_is_astray = False
                 self.agent.lose_track()
+            if self.shown:
+                self.agent.watch(self.observation, self.shown)
+                return self.shown
             chosen = self.agent.act(self.observation)
             action = Action(*map(operator.index, chosen))
         except (AgentFailed, AgentStopped):
