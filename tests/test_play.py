@@ -180,15 +180,11 @@ def test_a_fault_or_ctrl_c_prints_the_result_so_far(tmp_path, body, status):
     assert (json.loads(process.stdout)["actions"], json.loads(process.stdout)["levels_completed"]) == (99, 1)
 
 
-def test_the_learner_and_the_agent_in_the_manual_play(tmp_path):
-    examples = re.findall(r"```python\n(# (\w+\.py)\n.*?)```", (ROOT / "docs/play.md").read_text(), re.DOTALL)
-    assert len(examples) == 2
-    for code, name in examples:
-        (tmp_path / name).write_text(code)
-        agent = f"{tmp_path / name}:{re.search(r'^class ([A-Za-z]+)', code, re.MULTILINE)[1]}"
-        game = "practice-click" if "def learn" in code else "practice-walk"
-        result = arcprio.play(game, agent, max_actions=1000)
-        assert result["error"] is None and result["levels_completed"] >= 1
+def test_the_learner_in_the_manual_plays(tmp_path):
+    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/play.md").read_text(), re.DOTALL)
+    (tmp_path / "nearest.py").write_text(code)
+    result = arcprio.play("practice-click", f"{tmp_path / 'nearest.py'}:Nearest", max_actions=1000)
+    assert result["error"] is None and result["levels_completed"] >= 1
 
 
 @pytest.mark.parametrize("agent", LEARNING_AGENTS)
