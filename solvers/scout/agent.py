@@ -4,19 +4,8 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
-from arcprio import (
-    CLICK,
-    RESET,
-    Action,
-    Agent,
-    Array,
-    GameState,
-    GraphAgent,
-    Heuristic,
-    Observation,
-    needs_reset,
-    offered_actions,
-)
+import arcprio
+from arcprio import CLICK, RESET, Action, Agent, Array, GameState, Observation, needs_reset, offered_actions
 from solvers.scout.level import Knowledge, Level
 from solvers.scout.model import Forecast
 from solvers.scout.perception import Perception, View
@@ -33,7 +22,7 @@ REPLAYED_STEPS = 30
 class Scout(Settings, Agent):
     def __post_init__(self) -> None:
         self.perception, self.knowledge = Perception(self), Knowledge(self)
-        self.explorer = GraphAgent(self.rng, Heuristic(self.rng))
+        self.explorer = arcprio.GraphAgent(self.rng, arcprio.Heuristic(self.rng))
         self.cleared, self.is_blind = -1, False
         self.offered: list[int] = []
         self.outcome: str | None = None  # of the last prediction
@@ -82,6 +71,10 @@ class Scout(Settings, Agent):
     def change_turns(self) -> None:
         self.is_blind, self.plan = not self.is_blind, Plan()
         self.explorer.lose_track()
+        if self.doubt and self.level_actions < 2 * self.patience and not self.is_blind:
+            self.knowledge = Knowledge(self)  # what it believed has led nowhere
+            self.log.clear()
+            self.look_again()
         self.take_in(Action(RESET), self.perception.view(self.frame))
 
     def commit(self, action: Action) -> Action:
@@ -94,10 +87,8 @@ class Scout(Settings, Agent):
         if action.id != RESET and not self.is_blind:
             self.forecast = level.model.predict(level.state, lens.to_cells(action))
             foreseen = self.forecast.state.planes
-            if (
-                foreseen != level.state.planes
-                and level.trust.confidence(action, self.forecast) >= self.confidence
-            ):
+            is_sure = level.trust.confidence(action, self.forecast) >= self.confidence
+            if is_sure and foreseen != level.state.planes:
                 self.predicted = lens.draw(self.frame, level.state.planes, foreseen)
         return action
 
@@ -149,9 +140,7 @@ class Scout(Settings, Agent):
         else:
             if perception.finds_counter(self.frame, action, frame) or self.level.graph.is_full:
                 self.look_again()
-            is_animated = any(
-                perception.counter.differ(self.frame, each) for each in observation.frames[1:-1:4]
-            )
+            is_animated = any(perception.counter.differ(self.frame, f) for f in observation.frames[1:-1:4])
             self.take_in(action, perception.view(frame), is_animated)
 
     def take_in(self, action: Action, view: View, is_animated: bool = False) -> None:

@@ -40,13 +40,9 @@ def distance(start: int, end: int) -> int:
     return abs(end // ROW - start // ROW) + abs(end % ROW - start % ROW)
 
 
-def sign(number: int) -> int:
-    return (number > 0) - (number < 0)
-
-
 def direction(start: int, end: int) -> int:
     dy, dx = offset(start, end)
-    return sign(dy) * ROW + sign(dx)
+    return ((dy > 0) - (dy < 0)) * ROW + (dx > 0) - (dx < 0)
 
 
 def turns_between(start: int, end: int) -> int:

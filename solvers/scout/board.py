@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from arcprio import Array
-from solvers.scout.bits import MARGIN, ROW, box_of, places, shift, sign, turns_between, union
+from solvers.scout.bits import MARGIN, ROW, box_of, places, shift, turns_between, union
 
 HIDDEN = 16  # the colour of the counter, and of what lies outside the board
 COLOURS = range(HIDDEN + 1)
@@ -20,11 +20,9 @@ Picture = tuple[tuple[int, int], ...]  # (colour, cells), for the colours that i
 def planes_of(cells: Array) -> Planes:
     padded = np.full((len(cells) + MARGIN, ROW), -1, np.int8)
     padded[MARGIN:, MARGIN : MARGIN + cells.shape[1]] = cells
-    counts = np.bincount(cells.ravel(), minlength=len(COLOURS))
-    return tuple(
-        int.from_bytes(np.packbits(padded == colour, bitorder="little").tobytes(), "little") if count else 0
-        for colour, count in enumerate(counts.tolist())
-    )
+    present = np.bincount(cells.ravel(), minlength=len(COLOURS)).tolist()
+    packed = (np.packbits(padded == c, bitorder="little").tobytes() if present[c] else b"" for c in COLOURS)
+    return tuple(int.from_bytes(each, "little") for each in packed)
 
 
 def array_of(cells: int, height: int, width: int) -> Array:
@@ -52,9 +50,7 @@ def difference(a: Planes, b: Planes) -> int:
 
 
 def crop(planes: Planes, cells: int, corner: int = 0) -> Picture:
-    return tuple(
-        (colour, shift(cut, -corner)) for colour, plane in enumerate(planes) if (cut := plane & cells)
-    )
+    return tuple((c, shift(cut, -corner)) for c, plane in enumerate(planes) if (cut := plane & cells))
 
 
 def shows(planes: Planes, picture: Picture, corner: int = 0) -> bool:
@@ -99,7 +95,8 @@ class Look:
         eye = box_of(min((cells for _, cells in self.picture), key=int.bit_count))
         top, left = divmod(eye.corner, ROW)
         dy, dx = 2 * top + eye.height - self.box.height, 2 * left + eye.width - self.box.width
-        return 0 if dy * dx or eye.height * eye.width * 3 > self.area else sign(dy) * ROW + sign(dx)
+        is_eye = not dy * dx and eye.height * eye.width * 3 <= self.area
+        return int(np.sign(dy) * ROW + np.sign(dx)) if is_eye else 0
 
     @cached_property
     def turned(self) -> "Look":

@@ -74,14 +74,12 @@ class CounterMask:
     def differ(self, a: Array, b: Array) -> bool:
         return bool(((a != b) & ~self.mask).any())
 
-    def observe(
-        self, before: Array, action: Action, after: Array, ignored: Array | np.bool_ = np.False_
-    ) -> bool:
+    def observe(self, before: Array, action: Action, after: Array, ignored: Array | int = 0) -> bool:
         """True if the mask has grown."""
         if self.bands:
             self.drained += max(0, self.fill(before) - self.fill(after))
             self.actions += 1
-        changed = (before != after) & ~self.mask & ~ignored
+        changed = (before != after) & ~self.mask & (ignored == 0)
         watching = len(self.bands) < MAX_BARS and (not self.drained or self.actions < 12)
         if not watching or not changed.any():
             return False
@@ -98,11 +96,8 @@ class CounterMask:
             return False
         at_end = min(place - strip[0], strip[-1] - place) < MAX_TICK_LENGTH
         near_edge = band.stop <= MAX_BAR_THICKNESS or band.start >= SIDE - MAX_BAR_THICKNESS
-        inner = (
-            replace(band, start=band.stop, stop=band.stop + 1)
-            if band.start < SIDE / 2
-            else replace(band, start=band.start - 1, stop=band.start)
-        )
+        line = band.stop if band.start < SIDE / 2 else band.start - 1
+        inner = replace(band, start=line, stop=line + 1)
         stands_out = (inner.of(self.first_frame)[:, strip] != band.full).sum() > len(strip) / 2
         if at_end and len(strip) >= 16 and near_edge and stands_out:
             return True
@@ -137,11 +132,8 @@ def ticks_in(before: Array, after: Array, changed: Array) -> list[tuple[Band, in
         was, now = before[y : y + height, x : x + width], after[y : y + height, x : x + width]
         full, spent = int(was[0, 0]), int(now[0, 0])
         moved_here = (before[changed] == spent).any() and (after[changed] == full).any()
-        if (
-            (was != full).any()
-            or (now != spent).any()
-            or (moved_here and 2 < min(y, x) <= max(y, x) < SIDE - 3)
-        ):
+        is_inside = 2 < min(y, x) <= max(y, x) < SIDE - 3
+        if (was != full).any() or (now != spent).any() or (moved_here and is_inside):
             continue
         if height <= MAX_BAR_THICKNESS and width <= MAX_TICK_LENGTH:
             ticks.append((Band(False, y, y + height, full, spent), x))

@@ -25,9 +25,7 @@ def cues_of(events: Events, guesses: list[str]) -> list[Cue]:
     cues: list[Cue] = []
     for name, event in events.items():
         if name[0] in ("touch", "bump") and event.is_ours:
-            with_it = [
-                other[2] for other in events if other[:2] == name[:2] and other != name and name[0] == "bump"
-            ]
+            with_it = [other[2] for other in events if other[:2] == ("bump", name[1]) and other != name]
             cues.append((("meet", name[1], *with_it, name[2]), event.anchor))
         elif name[0] == "use" or (name[0] == "key" and "key" in guesses):
             cues.append((name, event.anchor))
@@ -46,9 +44,7 @@ class Curiosity:
     def begin_level(self, state: State) -> None:
         self.trail = Trail()
         self.tested: set[Hashable] = set()
-        self.dullness = Counter(
-            {name: min(count, 3 * (name not in self.helpers)) for name, count in self.dullness.items()}
-        )
+        self.dullness = Counter({it: min(n, 3) for it, n in self.dullness.items() if it not in self.helpers})
         areas = [plane.bit_count() for plane in state.ground]
         self.rarity = {colour: 1 / (1 + (12 * area / sum(areas)) ** 2) for colour, area in enumerate(areas)}
         self.rarity[HIDDEN] = 0.05
@@ -57,60 +53,47 @@ class Curiosity:
         """The ways in which meeting it could be new, in the order of RETEST_GAINS."""
         name, stock = cue[0], (state.stock, state.caption, trail.visited)
         layout = tuple([thing.corner for thing in state.things[1:]])
-        return (
-            (name, state.palette, trail.achieved),
-            cue,
-            (name, stock),
-            (cue, stock),
-            (cue, trail.last),
-            (cue, stock, layout),
-        )
+        anew = name, state.palette, trail.achieved
+        return anew, cue, (name, stock), (cue, stock), (cue, trail.last), (cue, stock, layout)
 
     def gain(self, cues: list[Cue], state: State, trail: Trail, floor: float, is_ripe: bool) -> float:
         """The best of their gains. Any that cannot exceed `floor` is skipped."""
         best = 0.0
         for cue in cues:
             name = cue[0]
-            weight = (
-                (0.15 if name[1] in ARROWS else 1.0) if name[0] == "key" else self.rarity.get(name[-1], 1.0)
-            )
-            if name in self.winners:
-                weight *= self.settings.winning_gain if is_ripe else 1
-            if name[:2] == ("use", "by"):
-                weight /= 2
+            weight = 0.15 if name[0] == "key" and name[1] in ARROWS else self.rarity_of(name, 1.0)
+            weight *= self.settings.winning_gain if name in self.winners and is_ripe else 1
+            weight /= 2 if name[:2] == ("use", "by") else 1
             if name not in self.met:
                 best = max(best, weight)
                 continue
             weight /= (1 + self.dullness[name] / (8 if name in self.helpers else 2)) ** 2
             if weight * RETEST_GAINS[0] > max(best, floor):
-                for gain, test in zip(RETEST_GAINS, self.tests(cue, state, trail)):
-                    if test not in self.tested:
-                        best = max(best, weight * gain)
-                        break
+                tests = zip(RETEST_GAINS, self.tests(cue, state, trail))
+                best = max(best, weight * next((gain for gain, test in tests if test not in self.tested), 0))
         return best
 
     def learn(self, cues: list[Cue], state: State, achieved: Hashable, had_effect: bool) -> None:
+        landmarks = []
         for cue in cues:
             tests = self.tests(cue, state, self.trail._replace(achieved=achieved))
             if not self.tested.issuperset(tests):
-                self.dullness[cue[0]] = (
-                    self.dullness[cue[0]] // 2 if had_effect else self.dullness[cue[0]] + 1
-                )
+                dullness = self.dullness[cue[0]]
+                self.dullness[cue[0]] = dullness // 2 if had_effect else dullness + 1
             self.met.add(cue[0])
             self.tested.update(tests)
-        for cue in filter(self.is_landmark, cues):
-            if cue[0][:2] != ("use", "by"):
-                self.trail = Trail(self.trail.visited | {cue}, cue)
+            if cue[0][0] != "key" and cue[0][:2] != ("use", "by") and self.rarity_of(cue[0], 0) > 0.4:
+                landmarks.append(cue)
+        self.trail = Trail(self.trail.visited | set(landmarks), landmarks[-1]) if landmarks else self.trail
 
-    def is_landmark(self, cue: Cue) -> bool:
-        return cue[0][0] != "key" and self.rarity.get(cue[0][-1], 0) > 0.4
+    def rarity_of(self, name: tuple[Hashable, ...], default: float) -> float:
+        return default if name[0] == "key" else self.rarity.get(name[-1], default)
 
     def learn_win(self, cues: list[Cue]) -> None:
         self.helpers |= {name for name, _ in self.trail.visited}
-        rarest = max([self.rarity.get(name[-1], 0.5) for name, _ in cues], default=0)
+        rarest = max([self.rarity_of(name, 0.5) for name, _ in cues], default=0)
         for name, _ in cues:
-            if name[0] == "key" or self.rarity.get(name[-1], 0.5) < max(0.1, 0.9 * rarest):
-                continue
-            self.met.add(name)
-            self.winners.add(name)
-            self.dullness[name] = 0
+            if self.rarity_of(name, 0.5) >= max(0.1, 0.9 * rarest):
+                self.met.add(name)
+                self.winners.add(name)
+                self.dullness[name] = 0

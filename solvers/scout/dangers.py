@@ -1,27 +1,20 @@
 """What kills: whatever was so at a death, and never at a step that was survived."""
 
-from collections.abc import Hashable
-from functools import lru_cache
+from itertools import product
 
-from solvers.scout.bits import DIRECTIONS, ROW, SIDE, shift, union
-from solvers.scout.events import Events
+from solvers.scout.bits import DIRECTIONS
+from solvers.scout.events import Events, Name
 from solvers.scout.movement import FIRST_KIND
 from solvers.scout.state import State
 
-Fact = tuple[Hashable, ...]
+Fact = Name
 MAX_DEATHS = 60
-
-
-@lru_cache(64)
-def compass(reach: int) -> int:
-    return union(1 << SIDE * ROW + direction * reach for direction in DIRECTIONS)
 
 
 def is_near(state: State, colour: int, reach: int) -> bool:
     """Is there that colour, so far from the leader in a straight line?"""
-    return bool(
-        state.things and state.scenery[colour] & shift(compass(reach), state.things[0].centre - SIDE * ROW)
-    )
+    spots = [leader.centre + way * reach for leader in state.things[:1] for way in DIRECTIONS]
+    return any(spot >= 0 and state.scenery[colour] >> spot & 1 for spot in spots)
 
 
 class Dangers:
@@ -29,7 +22,7 @@ class Dangers:
         self.safe: set[Fact] = set()
         self.deaths: list[list[list[Fact]]] = []  # each death's facts, in tiers from general to particular
         self.risks: dict[Fact, float] = {}
-        self.sights: list[tuple[int, int, float]] = []
+        self.sights: dict[Name, float] = {}
 
     def facts(self, before: State, events: Events) -> list[list[Fact]]:
         plain: list[Fact] = [name for name in events if name[0] in ("use", "click") and len(name) > 1]
@@ -37,21 +30,14 @@ class Dangers:
         for name, event in events.items():
             if name[0] in ("touch", "bump") and (event.is_ours or name[2] == leader):
                 plain.append(("meet", *name[1:]))
-        return [
-            plain,
-            [(*name, before.palette) for name in plain],
-            [(*name, before.caption) for name in plain],
-            [name for name in events if name[0] == "cell"]
-            or [(before.key, *name) for name in events if name[0] == "key"],
-        ]
+        here = [n for n in events if n[0] == "cell"] or [(before.key, *n) for n in events if n[0] == "key"]
+        return [plain, [(*n, before.palette) for n in plain], [(*n, before.caption) for n in plain], here]
 
     def learn(self, before: State, events: Events, after: State, stride: int, died: bool) -> None:
         tiers = self.facts(before, events)
         colours = [colour for colour, plane in enumerate(after.scenery) if plane]
         reaches = range(max(1, stride - 2), stride + 3) if stride > 1 else (1,)
-        tiers.insert(
-            1, [("near", c, reach) for c in colours for reach in reaches if is_near(after, c, reach)]
-        )
+        tiers.insert(1, [("near", *each) for each in product(colours, reaches) if is_near(after, *each)])
         facts = {fact for tier in tiers for fact in tier}
         if died:
             self.deaths = [*self.deaths[-MAX_DEATHS:], tiers]
@@ -63,17 +49,12 @@ class Dangers:
     def share_blame(self) -> None:
         self.risks = {}
         for tiers in self.deaths:
-            suspects = next(
-                filter(None, ([fact for fact in tier if fact not in self.safe] for tier in tiers)), []
-            )
+            suspects = next(filter(None, ([f for f in tier if f not in self.safe] for tier in tiers)), [])
             for fact in suspects:
                 self.risks[fact] = min(1.0, self.risks.get(fact, 0) + 1 / len(suspects))
-        self.sights = [(fact[1], fact[2], risk) for fact, risk in self.risks.items() if fact[0] == "near"]  # type: ignore[misc]
+        self.sights = {fact[1:]: risk for fact, risk in self.risks.items() if fact[0] == "near"}
 
     def risk(self, before: State, events: Events, after: State) -> float:
-        if not self.risks:
-            return 0.0
-        risk = sum([self.risks.get(fact, 0) for tier in self.facts(before, events) for fact in tier])
-        return min(
-            1.0, risk + sum([each for colour, reach, each in self.sights if is_near(after, colour, reach)])
-        )
+        facts = [fact for tier in self.facts(before, events) for fact in tier] if self.risks else []
+        near = [risk for sight, risk in self.sights.items() if is_near(after, *sight)]
+        return min(1.0, sum([self.risks.get(fact, 0) for fact in facts]) + sum(near))

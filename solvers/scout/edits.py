@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers.scout.bits import ROW, box_of, first, flood, parts, places, row_column, shape_of, shift, union
-from solvers.scout.board import COLOURS, Picture, Planes, colour_at, commonest, crop, difference, shows
+from solvers.scout.board import Picture, Planes, colour_at, commonest, crop, difference, shows
 from solvers.scout.events import Event, Events
 
 MAX_SLOTS = 100
@@ -87,9 +87,7 @@ class Veil(NamedTuple):
                 behind = (lifted[colour] << self.across | lifted[colour] >> self.across) & hidden
                 lifted[colour], hidden = lifted[colour] | behind, hidden ^ behind
         shown = self.cells ^ hidden
-        return tuple(
-            [plane if c in self.colours else plane and plane & ~shown for c, plane in enumerate(lifted)]
-        )
+        return tuple([plane if c in self.colours else plane & ~shown for c, plane in enumerate(lifted)])
 
 
 @dataclass(frozen=True)
@@ -128,9 +126,7 @@ Edit = Recolour | Patch | Transfer
 
 
 def recolourings(change: Change, cells: int, anchor: int | None, may_toggle: bool) -> Iterator[Recolour]:
-    pairs = [
-        (old, new) for old, was in crop(change.before, cells) for new in COLOURS if change.after[new] & was
-    ]
+    pairs = [(old, new) for old, was in crop(change.before, cells) for new, _ in crop(change.after, was)]
     colours = dict(pairs)
     if len(colours) == len(pairs):
         back = {new: old for old, new in pairs} | colours
@@ -200,9 +196,7 @@ def lane_shifts(change: Change, control: Event) -> Iterator[Transfer]:
 
 def lanes_of(before: Planes, after: Planes, vector: int, along: int) -> dict[int, int]:
     """For a vector and its opposite, the cells that it has filled; nothing unless they explain all."""
-    fits = {
-        v: union(shift(old, v) & new for old, new in zip(before, after) if old) for v in (vector, -vector)
-    }
+    fits = {v: union(shift(old, v) & new for old, new in zip(before, after)) for v in (vector, -vector)}
     lanes, is_shift = dict[int, int](), False
     for part in parts(difference(before, after)):
         v = max(fits, key=lambda v: ((part & fits[v]).bit_count(), (shift(part, v) & fits[v]).bit_count()))

@@ -63,14 +63,10 @@ def clicks_causing(names: list[Name], state: State, tiled: bool) -> list[Action]
         if sort in ("button", "cell"):
             spots.append(details[1])
         elif sort == "look":
-            spots += [
-                middle(p) for p in parts(planes[details[0].main_colour]) if p.bit_count() == details[0].area
-            ]
+            look = details[0]
+            spots += [middle(p) for p in parts(planes[look.main_colour]) if p.bit_count() == look.area]
         elif sort == "click":
             cells = planes[details[0]] if details else union(planes)
-            spots += (
-                places(cells & near if cells.bit_count() > MAX_RARE else cells)
-                if tiled
-                else map(middle, parts(cells))
-            )
+            tiles = cells & near if cells.bit_count() > MAX_RARE else cells
+            spots += places(tiles) if tiled else map(middle, parts(cells))
     return [Action(CLICK, *row_column(spot)[::-1]) for spot in list(dict.fromkeys(spots))[:MAX_CLICKS]]

@@ -42,17 +42,14 @@ class Goals:
         self.placings = [g for g in goals if g.gain >= 0.5 and g.demands and not g.moves_only(leaders)][:3]
         self.whole = None
         if believed:
-            last = [g for g in believed if g.role in self.decisive and g.moves_only(leaders)][
-                : len(believed) > 1
-            ]
+            last = [g for g in believed if g.role in self.decisive and g.moves_only(leaders)]
+            last = last[:1] if len(believed) > 1 else []
             rest = [goal for goal in believed if goal not in last]
             self.whole = conjunction(rest, self.settings.believed_gain, last[0] if last else None)
             goals = [self.whole, *(goal for goal in goals if believed != [goal] and goal not in last)]
         for colour in sorted(self.revealed) * self.settings.guesses:
-            goals = [
-                *goals,
-                Goal(("more", colour), GROWTH_GAIN, wanted=((colour, model.movement.inside),), unit=100),
-            ]
+            everywhere = ((colour, model.movement.inside),)
+            goals = [*goals, Goal(("more", colour), GROWTH_GAIN, wanted=everywhere, unit=100)]
         self.active = sorted((goal for goal in goals if goal.gain), key=lambda goal: -goal.gain)[:MAX_GOALS]
         self.records = {goal.name: goal.unmet(state) for goal in self.active} | self.records
 
@@ -73,9 +70,8 @@ class Goals:
             mover, mark = placing.role[0], placing.role[-1]
             is_used_up = mark in self.consumed and placing.role in self.insufficient
             is_used_up = is_used_up and any(goal.banned == (mark,) for goal in goals)
-            goals = [
-                g for g in goals if (g is not placing if is_used_up else g.banned not in ((mark,), (mover,)))
-            ]
+            hidden = [goal for goal in goals if goal.banned in ((mark,), (mover,))]
+            goals = [goal for goal in goals if goal not in ([placing] if is_used_up else hidden)]
         decisive = [goal for goal in goals if goal.role in self.decisive]
         decisive = [goal for goal in decisive if goal.demands] or decisive
         return decisive if decisive and self.insufficient.isdisjoint(g.role for g in decisive) else goals

@@ -1,7 +1,7 @@
 """One level's graph of real states, with what each untried action promises."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,48 +19,34 @@ MAX_CLASSES = 500_000
 KEY_PRIOR, UNDO_PRIOR, FLAT_CLICK_PRIOR = 0.6, 0.002, 0.3
 NOVEL, NEW, FORESEEN, KNOWN, ANIMATED = 1.0, 0.2, 0.05, 0.02, 0.3  # an action's reward, by where it leads
 STALE_PROMISE = 0.3  # of a state with no colour in a new place
+Outcome = State | None  # None for a death
 
 
-class Edge(NamedTuple):
-    source: State
-    outcome: State | None  # None for a death
-
-
-class Choices(NamedTuple):
-    """The actions of a board: the keys, then a click on each object."""
+@dataclass(slots=True)
+class Site:
+    """A board that has been seen, under whatever captions. Its choices are the keys, then some clicks."""
 
     keys: list[int]
-    cells: Array
+    spots: Array  # the row and column of each click
     slots: Array  # in the class memory
     prior: Array
-
-
-class Site:
-    """A board that has been seen, under whatever captions."""
-
-    __slots__ = ("choices", "edges", "promise", "tried", "width")
-
-    def __init__(self, choices: Choices, width: int, promise: float) -> None:
-        self.choices, self.width, self.promise = choices, width, promise
-        self.edges: dict[Action, dict[int, Edge]] = {}  # by caption
-        self.tried: dict[int, list[int]] = {}  # the choices made under each caption
+    promise: float
+    edges: dict[Action, dict[int, tuple[State, Outcome]]] = field(default_factory=dict)  # by caption
+    tried: dict[int, list[int]] = field(default_factory=dict)  # the choices made under each caption
 
     def action(self, choice: int) -> Action:
-        keys = self.choices.keys
-        if choice < len(keys):
-            return Action(keys[choice])
-        y, x = divmod(int(self.choices.cells[choice - len(keys)]), self.width)
-        return Action(CLICK, x, y)
+        if choice < len(self.keys):
+            return Action(self.keys[choice])
+        return Action(CLICK, *self.spots[::-1, choice - len(self.keys)].tolist())
 
     def choice_of(self, action: Action, cells: Array) -> int | None:
         """The choice that an action amounts to: for a click, the nearest one on the same colour."""
-        keys = self.choices.keys
         if action.id != CLICK:
-            return keys.index(action.id) if action.id in keys else None
-        ys, xs = np.divmod(self.choices.cells, self.width)
+            return self.keys.index(action.id) if action.id in self.keys else None
+        ys, xs = self.spots
         same = (cells[ys, xs] == cells[action.y, action.x]).nonzero()[0]
         apart = abs(ys[same] - action.y) + abs(xs[same] - action.x)
-        return len(keys) + int(same[apart.argmin()]) if len(same) else None
+        return len(self.keys) + int(same[apart.argmin()]) if len(same) else None
 
 
 class Graph:
@@ -76,9 +62,7 @@ class Graph:
         return len(self.sites) > MAX_SITES or len(self.memory.slots) > MAX_CLASSES
 
     def is_novel(self, planes: Planes) -> bool:
-        return not self.settings.width or any(
-            plane & ~seen for plane, seen in zip(planes, self.facts) if plane
-        )
+        return not self.settings.width or any(new & ~seen for new, seen in zip(planes, self.facts) if new)
 
     def has_seen(self, state: State) -> bool:
         return state.key in self.sites
@@ -86,14 +70,11 @@ class Graph:
     def arrive(self, state: State, board: Board, offered: list[int], selecting: bool = False) -> float:
         """Returns the reward for having come here."""
         site, keys = self.sites.get(state.key), [key for key in offered if key != CLICK]
-        if site and site.choices.keys == keys and bool(len(site.choices.cells)) == (CLICK in offered):
+        if site and site.keys == keys and bool(site.spots.size) == (CLICK in offered):
             reward = KNOWN if state.caption in site.tried else NEW * self.caption_weight
         else:
-            reward = NOVEL if self.is_novel(state.planes) else NEW
-            choices = self.choices(state, board.cells, keys, CLICK in offered, selecting)
-            site = self.sites[state.key] = Site(
-                choices, board.cells.shape[1], 1 if reward == NOVEL else STALE_PROMISE
-            )
+            site = self.sites[state.key] = self.survey(state, board.cells, offered, selecting)
+            reward, site.promise = (NOVEL, 1.0) if self.is_novel(state.planes) else (NEW, STALE_PROMISE)
             self.facts = [seen | plane for seen, plane in zip(self.facts, state.planes)]
         site.tried.setdefault(state.caption, [])
         return reward
@@ -102,25 +83,19 @@ class Graph:
     def caption_weight(self) -> float:
         return self.caption_changes[0] / self.caption_changes[1]
 
-    def choices(
-        self, state: State, cells: Array, keys: list[int], may_click: bool, selecting: bool
-    ) -> Choices:
+    def survey(self, state: State, cells: Array, offered: list[int], selecting: bool) -> Site:
         """`selecting`: a click has just marked an object, so other clicks may now mean something else."""
-        grains: list[list[Hashable]] = [
-            [-key for key in keys],
-            [-10 - key for key in keys],
-            [(key,) for key in keys],
-        ]
-        priors, spots = np.array([UNDO_PRIOR if key == UNDO else KEY_PRIOR for key in keys]), np.zeros(0, int)
-        if may_click:
+        keys, spots = [key for key in offered if key != CLICK], np.zeros(0, int)
+        grains: list[list[Hashable]] = [[-k for k in keys], [-10 - k for k in keys], [(k,) for k in keys]]
+        priors = np.array([UNDO_PRIOR if key == UNDO else KEY_PRIOR for key in keys])
+        if CLICK in offered:
             spots, looks, places, odds = self.clicks(state, cells)
-            looks = (looks * 2 + selecting).tolist()
             grains[0] += (cells.ravel()[spots] * 2 + selecting).tolist()
-            grains[1] += looks
-            grains[2] += zip(looks, places.tolist())
+            grains[1] += (looks * 2 + selecting).tolist()
+            grains[2] += zip(grains[1][len(keys) :], places.tolist())
             priors = np.append(priors, odds)
         slots = np.array([self.memory.slots_for(names) for names in grains], np.int32)
-        return Choices(keys, spots.astype(np.int16), slots, priors.astype(np.float32))
+        return Site(keys, np.array(np.divmod(spots, cells.shape[1]), np.int16), slots, priors, 1.0)
 
     def clicks(self, state: State, cells: Array) -> tuple[Array, Array, Array, Array]:
         """The likeliest clicks: their cells, classes, places and prior odds."""
@@ -134,59 +109,47 @@ class Graph:
         odds = click_prior(features) if self.settings.priors else np.full(len(s), FLAT_CLICK_PRIOR)
         for leader in state.things[:1]:  # a click often picks what the keys steer
             box, is_own = leader.look.box, array_of(leader.cells, *cells.shape).ravel()[spots]
-            is_alike = (s.colour == leader.look.main_colour) | (
-                (s.height == box.height) & (s.width == box.width) & (s.area > 1)
-            )
+            is_alike = (s.height == box.height) & (s.width == box.width) & (s.area > 1)
+            is_alike |= s.colour == leader.look.main_colour
             odds = np.where(is_alike & ~is_own, np.maximum(odds, 0.4), odds / 2)
         if self.lens.tiled:
             merged = np.setdiff1d((s.area[labels] > 1).nonzero()[0], spots)
             spots, places = np.append(spots, merged), np.append(places, merged)
-            looks, odds = (
-                np.append(looks, 32 + s.colour[labels[merged]]),
-                np.append(odds, odds[labels[merged]] / 2),
-            )
+            looks = np.append(looks, 32 + s.colour[labels[merged]])
+            odds = np.append(odds, odds[labels[merged]] / 2)
         odds = odds * self.rng.uniform(0.9, 1, len(odds)) * (cells.ravel()[spots] != HIDDEN)
         chosen = (-odds).argsort(kind="stable")[:MAX_CLICKS]
         return spots[chosen], looks[chosen], places[chosen], np.maximum(odds[chosen], 1e-6)
 
-    def record(
-        self, state: State, cells: Array, action: Action, outcome: State | None, reward: float | None
-    ) -> None:
+    def record(self, state: State, cells: Array, action: Action, end: Outcome, gain: float | None) -> None:
         site = self.sites[state.key]
         edges = site.edges.setdefault(action, {})
         if edges and state.caption not in edges:
-            earlier = next(reversed(edges.values())).outcome
-            self.caption_changes[0] += (earlier and earlier.key) != (outcome and outcome.key)
+            _, earlier = next(reversed(edges.values()))
+            self.caption_changes[0] += (earlier and earlier.key) != (end and end.key)
             self.caption_changes[1] += 1
         edges.pop(state.caption, None)
-        edges[state.caption] = Edge(state, outcome)
+        edges[state.caption] = state, end
         choice, tried = site.choice_of(action, cells), site.tried.setdefault(state.caption, [])
         if choice is not None and choice not in tried:
-            if reward is not None:
-                self.memory.learn(site.choices.slots[:, choice], reward)
+            if gain is not None:
+                self.memory.learn(site.slots[:, choice], gain)
             tried.append(choice)
             site.promise = min(site.promise, 1 + 0.7 * (site.promise - 1))
 
-    def best_trial(
-        self, state: State, doubts: dict[int, float], foreseen: list[Action]
-    ) -> tuple[float, Action] | None:
+    def best_trial(self, state: State, doubts: dict[int, float], known: list[Action]) -> tuple[float, Action]:
         """The untried action that promises most. One that is foreseen counts as far as it is doubted."""
-        site = self.sites.get(state.key)
-        if not site or not len(site.choices.prior):
-            return None
-        keys = site.choices.keys
-        gains = self.memory.expected(site.choices.slots, site.choices.prior)
+        site = self.sites[state.key]
+        keys, gains = site.keys, self.memory.expected(site.slots, site.prior)
         gains[: len(keys)] *= [doubts.get(key, 1.0) for key in keys]
         if site.promise > 2 and USE in keys:  # a board that meets a goal may have to be handed in
             gains[keys.index(USE)] = KEY_PRIOR
-        if foreseen:
-            spots = np.zeros(64 * 64, bool)
-            spots[[action.y * site.width + action.x for action in foreseen]] = True
-            gains[len(keys) :][spots[site.choices.cells]] *= doubts.get(CLICK, 1.0)
-        if len(site.tried) > 1 or state.caption not in site.tried:
-            gains[list({choice for tried in list(site.tried.values())[-20:] for choice in tried})] *= (
-                self.caption_weight
-            )
+        if known:
+            is_known = np.zeros(self.lens.shape, bool)
+            is_known[[action.y for action in known], [action.x for action in known]] = True
+            gains[len(keys) :][is_known[tuple(site.spots)]] *= doubts.get(CLICK, 1.0)
+        elsewhere = {choice for tried in list(site.tried.values())[-20:] for choice in tried}
+        gains[list(elsewhere)] *= self.caption_weight
         gains[site.tried.get(state.caption, [])] = 0
         choice = int(gains.argmax())
         return float(gains[choice]) * site.promise, site.action(choice)

@@ -18,8 +18,7 @@ MAX_STEPS = 100
 MIN_PANEL_AREA, PATTERN_GAIN = 4, 8.0
 LIKENESS_GAINS = {"on": 0.5, "level with": 0.5, "framed by": 2.0, "matching": 12.0}
 KIN, KIN_GAIN = "its own colour", 8  # as a factor
-
-Moves = list[tuple[int, int]]  # cells, and the vector by which some rule carries them
+Demands = defaultdict[str, list[Demand]]  # by how the mark asks for them
 
 
 class Mover(NamedTuple):
@@ -32,9 +31,7 @@ class Mover(NamedTuple):
 def movers_of(model: Model, state: State, mobile: int) -> dict[Mover, list[int]]:
     """Each with the corners at which it stands."""
     movers = defaultdict(list)
-    for kind, look, corner, *_ in (
-        thing for thing in state.things if thing.kind not in model.movement.roamers
-    ):
+    for kind, look, corner, *_ in (t for t in state.things if t.kind not in model.movement.roamers):
         colour = next((known for known, its in model.tracker.kinds.items() if its == kind), look).main_colour
         palette = tuple(colour for colour, cells in look.picture if 4 * cells.bit_count() >= look.area)
         movers[Mover(kind, colour, palette, look.cells)].append(corner)
@@ -63,28 +60,20 @@ def marks_of(plane: int, shape: int, tiled: bool) -> list[tuple[Box, str]]:
     if not tiled and 0 < corners.bit_count() <= MAX_MARKS:
         return [(size._replace(corner=corner + ROW + 1), "framed by") for corner in places(corners)]
     boxes = [box for box in map(box_of, patches) if max(box[1:]) <= MAX_MARK_SIDE]
-    return [
-        (b, "framed by" if 0 <= b.height - size.height == b.width - size.width <= 2 else "on") for b in boxes
-    ]
+    frames = [box for box in boxes if 0 <= box.height - size.height == box.width - size.width <= 2]
+    return [(box, "framed by" if box in frames else "on") for box in boxes]
 
 
-def demands_of(
-    mover: Mover, corners: list[int], marks: int, is_kin: bool, model: Model
-) -> dict[str, list[Demand]]:
+def demands_of(mover: Mover, corners: list[int], marks: int, is_kin: bool, model: Model) -> Demands:
     """A mover belongs on a mark or, where it cannot get there, level with it."""
-    found, size, stride, moves = (
-        defaultdict(list),
-        box_of(mover.shape),
-        model.movement.stride,
-        model.rules.moves,
-    )
+    found, size = Demands(list), box_of(mover.shape)
+    stride, moves = model.movement.stride, model.rules.moves
     for mark, how in marks_of(marks, mover.shape, model.tiled):
         target = shift(mover.shape, mark.centre - size.centre)
         if mover.kind is not None:
             is_twin = is_kin and mark[1:] == size[1:] and marks >> mark.corner & 1
-            target = (
-                0 if is_twin else Box(max(0, mark.centre - stride // 2 * (ROW + 1)), stride, stride).cells
-            )
+            zone = Box(max(0, mark.centre - stride // 2 * (ROW + 1)), stride, stride)
+            target = 0 if is_twin else zone.cells
         elif target & ~model.rules.mobile:
             corner = min(corners, key=lambda corner: abs(offset(corner, mark.corner)[not moves[0][1] % ROW]))
             cells, (dy, dx) = mover.shape << corner, offset(corner + size.centre, mark.centre)
@@ -111,30 +100,22 @@ def marks_on(model: Model, state: State) -> Iterator[tuple[int, str, int]]:
 def placements(model: Model, state: State) -> Iterator[Goal]:
     demands: dict[Role, list[Demand]] = defaultdict(list)
     spare, is_even = Counter[Role](), dict[Role, bool]()
-    movers = movers_of(model, state, model.rules.mobile)
-    for (mover, corners), (colour, size, cells) in product(
-        movers.items(), marks_on(model, state) if movers else ()
-    ):
+    movers = movers_of(model, state, model.rules.mobile).items()
+    for (mover, corners), (colour, size, cells) in product(movers, marks_on(model, state) if movers else ()):
         is_kin = colour in mover.palette
-        for how, group in (
-            demands_of(mover, corners, cells, is_kin, model).items() if not (is_kin and size) else ()
-        ):
-            by_shape = [(how, "its own shape")] * (how != "on" and mover.kind is not None)
-            for role in list[Role](
-                [(how, KIN)] if is_kin else [(mover.colour, how, size, colour), *by_shape]
-            ):
+        for how, group in demands_of(mover, corners, 0 if is_kin and size else cells, is_kin, model).items():
+            roles: list[Role] = [(how, KIN)] if is_kin else [(mover.colour, how, size, colour)]
+            roles += [(how, "its own shape")] if how != "on" and not is_kin and mover.kind is not None else []
+            for role in roles:
                 demands[role] += group
                 spare[role] += max(0, len(group) - len(corners))
                 is_even[role] = len(group) == len(corners)
     for role, group in demands.items():
-        gain = next(LIKENESS_GAINS[word] for word in LIKENESS_GAINS if word in role) * (
-            KIN_GAIN if KIN in role else 1
-        )
-        goal = Goal(role, gain / (1 + spare[role]), group, spare[role])
+        gain = next(LIKENESS_GAINS[word] for word in LIKENESS_GAINS if word in role)
+        gain *= KIN_GAIN if KIN in role else 1
+        goal, leaders = Goal(role, gain / (1 + spare[role]), group, spare[role]), state.things[:1]
         if gain < 1:  # curiosity sends the leader to every mark anyway
-            goal.gain *= (
-                0 if goal.moves_only([t.kind for t in state.things[:1]]) else 4 if is_even[role] else 1
-            )
+            goal.gain *= 0 if goal.moves_only([t.kind for t in leaders]) else 4 if is_even[role] else 1
         for demand in group:
             demand.layers = demand.layers or approach(demand, model, state)
         yield goal
@@ -161,11 +142,10 @@ def matchings(model: Model, state: State) -> Iterator[Goal]:
         pairs = [(a, b) for a in panels if a.cells & edited for b in panels if not b.cells & edited]
         for canvas, pattern in pairs if len(panels) <= MAX_MARKS else ():
             scale = canvas.height // pattern.height
-            block, picture = Box(canvas.corner, scale, scale), crop(planes, pattern.cells, pattern.corner)
+            block = Box(canvas.corner, scale, scale).cells
+            picture = crop(planes, pattern.cells, pattern.corner)
             picture = tuple(layer for layer in picture if layer[0] in model.rules.paints)
             if canvas[1:] == (scale * pattern.height, scale * pattern.width) and len(picture) > 1:
-                wanted = tuple(
-                    (c, union(block.cells << p * scale for p in places(cells))) for c, cells in picture
-                )
+                wanted = tuple((c, union(block << p * scale for p in places(cells))) for c, cells in picture)
                 yield Goal(("copy the pattern",), PATTERN_GAIN, wanted=wanted, unit=scale**2 / 2)
                 return

@@ -69,10 +69,7 @@ class Kind:
         ways, opposites = (seen.get(each, Counter()) for each in (key, OPPOSITE[key]))
         if table.has_met(situation) and (heading := table.predict(situation)):
             is_noise = ways[usual] and table.best.names in (("action",), ("action", "place"))
-            if (
-                abs(heading) == abs(usual)
-                or heading not in DIRECTIONS
-                or (ways[heading] > 1 and not is_noise)
-            ):
+            is_believed = ways[heading] > 1 and not is_noise
+            if abs(heading) == abs(usual) or heading not in DIRECTIONS or is_believed:
                 return heading, True
         return -usual if (ways[-usual] or opposites[usual]) and not ways[usual] else usual, False

@@ -44,20 +44,15 @@ class Lens:
     def cell_of(self) -> Array:
         """Each pixel's cell. Pixels outside the grid share one more."""
         height, width = self.shape
-        ys, xs = (
-            (np.arange(SIDE)[:, None] - self.top) // self.size,
-            (np.arange(SIDE) - self.left) // self.size,
-        )
+        ys, xs = (np.indices((SIDE, SIDE)) - np.reshape([self.top, self.left], (2, 1, 1))) // self.size
         return np.where((ys >= 0) & (ys < height) & (xs >= 0) & (xs < width), ys * width + xs, height * width)
 
     def split(self, frame: Array) -> tuple[Array, Array]:
         """Each cell's commonest colour, and the pixels that differ from their cell's."""
         if self.size == 1:
             return frame, np.zeros(frame.shape, bool)
-        count = self.shape[0] * self.shape[1]
-        votes = np.bincount(
-            (self.cell_of * len(COLOURS) + frame).ravel(), minlength=(count + 1) * len(COLOURS)
-        )
+        count, ballots = self.shape[0] * self.shape[1], self.cell_of * len(COLOURS) + frame
+        votes = np.bincount(ballots.ravel(), minlength=(count + 1) * len(COLOURS))
         shown = votes.reshape(count + 1, -1)[:, :HIDDEN]
         colours = np.where(shown.any(1), shown.argmax(1), HIDDEN).astype(np.uint8)
         return colours[:-1].reshape(self.shape), (colours[self.cell_of] != frame) & (frame != HIDDEN)
@@ -90,12 +85,8 @@ class Lens:
     def to_cells(self, action: Action) -> Action:
         if action.id != CLICK:
             return Action(action.id)
-        y, x = np.clip(
-            (np.array([action.y - self.top, action.x - self.left])) // self.size,
-            0,
-            np.subtract(self.shape, 1),
-        )
-        return Action(CLICK, int(x), int(y))
+        y, x = (action.y - self.top) // self.size, (action.x - self.left) // self.size
+        return Action(CLICK, min(max(x, 0), self.shape[1] - 1), min(max(y, 0), self.shape[0] - 1))
 
     def to_pixels(self, action: Action) -> Action:
         return Action(CLICK, *self.centre(action.y, action.x)) if action.id == CLICK else action
@@ -134,16 +125,12 @@ def fit_lens(frames: list[Array], captions: Array, is_lenient: bool) -> Lens:
     `captions` is where earlier levels drew off the grid.
     """
     stack, lines = np.array(frames), np.arange(1, SIDE)
-    edges = [
-        (view[:, 1:] != view[:, :-1]) & (view[:, 1:] != HIDDEN) & (view[:, :-1] != HIDDEN)
-        for view in (stack, stack.transpose(0, 2, 1))
-    ]
+    pairs = [(view[:, 1:], view[:, :-1]) for view in (stack, stack.transpose(0, 2, 1))]
+    edges = [(a != b) & (a != HIDDEN) & (b != HIDDEN) for a, b in pairs]
     inner = [np.pad(edge[:, RIM:-RIM, RIM:-RIM].sum((0, 2)), RIM) for edge in edges]
     best, least = Lens(), np.inf
     for size in CELL_SIZES:
-        votes = [
-            np.bincount(lines % size, 4 * within + edge.sum((0, 2))) for within, edge in zip(inner, edges)
-        ]
+        votes = [np.bincount(lines % size, 4 * mid + edge.sum((0, 2))) for mid, edge in zip(inner, edges)]
         lens = Lens(size, *(int(vote.argmax()) for vote in votes))
         on_grid = [within[lines % size == vote.argmax()] for within, vote in zip(inner, votes)]
         if sum(map(np.sum, on_grid)) < (0.6 if is_lenient else 1) * sum(map(np.sum, inner)):

@@ -24,11 +24,8 @@ class Lesson(Turn):
     def learn_heading(self, index: int, end: Thing) -> None:
         self.guesses = []
         thing, expected, stride = self.things[index], self.heading_of(index), self.movement.stride
-        (dy, dx), situation, kind = (
-            offset(thing.corner, end.corner),
-            Situation(self, thing),
-            self.kinds[thing.kind],
-        )
+        situation, kind = Situation(self, thing), self.kinds[thing.kind]
+        dy, dx = offset(thing.corner, end.corner)
         heading = (dy * ROW + dx) // stride if dy * dx else direction(thing.corner, end.corner)
         if not heading and expected and self.learn_stop(index, expected):
             self.things[index] = end
@@ -73,9 +70,7 @@ class Lesson(Turn):
                 return True
         landmarks = [meeting for meeting in met if self.is_landmark(meeting.obstacle)]
         blamed = [meeting for meeting in met if meeting.outcome == STAY]
-        blamed = blamed or [
-            meeting for meeting in (met if kind.contacts else landmarks) if not meeting.outcome
-        ]
+        blamed = blamed or [each for each in (met if kind.contacts else landmarks) if not each.outcome]
         blamed = blamed or (landmarks if thing.kind == self.things[0].kind else [])
         if len(blamed) == 1:
             self.teach(blamed[0], STAY)

@@ -10,7 +10,7 @@ from arcprio import CLICK, UNDO, Action
 from solvers.scout.bits import place_of
 from solvers.scout.board import Planes, difference
 from solvers.scout.curiosity import Cue, Curiosity, Trail, cues_of
-from solvers.scout.events import clicks_causing
+from solvers.scout.events import Events, clicks_causing
 from solvers.scout.goals import Goals
 from solvers.scout.graph import ANIMATED, FORESEEN, NOVEL, Graph
 from solvers.scout.lens import Board, Lens
@@ -50,12 +50,10 @@ class Successor(NamedTuple):
 
 
 class Level:
-    def __init__(
-        self, knowledge: Knowledge, number: int, lens: Lens, board: Board, offered: list[int]
-    ) -> None:
-        self.settings, self.trust, self.model = knowledge.settings, knowledge.trust, knowledge.model
-        self.goals, self.curiosity = knowledge.goals, knowledge.curiosity
-        self.graph, self.offered = Graph(self.settings, knowledge.memory, lens), offered
+    def __init__(self, known: Knowledge, number: int, lens: Lens, board: Board, offered: list[int]) -> None:
+        self.settings, self.trust, self.model = known.settings, known.trust, known.model
+        self.goals, self.curiosity = known.goals, known.curiosity
+        self.graph, self.offered = Graph(self.settings, known.memory, lens), offered
         self.model.begin_level(number, board, lens.tiled)
         self.start = self.model.parse(board)
         self.goals.begin_level(self.start)
@@ -88,13 +86,9 @@ class Level:
         # A known control says nothing of its untried twins; a rule for a whole sort says that they are dull.
         is_known = is_click and changed and not is_surprise
         is_control = is_known and all(rule.event[0] in CONTROLS for rule in forecast.rules)
-        self.graph.record(
-            before, cells, action, state, None if is_control else FORESEEN if is_known else reward
-        )
-        cues = cues_of(events | forecast.events, forecast.guesses)
-        self.curiosity.learn(
-            cues, before, self.goals.achieved(before), is_surprise or state.stock != before.stock
-        )
+        gain = None if is_control else FORESEEN if is_known else reward
+        self.graph.record(before, cells, action, state, gain)
+        self.note(before, events | forecast.events, forecast, is_surprise or state.stock != before.stock)
         if self.goals.observe(before, state, is_new):
             self.graph.sites[state.key].promise, self.has_news = GOAL_PROMISE, True
         self.trust.learn(before, action, forecast, state, is_animated and not changed)
@@ -103,15 +97,16 @@ class Level:
             self.cache.clear()
         self.cache.pop(self.identity(before), None)
 
+    def note(self, state: State, events: Events, forecast: Forecast, had_effect: bool) -> None:
+        self.curiosity.learn(cues_of(events, forecast.guesses), state, self.goals.achieved(state), had_effect)
+
     def learn_death(self, action: Action, forecast: Forecast) -> None:
         """A life as long as the longest before it ran out of time: its last step is not to blame."""
         state, age = self.state, self.state.past.age
         if age < MIN_LIFESPAN or age != max(self.lifespans, default=0):
             self.model.learn_death(state, forecast)
             self.graph.record(state, self.board.cells, action, None, 0.0)
-            self.curiosity.learn(
-                cues_of(forecast.events, forecast.guesses), state, self.goals.achieved(state), False
-            )
+            self.note(state, forecast.events, forecast, had_effect=False)
             self.cache.clear()
             self.has_news = True
         self.lifespans.append(age)
@@ -119,9 +114,7 @@ class Level:
     def learn_win(self, action: Action, forecast: Forecast, shown: Planes | None) -> None:
         """Games differ in how they draw a winning step, so a foreseen move of the leader is believed."""
         before, state = self.state, forecast.state
-        has_led = [thing.corner for thing in before.things[:1]] != [
-            thing.corner for thing in state.things[:1]
-        ]
+        has_led = any(was.corner != now.corner for was, now in zip(before.things[:1], state.things))
         if shown and shown != before.planes:
             state = self.model.redraw(state, shown, 0, state.covered if has_led else 0)
         self.graph.record(before, self.board.cells, action, state, NOVEL)
@@ -154,9 +147,8 @@ class Level:
         found = {}
         for action in actions if self.settings.effects else ():
             outcome, events, risk, guesses, rules, _ = self.model.predict(state, action)
-            found[action] = Successor(
-                action, outcome, cues_of(events, guesses), risk, bool(rules), "contact" in guesses
-            )
+            cues = cues_of(events, guesses)
+            found[action] = Successor(action, outcome, cues, risk, bool(rules), "contact" in guesses)
         return found
 
     def recall(self, state: State, found: dict[Action, Successor]) -> dict[Action, Successor]:

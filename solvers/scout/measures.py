@@ -52,9 +52,7 @@ class Goal:
 
     def name_at(self, state: State) -> Hashable:
         """The same, of the marks that are reached."""
-        return self.role, hash(
-            tuple([demand.target for demand in self.demands if not demand.steps(state, 1)])
-        )
+        return self.role, hash(tuple([each.target for each in self.demands if not each.steps(state, 1)]))
 
     def moves_only(self, kinds: list[int]) -> bool:
         return bool(self.demands) and all(demand.kind in kinds for demand in self.demands)
@@ -83,9 +81,7 @@ class Goal:
         """From the leader to the nearest thing to be moved, or colour to be cleared."""
         leader, targets = state.things[0], union([demand.target for demand in self.demands])
         kinds = {demand.kind for demand in self.demands} - {leader.kind}
-        ends = [
-            thing.centre for thing in state.things if thing.kind in kinds and not targets >> thing.centre & 1
-        ]
+        ends = [t.centre for t in state.things if t.kind in kinds and not targets >> t.centre & 1]
         ends += [end for colour in self.banned for end in islice(places(state.planes[colour]), 8)]
         return min([distance(leader.centre, end) for end in ends], default=0)
 

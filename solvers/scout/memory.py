@@ -29,9 +29,7 @@ class ClassMemory:
 
     def begin_level(self) -> None:
         """Single objects are forgotten; colours and classes fade."""
-        kept = {
-            name: slot for name, slot in self.slots.items() if isinstance(name, int) and self.counts[slot]
-        }
+        kept = {key: slot for key, slot in self.slots.items() if isinstance(key, int) and self.counts[slot]}
         old = list(kept.values())
         counts = np.minimum(self.counts[old], CARRIED_WEIGHT)
         sums = self.sums[old] / self.counts[old] * counts

@@ -14,7 +14,7 @@ from solvers.scout.lesson import Lesson
 from solvers.scout.movement import Movement, Turn
 from solvers.scout.rules import Rule, Rules
 from solvers.scout.settings import Settings
-from solvers.scout.state import ARROWS, USE, Past, State, Thing
+from solvers.scout.state import ARROWS, USE, Found, Past, State, Thing
 from solvers.scout.tracking import Pursuit, Tracker
 
 
@@ -87,9 +87,8 @@ class Model:
                 over = [colour for colour, _ in crop(planes, thing.cells & changed & ~cells)]
                 intact.append(thing._replace(beneath=tuple({*thing.beneath, *over})) if over else thing)
                 shown |= cells
-        edited = State(
-            paint(planes, crop(state.ground, shown)) if shown else planes, tuple(intact), caption, state.past
-        )
+        ground = paint(planes, crop(state.ground, shown)) if shown else planes
+        edited = State(ground, tuple(intact), caption, state.past)
         if intact and edited.planes != planes:
             edited = edited.but(detail=crop(planes, difference(edited.planes, planes)))
         return self.lift(edited, changed | (state.covered & ~edited.covered))
@@ -115,17 +114,11 @@ class Model:
         self.dangers.learn(state, events, result, self.movement.stride, died=False)
         return result, events
 
-    def track(
-        self, state: State, action: Action, forecast: Forecast, after: Planes
-    ) -> tuple[State, list[Thing | None]]:
+    def track(self, state: State, action: Action, forecast: Forecast, after: Planes) -> tuple[State, Found]:
         """Where each thing went. The state gains any that moved for the first time."""
         changed = difference(state.planes, after)
-        if action.id not in ARROWS and not any(
-            plane & changed and plane & ~changed for plane in state.planes
-        ):
-            return state, [
-                None if thing.cells & changed else thing for thing in state.things
-            ]  # colours swapped
+        if action.id not in ARROWS and not any(each & changed and each & ~changed for each in state.planes):
+            return state, [None if t.cells & changed else t for t in state.things]  # whole colours changed
         now = Pursuit(self.tracker, state, after, action.id, self.movement.stride).run(forecast.things)
         if action.id in ARROWS and self.settings.things and forecast.state.planes != after:
             known, state = state.covered, self.tracker.adopt(state, after, now, ARROWS[action.id])

@@ -20,13 +20,8 @@ class Situation:
     """A thing in the middle of an action. Its attributes are all that a table may go by."""
 
     def __init__(self, turn: "Turn", thing: Thing, heading: int = 0, steps: int = 0) -> None:
-        self.turn, self.thing, self.action, self.heading, self.steps = (
-            turn,
-            thing,
-            turn.action,
-            heading,
-            steps,
-        )
+        self.turn, self.thing, self.action = turn, thing, turn.action
+        self.heading, self.steps = heading, steps
         self.lands = True  # on the obstacle, and does not only pass over it
 
     def __getattr__(self, name: str) -> object:
@@ -230,8 +225,7 @@ class Turn:
         thing = self.things[index]
         if table := self.kinds[thing.kind].looks.get(thing.look.area):
             ahead = heading if heading in DIRECTIONS else thing.look.facing or UP
-            known = table.predict_exactly(Situation(self, thing, heading)) or (
-                thing.look.facing and table.usual
-            )
+            known = table.predict_exactly(Situation(self, thing, heading))
+            known = known or (table.usual if thing.look.facing else None)
             if known and (look := known[0].towards(rotate(ahead, known[1]))) is not thing.look:
                 self.things[index] = thing._replace(look=look)

@@ -7,6 +7,7 @@ from solvers.scout.search import ROAMING, Node, Plan, Search
 from solvers.scout.settings import Settings
 
 LEAST_DOUBT = 0.002
+Budgets = tuple[float, float]  # the actions left in this life, and in a fresh one
 
 
 class Planner:
@@ -16,10 +17,8 @@ class Planner:
         self.due = 0.0  # the savings at which the next deep search is made, if nothing else calls for one
         self.paid_until = 0
 
-    def plan(
-        self, level: Level, last: Plan, actions: int, budgets: tuple[float, float], may_reset: bool
-    ) -> Plan:
-        """`last` may be unfinished. `budgets` are the actions left in this life, and in a fresh one."""
+    def plan(self, level: Level, last: Plan, actions: int, budgets: Budgets, may_reset: bool) -> Plan:
+        """`last` may be unfinished."""
         settings = self.settings
         staleness = actions / settings.patience
         thought = settings.thought / max(1, 2 * staleness)
@@ -40,17 +39,12 @@ class Planner:
                 level.goals.searches[search.aim.role] += 1
         return plan if plan.steps else self.guess(level)
 
-    def roots(self, level: Level, budgets: tuple[float, float], may_reset: bool) -> list[Node]:
+    def roots(self, level: Level, budgets: Budgets, may_reset: bool) -> list[Node]:
         left, fresh = min(budgets[0], level.lifespan - level.state.past.age), min(budgets[1], level.lifespan)
         here = Node(level.state, 0, left, level.curiosity.trail)
-        if not may_reset or level.start.key == level.state.key:
-            return [here]
-        return [
-            here,
-            Node(
-                level.model.lift(level.start), self.settings.reset_cost, fresh, Trail(), Action(RESET), here
-            ),
-        ]
+        first = level.model.lift(level.start)
+        start = Node(first, self.settings.reset_cost, fresh, Trail(), Action(RESET), here)
+        return [here, start] if may_reset and level.start.key != level.state.key else [here]
 
     def guess(self, level: Level) -> Plan:
         """Everything has been tried, so the game hides something, and all is worth trying again."""

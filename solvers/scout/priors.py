@@ -29,9 +29,8 @@ def looks_of(s: Segments) -> Array:
     """Each segment's class: its shape and colour."""
     ys, xs = np.indices(s.labels.shape)
     within = (ys - s.top[s.labels]) * SIDE + xs - s.left[s.labels]
-    return np.asarray(
-        np.bincount(s.labels.ravel(), CELL_CODES[within.ravel()]).astype(np.int64) * 32 + s.colour
-    )
+    shapes = np.bincount(s.labels.ravel(), CELL_CODES[within.ravel()]).astype(np.int64)
+    return np.asarray(shapes * 32 + s.colour)
 
 
 def click_features(s: Segments, looks: Array, cell_size: int) -> Array:

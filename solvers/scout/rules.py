@@ -78,12 +78,8 @@ class Rules:
             self.by_event.setdefault(rule.event, []).append(rule)
 
     def fire(self, planes: Planes, events: Events) -> list[tuple[Rule, Picture]]:
-        return [
-            (rule, picture)
-            for name, event in events.items()
-            for rule in self.by_event.get(name, ())
-            if (picture := rule.edit.apply(planes, event))
-        ]
+        rules = [(rule, event) for name, event in events.items() for rule in self.by_event.get(name, ())]
+        return [(rule, picture) for rule, event in rules if (picture := rule.edit.apply(planes, event))]
 
     def learn(self, change: Change) -> None:
         unexplained, refuted = change.cells, []
@@ -151,12 +147,8 @@ class Rules:
     def candidates(self, change: Change, cells: int, cluster: int) -> Iterator[Rule]:
         """Likeliest first. An edit near its event goes with it; a remote one belongs to that one control."""
         events = change.events
-        is_button = any(
-            name[0] == "button" and not event.cells & change.cells for name, event in events.items()
-        )
-        near = {
-            name: event for name, event in events.items() if cells & grow(grow(event.cells)) and not is_button
-        }
+        is_button = any(name[0] == "button" and not events[name].cells & change.cells for name in events)
+        near = {name: it for name, it in events.items() if cells & grow(grow(it.cells)) and not is_button}
         remote = sorted(events, key=lambda name: (name[0] in SORTS, name[0] not in (*CONTROLS, "touch")))
         sites = [*((name, event.anchor) for name, event in near.items()), *((name, None) for name in remote)]
         recoloured = [
@@ -174,9 +166,8 @@ class Rules:
                 yield from (Rule(name, transfer) for transfer in self.transfers(change, name, anchor))
         for name, anchor in sites:
             if anchor is None or cluster & grow(grow(events[name].cells)):
-                yield from (
-                    Rule(name, p) for p in edits.patches(change, cluster, anchor, name[0] in REVERSIBLE)
-                )
+                patches = edits.patches(change, cluster, anchor, name[0] in REVERSIBLE)
+                yield from (Rule(name, patch) for patch in patches)
 
     def with_mergers(self, name: Name, edit: Recolour) -> Iterator[Rule]:
         for old in self.by_event.get(name, ()):

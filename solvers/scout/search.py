@@ -24,6 +24,8 @@ OVERDRAFT = 1000  # work beyond the allowance, while there is no plan at all
 LEAST_SAFETY = 0.003
 TRYING, TESTING, PURSUING, ROAMING = "trying", "testing", "pursuing a goal", "roaming"
 
+Step = tuple[Action, State | None]  # with what should follow
+
 
 class Node(NamedTuple):
     state: State
@@ -37,7 +39,7 @@ class Node(NamedTuple):
 
 @dataclass
 class Plan:
-    steps: list[tuple[Action, State | None]] = field(default_factory=list)  # each with what should follow
+    steps: list[Step] = field(default_factory=list)
     purpose: str = ""
     value: float = 0.0  # gain per action
     goal: Goal | None = None
@@ -53,7 +55,7 @@ class Search:
         self.aim, self.achieved = goals.aim(), goals.achieved(level.state)
         self.ceiling = max([1.0, *map(goals.worth, goals.active), 10.0 * bool(level.curiosity.winners)])
         self.queues: list[list[tuple[float, int, Node, Hashable]]] = [[] for _ in QUEUES]
-        self.order, self.novelty_gain = count(), self.settings.novelty_gain / (1 + level.roams / 20)
+        self.order, self.novelty = count(), self.settings.novelty_gain / (1 + level.roams / 20)
         self.costs: dict[Hashable, float] = {}
         self.aim_costs: dict[int, float] = {}
         self.closed: set[tuple[Hashable, float]] = set()
@@ -92,21 +94,13 @@ class Search:
     def value(self, gain: float, node: Node) -> float:
         return gain * node.safety / (node.cost + 1 + self.settings.overhead) * (1 if node.left >= 1 else 0.1)
 
-    def offer(
-        self,
-        gain: float,
-        node: Node,
-        action: Action,
-        outcome: State | None,
-        purpose: str,
-        goal: Goal | None = None,
-    ) -> None:
-        value = self.value(gain, node)
+    def offer(self, gain: float, node: Node, step: Step, purpose: str, goal: Goal | None = None) -> None:
+        value, (action, outcome) = self.value(gain, node), step
         if value > self.best.value and purpose != TRYING:
             # A plan that keeps being made has misunderstood something.
             value /= 3 ** min(20, max(0, self.level.attempts[node.state.key, action] - 1))
         if value > self.best.value:
-            self.best, self.end = Plan([(action, outcome)], purpose, value, goal), node
+            self.best, self.end = Plan([step], purpose, value, goal), node
             self.is_attained = bool(goal and outcome and goal is self.aim and not goal.unmet(outcome))
 
     def push(self, node: Node, identity: Hashable) -> None:
@@ -115,10 +109,8 @@ class Search:
         self.costs[identity] = node.cost
         heapq.heappush(self.queues[NEAREST], (self.rank(node), order, node, identity))
         if self.aim and self.is_new_to_aim(node, self.aim):
-            heapq.heappush(
-                self.queues[TOWARDS_GOAL],
-                (node.cost + greed * self.aim.distance(state, stride), -order, node, identity),
-            )
+            rank = node.cost + greed * self.aim.distance(state, stride)
+            heapq.heappush(self.queues[TOWARDS_GOAL], (rank, -order, node, identity))
         if self.errand is not None and state.things and len(self.closed) < MAX_ERRAND_NODES:
             steps = distance(state.things[0].corner, self.errand) / stride
             heapq.heappush(self.queues[TOWARDS_ERRAND], (node.cost + greed * steps, -order, node, identity))
@@ -154,19 +146,18 @@ class Search:
         if least_gain < MAX_TRIAL_GAIN and level.graph.has_seen(state):
             self.work += 1
             foreseen = [each.action for each in successors if each.by_rule and each.action.id == CLICK]
-            if trial := level.graph.best_trial(state, self.doubts, foreseen):
-                self.offer(trial[0], node, trial[1], None, TRYING)
+            gain, action = level.graph.best_trial(state, self.doubts, foreseen)
+            self.offer(gain, node, (action, None), TRYING)
         achieved = level.goals.achieved(state)
         trail = node.trail._replace(achieved=achieved) if achieved else node.trail
         for successor in successors:
             action, outcome, cues, risk = successor[:4]
             safety = max((1 - risk) ** 2, LEAST_SAFETY)
-            if gain := cues and level.curiosity.gain(
-                cues, state, trail, least_gain, level.goals.is_ripe(outcome or state)
-            ):
+            is_ripe = level.goals.is_ripe(outcome or state)
+            if gain := level.curiosity.gain(cues, state, trail, least_gain, is_ripe):
                 if self.achieved:  # what is in place had better stay there
                     gain *= 2 if level.goals.achieved(outcome or state) >= self.achieved else 0.2
-                self.offer(gain * safety, node, action, outcome, TESTING)
+                self.offer(gain * safety, node, (action, outcome), TESTING)
             if outcome:
                 self.follow(node, successor, outcome, safety)
 
@@ -183,14 +174,11 @@ class Search:
         if not level.graph.has_seen(outcome):
             gain, goal = level.goals.gain(node.state, outcome)
             if goal:
-                self.offer(gain * safety, node, action, outcome, PURSUING, goal)
-            elif self.value(self.novelty_gain, node) > self.best.value and level.graph.is_novel(
-                outcome.planes
-            ):
-                self.offer(self.novelty_gain * safety, node, action, outcome, ROAMING)
-        self.push(
-            Node(outcome, cost, node.left - 1, node.trail, action, node, node.safety * safety), identity
-        )
+                self.offer(gain * safety, node, (action, outcome), PURSUING, goal)
+            elif self.value(self.novelty, node) > self.best.value and level.graph.is_novel(outcome.planes):
+                self.offer(self.novelty * safety, node, (action, outcome), ROAMING)
+        safety *= node.safety
+        self.push(Node(outcome, cost, node.left - 1, node.trail, action, node, safety), identity)
 
     def try_flips(self, node: Node, goal: Goal) -> None:
         """Where each action flips some cells, those that flip just the wrong ones solve linear equations."""
@@ -202,7 +190,7 @@ class Search:
             action = successors[index].action
             outcome = level.model.predict(node.state, action).state
             if not goal.unmet(outcome) and not level.graph.has_seen(outcome):
-                self.offer(level.goals.worth(goal), node, action, outcome, PURSUING, goal)
+                self.offer(level.goals.worth(goal), node, (action, outcome), PURSUING, goal)
             node = Node(outcome, node.cost + 1, node.left - 1, node.trail, action, node)
 
 

@@ -17,6 +17,7 @@ class Settings:
     goals: bool = True  # learn goals from wins
     priors: bool = True  # order first clicks by weights fitted on other games
     fallback: bool = True  # take turns with the plain explorer once out of patience
+    doubt: bool = True
     tiles: bool = True  # read an enlarged board cell by cell, without the pointer's mark
     things: bool = True  # learn how things move
     rules: bool = True  # learn how the board is edited

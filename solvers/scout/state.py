@@ -1,5 +1,6 @@
 """A state: the things that move, and the ground that they move over."""
 
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -31,6 +32,9 @@ class Thing(NamedTuple):
         return self.corner + self.look.box.centre
 
 
+Found = list[Thing | None]  # where each thing is now; None for one that is lost
+
+
 class Past(NamedTuple):
     """What a game may remember without showing it."""
 
@@ -39,29 +43,31 @@ class Past(NamedTuple):
     age: int = 0  # actions since the level began or was reset
 
 
+@dataclass(eq=False)
 class State:
     """The first thing leads: it is the one that the keys steer, and it is drawn on top."""
 
-    def __init__(
-        self, ground: Planes, things: tuple[Thing, ...], caption: int, past: Past, detail: Picture = ()
-    ) -> None:
-        self.ground, self.things, self.caption, self.past = ground, things, caption, past
+    ground: Planes
+    things: tuple[Thing, ...]
+    caption: int
+    past: Past
+    detail: Picture = ()  # what shows on a thing, and is no part of its look
+
+    def __post_init__(self) -> None:
+        ground, things, detail = self.ground, self.things, self.detail
         self.planes = self.scenery = ground
         for thing in reversed(things):
             self.scenery, self.planes = self.planes, paint(self.planes, thing.look.picture, thing.corner)
             if thing.beneath:
-                self.planes = paint(
-                    self.planes, tuple((c, self.scenery[c] & thing.cells) for c in thing.beneath)
-                )
+                over = tuple((colour, self.scenery[colour] & thing.cells) for colour in thing.beneath)
+                self.planes = paint(self.planes, over)
                 if HIDDEN in thing.beneath:  # it may hang over the edge
                     inside = union(ground)
                     self.planes = tuple([plane & inside for plane in self.planes])
-        self.detail = detail  # what shows on a thing, and is no part of its look
         self.planes = paint(self.planes, detail) if detail else self.planes
 
     def but(self, **changes: Any) -> "State":
-        parts = {name: getattr(self, name) for name in ("ground", "things", "caption", "past", "detail")}
-        return State(**parts | changes)
+        return replace(self, **changes)
 
     last_action = property(lambda self: self.past.last_action)
     mode = property(lambda self: self.past.uses % 2)

@@ -67,13 +67,12 @@ class Table(Generic[Outcome]):
         return self.best.predict(situation)
 
     def support(self, situation: object) -> float:
-        """The observations behind its prediction. One that is of this very situation is as good as many."""
-        context: Context[Outcome] | None = self.best
-        while context and context.value(situation) not in context.counts:
+        """The observations behind its prediction. One of this very situation is as good as many."""
+        context = self.best
+        while context.wider and context.value(situation) not in context.counts:
             context = context.wider
-        if context and len(context.names) > 1:
-            return math.inf
-        return max(context.counts[context.value(situation)].values()) if context else 0
+        counts = context.counts.get(context.value(situation), Counter())
+        return math.inf if len(context.names) > 1 else max(counts.values(), default=0)
 
     def has_met(self, situation: object) -> bool:
         """Has it seen this value of the first attribute that it goes by?"""

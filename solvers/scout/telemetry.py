@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from arcprio import Action, Array, segment
 from solvers.scout.bits import row_column
 from solvers.scout.board import HIDDEN
@@ -19,10 +21,7 @@ def belief(perception: Perception, state: State, action: Action, plan: Plan) -> 
     leaders = [each.things[0] for each in (state, *(then for _, then in plan.steps)) if each and each.things]
     return {
         "mask": perception.counter.boxes,
-        "objects": [
-            [*box_in_pixels(lens, thing), "mover" if index else "leader"]
-            for index, thing in enumerate(state.things)
-        ],
+        "objects": [described(lens, it, "mover" if i else "leader") for i, it in enumerate(state.things)],
         "goal": str(plan.goal or ""),
         "mode": plan.purpose,
         "plan": [list(step) for step in ahead],
@@ -31,26 +30,17 @@ def belief(perception: Perception, state: State, action: Action, plan: Plan) -> 
     }
 
 
-def box_in_pixels(lens: Lens, thing: Thing) -> list[int]:
-    (row, column), box = row_column(thing.corner), thing.look.box
-    return [
-        lens.left + column * lens.size,
-        lens.top + row * lens.size,
-        box.width * lens.size,
-        box.height * lens.size,
-    ]
+def described(lens: Lens, thing: Thing, role: str) -> list[int | str]:
+    (y, x), size, box = row_column(thing.corner), lens.size, thing.look.box
+    return [lens.left + x * size, lens.top + y * size, box.width * size, box.height * size, role]
 
 
 def rectangles(before: Array, after: Array) -> list[list[int]]:
     """Each as x, y, width, height and colour. Painted over one frame, they give the other."""
-    changes, found = segment(after + (before == after) * (HIDDEN + 1)), []
-    for index in (changes.colour <= HIDDEN).nonzero()[0].tolist():
-        colour, top, left, height, width = (
-            int(each[index])
-            for each in (changes.colour, changes.top, changes.left, changes.height, changes.width)
-        )
-        if changes.area[index] == height * width:
-            found.append([left, top, width, height, colour])
-        else:
-            found += [[int(x), int(y), 1, 1, colour] for y, x in zip(*(changes.labels == index).nonzero())]
+    s, found = segment(np.where(before == after, HIDDEN, after)), []
+    for index in (s.colour < HIDDEN).nonzero()[0]:
+        boxes = [[s.left[index], s.top[index], s.width[index], s.height[index]]]
+        if s.area[index] < s.width[index] * s.height[index]:
+            boxes = [[x, y, 1, 1] for y, x in np.argwhere(s.labels == index)]
+        found += [[*map(int, box), int(s.colour[index])] for box in boxes]
     return found

@@ -42,9 +42,8 @@ class Tracker:
         floors = [colour for colour, _ in self.floors.most_common(1) if ground[colour]]
         for cells, kind in figures:
             things.append(Thing(kind, Look.of(ground, cells), box_of(cells).corner))
-            ground = paint(
-                ground, ((floors[0] if floors else commonest(ground, grow(cells) ^ cells), cells),)
-            )
+            floor = floors[0] if floors else commonest(ground, grow(cells) ^ cells)
+            ground = paint(ground, ((floor, cells),))
         return state.but(ground=ground, things=tuple(things)) if figures else state
 
     def figures(self, ground: Planes, look: Look, taken: int) -> list[int]:
@@ -74,12 +73,8 @@ class Tracker:
         pieces = sorted(discover(state.planes, after, known), key=lambda piece: abs(piece.way) != abs(way))
         before = len(state.things)
         for thing in (thing for thing, end in zip(state.things, now) if not end):
-            halves = [
-                Look.of(state.planes, was).palette
-                for was, _ in pieces
-                if 4 * (was & thing.cells).bit_count() > thing.look.area
-            ]
-            if any(set(palette) < set(thing.look.palette) for palette in halves):
+            halves = [was for was, _ in pieces if 4 * (was & thing.cells).bit_count() > thing.look.area]
+            if any(set(Look.of(state.planes, was).palette) < set(thing.look.palette) for was in halves):
                 # It was two things, which had so far moved together.
                 self.kinds = {look: kind for look, kind in self.kinds.items() if kind != thing.kind}
         for was, end in pieces[: MAX_THINGS - before]:
@@ -129,29 +124,22 @@ class Pursuit:
 
     def shown(self, thing: Thing, least: float) -> Thing | None:
         """The thing, if that share of it can be seen and the rest is behind others or beneath the ground."""
-        ground, after = self.state.ground, self.after
-        seen = (
-            union(cells << thing.corner & after[colour] for colour, cells in thing.look.picture) & ~self.taken
-        )
+        ground, after, things = self.state.ground, self.after, self.state.things
+        seen = union(cells << thing.corner & after[c] for c, cells in thing.look.picture) & ~self.taken
         hidden = thing.cells & ~seen & ~self.taken
         outside = hidden & ~union(ground)
         if seen.bit_count() < least * thing.look.area or (outside and not seen):
             return None
-        others = {
-            colour for other in self.state.things if other.kind != thing.kind for colour in other.look.palette
-        }
-        beneath = {colour for colour in thing.beneath if not ground[colour] & seen} | (
-            {HIDDEN} if outside else set()
-        )
+        others = {colour for other in things if other.kind != thing.kind for colour in other.look.palette}
+        floors = self.tracker.floors
+        beneath = {colour for colour in thing.beneath if not ground[colour] & seen}
         for colour, cells in crop(after, hidden):
-            is_trodden = thing.kind == self.state.things[0].kind and self.tracker.floors[colour] > 3
-            is_floor = colour == commonest(ground, grow(thing.cells) ^ thing.cells) or (
-                is_trodden and colour not in beneath
-            )
+            is_floor = colour not in beneath and thing.kind == things[0].kind and floors[colour] > 3
+            is_floor |= colour == commonest(ground, grow(thing.cells) ^ thing.cells)
             if is_floor or (cells & ~ground[colour] and not (seen and colour in others)):
                 return None
             beneath.add(colour)
-        return thing._replace(beneath=tuple(sorted(beneath)))
+        return thing._replace(beneath=tuple(sorted(beneath | {HIDDEN} if outside else beneath)))
 
     def same_look(self, thing: Thing) -> Thing | None:
         """The nearest new place of its look, or of another that its kind has had."""
@@ -175,16 +163,11 @@ class Pursuit:
         turned = [part for part in painted if part & self.changed and part.bit_count() == look.area]
         turned = [part for part in turned if Look.of(after, part) not in self.tracker.kinds]
         turned.sort(key=lambda part: distance(thing.corner, box_of(part).corner))
-        steps = [
-            new.corner - was.corner
-            for was, new in zip(state.things, self.now)
-            if new and new.cells & thing.cells
-        ]
+        steps = [b.corner - a.corner for a, b in zip(state.things, self.now) if b and b.cells & thing.cells]
         steps = steps or [0, *(way * self.stride for way in DIRECTIONS if thing is state.things[0])]
         fresh = difference(state.ground, after) & self.changed & ~self.taken
-        for cells in turned + [
-            cells for step in steps if (cells := shift(thing.cells, step)) and not cells & ~fresh
-        ]:
+        moved = [shift(thing.cells, step) for step in steps]
+        for cells in turned + [cells for cells in moved if cells and not cells & ~fresh]:
             new = Look.of(after, cells)
             if new.palette == look.palette or not any(state.ground[colour] for colour in new.palette):
                 self.tracker.register(new, thing.kind)

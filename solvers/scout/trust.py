@@ -18,21 +18,15 @@ class Trust:
 
     def grounds(self, action: Action, forecast: Forecast) -> list[Hashable]:
         met = [name for name in forecast.events if name[0] in ("touch", "bump")]
-        return [
-            0 if action.id in ARROWS else action.id,
-            *forecast.guesses,
-            *met,
-            *(rule.event for rule in forecast.rules),
-        ]
+        rules = [rule.event for rule in forecast.rules]
+        return [0 if action.id in ARROWS else action.id, *forecast.guesses, *met, *rules]
 
     def confidence(self, action: Action, forecast: Forecast) -> float:
         """That it is right in every cell: no more than that of its weakest ground."""
         return min(self.records.get(ground, FIRST_RECORD) for ground in self.grounds(action, forecast))
 
-    def learn(
-        self, before: State, action: Action, forecast: Forecast, after: State, was_a_show: bool
-    ) -> None:
-        """`was_a_show`: the action played an animation and left the board as it was."""
+    def learn(self, before: State, action: Action, forecast: Forecast, after: State, is_show: bool) -> None:
+        """`is_show`: the action played an animation and left the board as it was."""
         is_right = forecast.state.planes == after.planes
         if forecast.state.planes != before.planes:
             for ground in self.grounds(action, forecast):
@@ -44,7 +38,7 @@ class Trust:
             error *= not is_right and not forecast.guesses
             usual = self.errors.get(action.id, FIRST_ERROR)
             self.errors[action.id] = usual + ERROR_RATE * (error - usual)
-            if was_a_show and action.id not in ARROWS:
+            if is_show and action.id not in ARROWS:
                 self.errors[action.id] = 0.9  # perhaps a test of the board, which another board could pass
 
     def doubts(self, state: State, staleness: float) -> dict[int, float]:
