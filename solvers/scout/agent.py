@@ -71,10 +71,6 @@ class Scout(Settings, Agent):
     def change_turns(self) -> None:
         self.is_blind, self.plan = not self.is_blind, Plan()
         self.explorer.lose_track()
-        if self.doubt and self.level_actions < 2 * self.patience and not self.is_blind:
-            self.knowledge = Knowledge(self)  # what it believed has led nowhere
-            self.log.clear()
-            self.look_again()
         self.take_in(Action(RESET), self.perception.view(self.frame))
 
     def commit(self, action: Action) -> Action:

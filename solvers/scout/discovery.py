@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from solvers.scout.bits import box_of, direction, distance, flood, parts, shape_of, shift, spread, union
+from solvers.scout.bits import box_of, distance, flood, parts, shape_of, shift, spread, union
 from solvers.scout.board import HIDDEN, Planes, difference
 
 MAX_THING_AREA = 300
@@ -18,10 +18,6 @@ class Piece(NamedTuple):
     @property
     def vector(self) -> int:
         return box_of(self.now).corner - box_of(self.was).corner
-
-    @property
-    def way(self) -> int:
-        return direction(box_of(self.was).corner, box_of(self.now).corner)
 
 
 def discover(before: Planes, after: Planes, known: list[Piece]) -> list[Piece]:

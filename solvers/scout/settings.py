@@ -17,7 +17,6 @@ class Settings:
     goals: bool = True  # learn goals from wins
     priors: bool = True  # order first clicks by weights fitted on other games
     fallback: bool = True  # take turns with the plain explorer once out of patience
-    doubt: bool = True
     tiles: bool = True  # read an enlarged board cell by cell, without the pointer's mark
     things: bool = True  # learn how things move
     rules: bool = True  # learn how the board is edited
@@ -27,7 +26,7 @@ class Settings:
 
     thought: int = 60  # steps that may be imagined for each action, on average
     max_thought: int = 6000  # and for one decision
-    patience: int = 600  # actions on one level, after which the model is no longer trusted
+    patience: int = 200  # actions on one level, after which the model is no longer trusted
     overhead: float = 2.0  # actions added to each plan's cost, since each leads on to more
     reset_cost: float = 12.0  # in actions, for the progress that is lost
     risk_cost: float = 40.0  # in actions, of a sure death

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import count
 
 from arcprio import CLICK
-from solvers.scout.bits import DIRECTIONS, box_of, distance, flood, grow, offset, parts, places, shift, union
+from solvers.scout import bits
+from solvers.scout.bits import DIRECTIONS, box_of, distance, grow, offset, parts, places, shift, union
 from solvers.scout.board import HIDDEN, Look, Planes, commonest, crop, difference, paint
 from solvers.scout.discovery import MAX_THING_AREA, Piece, discover
 from solvers.scout.state import ARROWS, State, Thing
@@ -59,7 +60,7 @@ class Tracker:
                 if not (cells := known.cells << corner) & ~rest:
                     matches.append(cells)
                     rest ^= cells
-            found += [cells for cells in matches if len(look.palette) > 1 or not flood(cells, painted) & rest]
+            found += [it for it in matches if len(look.palette) > 1 or not bits.flood(it, painted) & rest]
             painted &= ~union(found)
         areas = range(look.area // 6, min(6 * look.area, MAX_THING_AREA) + 1)
         alike = [part for part in parts(painted) if part.bit_count() in areas]
@@ -70,7 +71,8 @@ class Tracker:
         """Adds what has moved for the first time to the state and to `now`, those that went `way` first."""
         known = [Piece(was.cells, end.cells) for was, end in zip(state.things, now) if end]
         lost = union(was.cells for was, end in zip(state.things, now) if not end)
-        pieces = sorted(discover(state.planes, after, known), key=lambda piece: abs(piece.way) != abs(way))
+        pieces = discover(state.planes, after, known)
+        pieces.sort(key=lambda piece: abs(bits.direction(*(box_of(c).corner for c in piece))) != abs(way))
         before = len(state.things)
         for thing in (thing for thing, end in zip(state.things, now) if not end):
             halves = [was for was, _ in pieces if 4 * (was & thing.cells).bit_count() > thing.look.area]
