@@ -1,16 +1,19 @@
 """Test-time training, views, and the graph of stages."""
 
 import json
+from fractions import Fraction
 
 import numpy as np
 import pytest
 from puzzle_support import flipped, made_up, unhurried
 
 from arcprio import ArcprioError
-from solvers.puzzles import pipeline
+from solvers.puzzles import network_inputs, pipeline
 from solvers.puzzles.candidates import CandidateAnswer, augmented_views, incidental_colours
 from solvers.puzzles.cell_network import choice_error
+from solvers.puzzles.language.geometry import SideRule
 from solvers.puzzles.pipeline import PipelineStage, built_in_graph, read_pipeline, run_pipeline
+from solvers.puzzles.tasks import Puzzle
 
 
 def halo(rng):
@@ -67,6 +70,16 @@ def test_marc_learns_a_rule_and_leave_one_out_says_so(rule):
 )
 def test_marc_declines_what_it_cannot_learn(rule):
     assert run_pipeline(built_in_graph("marc"), made_up(rule)[0], unhurried(2)) == []
+
+
+def test_marc_leaves_out_views_that_disagree_about_the_size(monkeypatch):
+    def height_squared(pairs, canvases):
+        return [(SideRule(Fraction(1), ("height", "height")), SideRule(Fraction(1)))]
+
+    monkeypatch.setattr(network_inputs, "output_shape_rules", height_squared)
+    one = np.ones((1, 1), np.uint8)
+    puzzle = Puzzle("p", ((one, one * 2),), (np.ones((2, 3), np.uint8),))
+    assert {a.grid.shape for a in run_pipeline(built_in_graph("marc"), puzzle, unhurried(1))} == {(4, 1)}
 
 
 def test_marc_is_repeatable_and_copes_with_a_single_pair():

@@ -103,7 +103,11 @@ def network_answers(
         grids = None if budget.out_of_time else encode_view(view.puzzle, budget)
         if grids is None:
             break
-        encoded.append((view, grids))
+        shapes = [view.unturn(np.empty(grid.shape)).shape for grid in grids]
+        if not encoded or shapes == [
+            grid.shape for grid in encoded[0][1]
+        ]:  # a turn may suit another size rule
+            encoded.append((view, grids))
     answers: list[CandidateAnswer] = []
     with suppress(TimeoutError):
         answers.extend(PuzzleTrainer(encoded, budget, rng).answers() if encoded else ())
