@@ -7,7 +7,6 @@ from solvers.scout.events import Events, Name
 from solvers.scout.movement import FIRST_KIND
 from solvers.scout.state import State
 
-Fact = Name
 MAX_DEATHS = 60
 
 
@@ -19,13 +18,13 @@ def is_near(state: State, colour: int, reach: int) -> bool:
 
 class Dangers:
     def __init__(self) -> None:
-        self.safe: set[Fact] = set()
-        self.deaths: list[list[list[Fact]]] = []  # each death's facts, in tiers from general to particular
-        self.risks: dict[Fact, float] = {}
+        self.safe: set[Name] = set()
+        self.deaths: list[list[list[Name]]] = []  # each death's facts, in tiers from general to particular
+        self.risks: dict[Name, float] = {}
         self.sights: dict[Name, float] = {}
 
-    def facts(self, before: State, events: Events) -> list[list[Fact]]:
-        plain: list[Fact] = [name for name in events if name[0] in ("use", "click") and len(name) > 1]
+    def facts(self, before: State, events: Events) -> list[list[Name]]:
+        plain: list[Name] = [name for name in events if name[0] in ("use", "click") and len(name) > 1]
         leader = FIRST_KIND + before.things[0].kind if before.things else None
         for name, event in events.items():
             if name[0] in ("touch", "bump") and (event.is_ours or name[2] == leader):

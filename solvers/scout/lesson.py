@@ -4,14 +4,14 @@ from solvers.scout.bits import DIRECTIONS, ROW, SIDE, UP, direction, distance, o
 from solvers.scout.board import HIDDEN
 from solvers.scout.kinds import AGAIN, CONTACT, GO, KICK, LOOK, PUSH, STAY, STOP
 from solvers.scout.movement import Meeting, Situation, Turn
-from solvers.scout.state import ARROWS, Thing
+from solvers.scout.state import ARROWS, Found, Thing
 from solvers.scout.table import Table
 
 
 class Lesson(Turn):
     """One action's movements, as they happened."""
 
-    def learn(self, now: list[Thing | None]) -> None:
+    def learn(self, now: Found) -> None:
         self.now = now
         for was, end in zip(self.things[:1], now):
             if end and end.corner != was.corner and self.action in ARROWS and end.look.box == was.look.box:

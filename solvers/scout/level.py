@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from arcprio import CLICK, UNDO, Action
@@ -32,10 +32,9 @@ class Knowledge:
     """What lasts from level to level."""
 
     settings: Settings
-    trust: Trust = field(default_factory=Trust)
 
     def __post_init__(self) -> None:
-        self.model, self.goals = Model(self.settings), Goals(self.settings)
+        self.model, self.goals, self.trust = Model(self.settings), Goals(self.settings), Trust()
         self.curiosity, self.memory = Curiosity(self.settings), ClassMemory(self.settings.memory)
 
 

@@ -9,7 +9,7 @@ from solvers.scout import bits
 from solvers.scout.bits import DIRECTIONS, box_of, distance, grow, offset, parts, places, shift, union
 from solvers.scout.board import HIDDEN, Look, Planes, commonest, crop, difference, paint
 from solvers.scout.discovery import MAX_THING_AREA, Piece, discover
-from solvers.scout.state import ARROWS, State, Thing
+from solvers.scout.state import ARROWS, Found, State, Thing
 
 MAX_THINGS = 16
 MAX_LOOKALIKES = 4  # of another shape; more are a pattern in the ground
@@ -67,7 +67,7 @@ class Tracker:
         alike = [part for part in alike if all(part & ground[colour] for colour in look.palette)]
         return found + (alike if len(alike) <= MAX_LOOKALIKES else [])
 
-    def adopt(self, state: State, after: Planes, now: list[Thing | None], way: int) -> State:
+    def adopt(self, state: State, after: Planes, now: Found, way: int) -> State:
         """Adds what has moved for the first time to the state and to `now`, those that went `way` first."""
         known = [Piece(was.cells, end.cells) for was, end in zip(state.things, now) if end]
         lost = union(was.cells for was, end in zip(state.things, now) if not end)
@@ -99,9 +99,9 @@ class Pursuit:
     def __init__(self, tracker: Tracker, state: State, after: Planes, action: int, stride: int) -> None:
         self.tracker, self.state, self.after, self.action, self.stride = tracker, state, after, action, stride
         self.changed, self.taken = difference(state.planes, after), 0
-        self.now: list[Thing | None] = [None] * len(state.things)  # None for one that is lost
+        self.now: Found = [None] * len(state.things)
 
-    def run(self, expected: list[Thing]) -> list[Thing | None]:
+    def run(self, expected: list[Thing]) -> Found:
         searches = [self.sightings(thing, guess) for thing, guess in zip(self.state.things, expected)]
         for _ in range(7):
             for index, search in enumerate(searches):
