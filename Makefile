@@ -18,7 +18,7 @@ aggregate: $(VENV)/.base
 	$(RUN) arcprio.py aggregate docs/example
 
 test: $(VENV)/.dev
-	$(RUN) -m pytest
+	$(RUN) -m pytest -n auto --dist worksteal
 
 lint: $(VENV)/.dev
 	$(RUN) -m ruff check .
