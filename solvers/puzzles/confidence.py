@@ -15,7 +15,8 @@ from solvers.puzzles.tasks import Puzzle
 BITS_PER_HALVED_WEIGHT = 2.0
 WRITTEN_PROGRAM_BITS = 25.0  # a language model's program has no length in this language
 
-# Log odds against "every grid is wrong". tests/benchmarks/fit_solver.py fits them.
+# Log odds against "every grid is wrong". tests/benchmarks/fit_solver.py fits them, but the three on
+# votes, log_share, log_pairs and says_nothing are set by hand.
 CONFIDENCE_WEIGHTS = {
     "fits": 1.82,
     "log_bits": -2.51,
