@@ -98,15 +98,14 @@ def network_answers(
     views: Sequence[PuzzleView], budget: WorkBudget, rng: np.random.Generator
 ) -> list[CandidateAnswer]:
     """Nothing where the output's size cannot be told, or leave-one-out shows that nothing is learnt."""
-    encoded = []
+    encoded: list[tuple[PuzzleView, list[EncodedGrid]]] = []
     for view in views:
         grids = None if budget.out_of_time else encode_view(view.puzzle, budget)
         if grids is None:
             break
         shapes = [view.unturn(np.empty(grid.shape)).shape for grid in grids]
-        if not encoded or shapes == [
-            grid.shape for grid in encoded[0][1]
-        ]:  # a turn may suit another size rule
+        # A turn may suit another size rule.
+        if not encoded or shapes == [grid.shape for grid in encoded[0][1]]:
             encoded.append((view, grids))
     answers: list[CandidateAnswer] = []
     with suppress(TimeoutError):
