@@ -12,7 +12,7 @@ from __future__ import annotations
 import hashlib
 import inspect
 from collections import deque
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import pairwise
@@ -208,6 +208,25 @@ def features(segments: Segments, mask: Array | None = None) -> Array:
 GROUPS = 5
 
 
+def shortest_path(
+    start: Hashable, edges_of: Callable[[Any], Iterable[tuple[int, Hashable]]], is_goal: Callable[[Any], bool]
+) -> list[tuple[Any, int]]:
+    """Breadth-first search. Each step is a state and its action, and the first is last; [] if none exists."""
+    came_from, queue = {start: (start, -1)}, deque([start])
+    while queue:
+        state = queue.popleft()
+        for action, outcome in edges_of(state):
+            if outcome not in came_from:
+                came_from[outcome] = (state, action)
+                if is_goal(outcome):
+                    path = [(state, action)]
+                    while path[-1][0] is not start:
+                        path.append(came_from[path[-1][0]])
+                    return path
+                queue.append(outcome)
+    return []
+
+
 class Node:
     """A state. Its actions are numbered, and each waits in a priority group until it is tried."""
 
@@ -267,22 +286,10 @@ class Explorer:
         node.edges[action] = outcome
 
     def path_to_frontier(self, start: Node) -> list[tuple[Node, int]]:
-        """Breadth-first search for the nearest state with an untried action."""
-        came_from = {start: (start, -1)}
-        queue = deque([start])
-        while queue:
-            node = queue.popleft()
-            for action, outcome in node.edges.items():
-                if outcome in came_from:
-                    continue
-                came_from[outcome] = (node, action)
-                if outcome.best_group <= self.active_group:
-                    path = [(node, action)]
-                    while path[-1][0] is not start:
-                        path.append(came_from[path[-1][0]])
-                    return path
-                queue.append(outcome)
-        return []
+        """To the nearest state with an untried action."""
+        return shortest_path(
+            start, lambda at: at.edges.items(), lambda at: at.best_group <= self.active_group
+        )
 
 
 # One tiny network
@@ -787,12 +794,7 @@ class GraphAgent(Agent):
 
     @property
     def has_published_model(self) -> bool:
-        return getattr(type(self.learner), "score", None) in (
-            Reinforce.score,
-            Mlp.score,
-            Sac.score,
-            Ppo.score,
-        )
+        return any(getattr(type(self.learner), "score", None) is k.score for k in (Reinforce, Mlp, Sac, Ppo))
 
     def assign_groups(self, screen: Screen, segments: Segments, f: Array) -> None:
         screen.regroup(np.concatenate([self.learner.groups(segments, f), np.zeros(len(screen.keys))]))

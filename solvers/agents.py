@@ -14,29 +14,25 @@ from typing import Any
 
 import numpy as np
 
-from arcprio import (
-    LEARNERS,
-    Agent,
-    ArcprioError,
-    GraphAgent,
-    Learner,
-    RandomAgent,
-    check_parameters,
-    parameters_of,
-)
-from solvers.base.user_code import describe_exception
+from arcprio import LEARNERS, Agent, ArcprioError, GraphAgent, Learner, check_parameters, parameters_of
+from solvers.base.user_code import failing_as
 from solvers.players.agent_files import AgentFiles
 from solvers.players.framework import FrameworkGuest, constants_of, is_framework_agent
 from solvers.weights import load_learner_weights
 
 OWN_AGENTS = ("scout", "random", *LEARNERS)
 AGENT_NAMES = (*OWN_AGENTS, "llm", "console")
+AGENT_CLASSES = {  # of all but the learners, imported on first use
+    "random": ("arcprio", "RandomAgent"),
+    "scout": ("solvers.scout.agent", "Scout"),
+    "llm": ("solvers.players.llm", "LanguageModel"),
+    "console": ("solvers.players.console", "Console"),
+}
 DEFAULT_AGENT = "scout"
 MAX_SIZE_PARAMETER = 1_000_000
 MAX_VARIANTS = 1000
-SWITCH_WORDS = {"true": True, "yes": True, "on": True, "1": True} | dict.fromkeys(
-    ("false", "no", "off", "0"), False
-)
+YES_WORDS, NO_WORDS = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
+SWITCH_WORDS = {word: word in YES_WORDS for word in YES_WORDS + NO_WORDS}
 
 
 @dataclass(frozen=True)
@@ -76,23 +72,26 @@ class AgentSpec:
         weights = self.weights_file
         return AgentSpec(name, {**self.settings, **({"weights": str(weights.absolute())} if weights else {})})
 
+    def without_weights(self) -> "AgentSpec":
+        settings = {key: value for key, value in self.settings.items() if key != "weights"}
+        return AgentSpec(self.name, settings) if self.weights_file else self
+
     def build(self, seed: int) -> Agent:
         weights = self.weights_file
-        settings = {key: value for key, value in self.settings.items() if key != "weights" or not weights}
-        agent = self.build_untrained(seed, settings)
+        agent = self.without_weights().build_untrained(seed)
         if weights:
             load_learner_weights(agent, weights)
         return agent
 
-    def build_untrained(self, seed: int, settings: Mapping[str, Any]) -> Agent:
+    def build_untrained(self, seed: int) -> Agent:
         rng = np.random.default_rng(seed)
         factory = find_agent_class(self.name)
         is_guest = is_framework_agent(factory)
         is_learner = not is_guest and not hasattr(factory, "act")
         own = constants_of(factory) if is_guest else parameters_of(factory)
         defaults = parameters_of(GraphAgent) | own if is_learner else own
-        check_parameters(self.name, settings, defaults)
-        values = {key: convert_setting(key, value, defaults[key]) for key, value in settings.items()}
+        check_parameters(self.name, self.settings, defaults)
+        values = {key: convert_setting(key, value, defaults[key]) for key, value in self.settings.items()}
         if is_guest:
             return FrameworkGuest(self.name, factory, values)
         if self.name in OWN_AGENTS:
@@ -106,12 +105,8 @@ class AgentSpec:
     def construct(self, factory: Callable[..., Any], rng: np.random.Generator, values: dict[str, Any]) -> Any:
         if "rng" in inspect.signature(factory).parameters:
             values = values | {"rng": rng}
-        try:
+        with failing_as(f"{self.name}: cannot be created", unless=ArcprioError):
             return factory(**values)
-        except ArcprioError:
-            raise
-        except Exception as error:
-            raise ArcprioError(f"{self.name}: cannot be created: {describe_exception(error)}") from error
 
 
 def split_variant(label: str) -> tuple[str, list[str]]:
@@ -187,20 +182,10 @@ def complete_with(interface: type, instance: Any) -> Any:
 def find_agent_class(name: str) -> Callable[..., Any]:
     if name in LEARNERS:
         return LEARNERS[name]
-    if name == "random":
-        return RandomAgent
-    if name == "scout":
-        from solvers.scout.agent import Scout
-
-        return Scout
-    if name == "console":
-        from solvers.players.console import Console
-
-        return Console
-    if name == "llm":
-        from solvers.players.llm import LanguageModel
-
-        return LanguageModel
+    if name in AGENT_CLASSES:
+        module, class_name = AGENT_CLASSES[name]
+        built_in: type = getattr(__import__(module, fromlist=[class_name]), class_name)
+        return built_in
     file, _, class_name = name.rpartition(":")
     if not file.lower().endswith(".py"):
         close = difflib.get_close_matches(name.lower(), AGENT_NAMES, 1)

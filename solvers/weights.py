@@ -1,6 +1,7 @@
 """A learner's weights as a JSON file."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,9 +29,13 @@ def save_learner_weights(agent: Agent, path: Path) -> None:
     LEARNER_WEIGHTS.write(path, {"learner": name, "weights": weights})
 
 
+def read_weights_file(path: Path) -> dict[str, Any]:
+    return LEARNER_WEIGHTS.read(path, MAX_LEARNER_WEIGHTS_BYTES)
+
+
 def load_learner_weights(agent: Agent, path: Path) -> None:
     name, arrays = learner_weights(agent)
-    document = LEARNER_WEIGHTS.read(path, MAX_LEARNER_WEIGHTS_BYTES)
+    document = read_weights_file(path)
     if document.get("learner") != name:
         raise ArcprioError(f"{path}: holds the weights of {document.get('learner')}, not of {name}")
     loaded = {key: stored_array(path, document.get("weights"), key, array) for key, array in arrays.items()}

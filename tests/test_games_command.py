@@ -95,6 +95,16 @@ def test_a_servers_names_cannot_leave_the_folder(tmp_path, game):
     assert written == [f"here/environment_files/good/1/{name}" for name in ("good.py", "metadata.json")]
 
 
+def test_a_download_stops_at_a_rate_limit_that_cannot_be_waited_out(monkeypatch):
+    monkeypatch.setenv("ARC_API_KEY", "k")
+    listing = Reply(200, json.dumps([{"game_id": "aa-1"}, {"game_id": "bb-1"}]).encode())
+    busy = Reply(429, headers=[("Retry-After", "3600")])
+    with proxy_server(None, lambda request: listing if request.path == "/api/games" else busy) as server:
+        result = games("--download", "--url", server.url)
+    assert result.exit_code == 1 and "too many requests" in result.output
+    assert [request.path for request in server.requests] == ["/api/games", "/api/games/aa"]
+
+
 def test_an_error_page_is_not_saved_as_a_game(tmp_path):
     with server_of([{"game_id": "good-1"}], b"<html>Sign in</html>") as server:
         result = games("--download", "--url", server.url)

@@ -115,7 +115,7 @@ def test_a_long_run_keeps_no_history():
     agent, rows = AgentSpec("fomaml").build(0), []
     game = find_practice_recipe("practice-click").open()
     game.move = lambda action: True
-    run = Run(game, agent, "fomaml", 0, [WeightTrace(agent, rows)])
+    run = Run(game, agent, "fomaml", 0, [WeightTrace(rows)])
     run.start()
     tracemalloc.start()
     sizes = []

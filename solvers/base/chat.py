@@ -17,8 +17,8 @@ from urllib.parse import urlsplit
 
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_user_json
-from solvers.base.errors import OutOfTime, ReplyLost, ReplyTooLarge, Throttled
-from solvers.base.files import reported_as_unwritable, write_atomically
+from solvers.base.errors import OutOfTime, ReplyLost, Throttled, reporting_faults_of
+from solvers.base.files import write_atomically
 
 if TYPE_CHECKING:
     from solvers.base.http import Reply, Server
@@ -62,7 +62,7 @@ class TokenLedger:
     def add(self, tokens: int) -> None:
         self.own += tokens
         if self.file:
-            with reported_as_unwritable(self.file), self.file.open("a") as file:
+            with reporting_faults_of(self.file, "write"), self.file.open("a") as file:
                 file.write(f"{tokens}\n")
 
     def fact_file(self, fact: str) -> Path | None:
@@ -116,6 +116,11 @@ def chat_completions_url(endpoint: str) -> str:
     return parts._replace(path=f"{path}/chat/completions", fragment="").geturl()
 
 
+def chat_messages(turns: Sequence[object]) -> list[dict[str, object]]:
+    """`turns` alternate between the user and the model."""
+    return [{"role": ("user", "assistant")[n % 2], "content": content} for n, content in enumerate(turns)]
+
+
 def parse_reply(body: bytes, prompt: str) -> ChatReply | None:
     """None if this is no chat completion. If the server counts no tokens, two characters make one."""
     try:
@@ -126,10 +131,10 @@ def parse_reply(body: bytes, prompt: str) -> ChatReply | None:
         thinking = str(choice["message"].get("reasoning_content") or choice["message"].get("reasoning") or "")
         sent = max(int(usage.get("prompt_tokens") or len(prompt) // 2), 0)
         received = int(usage.get("completion_tokens") or len(text + thinking) // 2)
-        received = max(
-            received, int(usage.get("total_tokens") or 0) - sent, 0
-        )  # some bill thinking only there
-        return ChatReply(text, choice.get("finish_reason") == "length", sent, received, thinking)
+        billed = int(usage.get("total_tokens") or 0) - sent  # some servers count thinking only there
+        return ChatReply(
+            text, choice.get("finish_reason") == "length", sent, max(received, billed, 0), thinking
+        )
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
         return None
 
@@ -158,16 +163,14 @@ class ChatClient:
         self.usage = {"requests": 0, "prompt_tokens": 0, "completion_tokens": 0}
         self.asked: Counter[str] = Counter()
         self.replies_cut_off = 0
-        self.rate_limited = self.ran_out_of_time = False
+        self.lateness = ""  # why a request ran out of time, if one did
         self.server: Server | None = None
 
     def complete(self, turns: Sequence[str], temperature: float, model: int, deadline: float) -> ChatReply:
-        """`turns` alternate between the user and the model. Asking the same again draws a new sample."""
+        """Asking the same again draws a new sample."""
         request = {
             "model": self.settings.models[model % len(self.settings.models)],
-            "messages": [
-                {"role": ("user", "assistant")[n % 2], "content": text} for n, text in enumerate(turns)
-            ],
+            "messages": chat_messages(turns),
             "temperature": temperature,
         }
         self.asked[json.dumps(request)] += 1
@@ -198,10 +201,8 @@ class ChatClient:
             entry = read_user_json(file)
             may_go_further = entry.pop("max_tokens", limit) < self.settings.max_tokens
             reply = ChatReply(**entry)
-            if list(map(type, reply)) == [str, bool, int, int, str] and not (
-                reply.cut_off and may_go_further
-            ):
-                return reply
+            is_sound = list(map(type, reply)) == [str, bool, int, int, str]
+            return reply if is_sound and not (reply.cut_off and may_go_further) else None
         return None
 
     def warn(self, text: str) -> None:
@@ -212,11 +213,7 @@ class ChatClient:
         budget = self.settings.token_budget
         if budget is not None and self.tokens_paid.value >= budget:
             raise ArcprioError(f"the budget of {budget} tokens is spent; run again to go on")
-        try:
-            reply = self.send_until_answered(request, prompt, deadline, [])
-        except OutOfTimeError:
-            self.ran_out_of_time = True
-            raise
+        reply = self.send_until_answered(request, prompt, deadline, [])
         self.tokens_paid.add(reply.prompt_tokens + reply.completion_tokens)
         words = len(prompt.split())  # each takes a token at least
         if words >= CHECKED_PROMPT_WORDS and reply.prompt_tokens < 0.8 * words:
@@ -230,7 +227,7 @@ class ChatClient:
         self, wanted: dict[str, Any], prompt: str, deadline: float, guesses: list[str]
     ) -> ChatReply:
         """`guesses` at what the model refuses become facts once a request without those is answered."""
-        from solvers.base.http import Retries, Server  # slow to import; the offline methods do without
+        from solvers.base.http import ReplyTooLarge, Retries, Server  # slow, and offline methods do without
 
         def refuses(what: str) -> bool:
             return what in guesses or self.tokens_paid.knows(f"{wanted['model']} refuses {what}")
@@ -246,9 +243,9 @@ class ChatClient:
         except ReplyTooLarge as error:
             raise RequestRejectedError(str(error)) from error
         except (OutOfTime, ReplyLost, Throttled) as error:
-            self.rate_limited = isinstance(error, Throttled)
             if isinstance(error, ReplyLost) and time.monotonic() < deadline:
                 raise ArcprioError(str(error)) from error
+            self.lateness = "still rate-limited after" if isinstance(error, Throttled) else "no reply within"
             raise OutOfTimeError from None
         for what in guesses:
             self.tokens_paid.learn(f"{wanted['model']} refuses {what}")
@@ -287,10 +284,9 @@ class ChatClient:
 
     def insist_on_a_reply(self, seconds: float) -> None:
         """A puzzle on which the model was never heard is not finished. If no puzzle has heard it, give up."""
-        if self.ran_out_of_time and not self.usage["requests"]:
-            cause = "still rate-limited after" if self.rate_limited else "no reply within"
+        if self.lateness and not self.usage["requests"]:
             kind = RequestRejectedError if self.tokens_paid.value else ArcprioError
-            raise kind(f"{self.where}: {cause} {seconds:g} s; --seconds allows longer")
+            raise kind(f"{self.where}: {self.lateness} {seconds:g} s; --seconds allows longer")
 
 
 def backoff_seconds(waits: int) -> float:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
+from solvers.base.errors import reporting_faults_of
 
 MEGABYTE = 1 << 20
 USER_FILE_LIMIT = 64 * MEGABYTE
@@ -57,22 +58,24 @@ def parse_user_json(text: str, source: object) -> Any:
 
 
 def read_bounded_bytes(path: Path, limit: int) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            # A pipe or a device reports no size, so its length is known only after reading.
-            data = b"" if size > limit else file.read((size or limit) + 1)
-    except OSError as error:
-        raise ArcprioError(f"{path}: cannot read: {error.strerror or error}") from error
+    with reporting_faults_of(path, "read"), open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        # A pipe or a device reports no size, so its length is known only after reading.
+        data = b"" if size > limit else file.read((size or limit) + 1)
     if max(size, len(data)) > limit:
         raise ArcprioError(f"{path}: larger than the limit of {limit / MEGABYTE:.3g} MB")
     return data
 
 
+def wide_encoding(start: bytes) -> str | None:
+    """UTF-16 or UTF-32, if a file's first bytes hold their mark or a Latin letter."""
+    if start[:2].count(0) == 1:
+        return "utf-16-le" if start[0] else "utf-16-be"
+    return BYTE_ORDER_MARKS.get(start[:4]) or BYTE_ORDER_MARKS.get(start[:2])
+
+
 def decode_user_bytes(data: bytes, source: object) -> str:
-    encoding = BYTE_ORDER_MARKS.get(data[:4]) or BYTE_ORDER_MARKS.get(data[:2])
-    if encoding is None and data[:2].count(0) == 1:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    encoding = wide_encoding(data)
     for candidate in [encoding] if encoding else ["utf-8", "cp1252"]:
         try:
             text = data.decode(candidate)

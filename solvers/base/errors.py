@@ -1,6 +1,18 @@
 """Errors that several parts raise or catch. Catching those of a request does not load `requests`."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from arcprio import ArcprioError
+
+
+@contextmanager
+def reporting_faults_of(path: object, verb: str) -> Iterator[None]:
+    """Turns a fault of the file system into one line that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise ArcprioError(f"{path}: cannot {verb}: {error.strerror or error}") from error
 
 
 class WrongUsage(ArcprioError):
@@ -28,7 +40,3 @@ class Throttled(RequestFailed):
 
 class ReplyLost(RequestFailed):
     """It was sent and no usable reply came: it may or may not have been carried out."""
-
-
-class ReplyTooLarge(RequestFailed):
-    """The reply was abandoned, and another would be no smaller."""

@@ -3,8 +3,7 @@
 import json
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,20 +11,13 @@ from uuid import uuid4
 
 from arcprio import ArcprioError
 from solvers.base.decoding import USER_FILE_LIMIT, read_user_json
-
-
-@contextmanager
-def reported_as_unwritable(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise ArcprioError(f"{path}: cannot write: {error.strerror or error}") from error
+from solvers.base.errors import reporting_faults_of
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Leave either the old file or the whole new one, making missing folders on the way."""
     data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
-    with reported_as_unwritable(path):
+    with reporting_faults_of(path, "write"):
         if path.exists() and not path.is_file():
             path.write_bytes(data)  # a device or a pipe must be written to, not replaced
             return

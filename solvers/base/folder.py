@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
-from solvers.base.files import FileFormat, reported_as_unwritable
+from solvers.base.errors import reporting_faults_of
+from solvers.base.files import FileFormat
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,7 @@ class ResumableFolder:
         for name, value in wanted.items():
             if earlier.get(name, value) != value and not self.allows(name, earlier[name], value):
                 change = f"{name} was {json.dumps(earlier[name]):.80} and is now {json.dumps(value):.80}"
-                raise ArcprioError(
-                    f"{self.path}: holds work done with other settings: {change}; {self.advice}"
-                )
+                raise self.refusal(f"holds work done with other settings: {change}")
         return {**earlier, **wanted}
 
     def stored_settings(self) -> dict[str, Any]:
@@ -44,8 +43,7 @@ class ResumableFolder:
         record, has_work = self.path / self.record, any(self.path.glob(self.work))
         if not record.exists():
             if has_work:
-                writer = self.record_format.written_by
-                raise ArcprioError(f"{self.path}: holds files that {writer} did not write; {self.advice}")
+                raise self.refusal(f"holds files that {self.record_format.written_by} did not write")
             return {}
         document = self.record_format.read(record)
         del document["version"]
@@ -54,11 +52,14 @@ class ResumableFolder:
             raise ArcprioError(f"{record}: is damaged; {self.advice}")
         return settings if has_work else {}
 
+    def refusal(self, cause: str) -> ArcprioError:
+        return ArcprioError(f"{self.path}: {cause}; {self.advice}")
+
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """The system drops the lock when its process ends, so a crash leaves none behind."""
-    with reported_as_unwritable(folder):
+    with reporting_faults_of(folder, "write"):
         folder.mkdir(parents=True, exist_ok=True)
         file = open(folder / ".lock", "ab")  # noqa: SIM115
     with file:

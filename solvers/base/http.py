@@ -15,22 +15,20 @@ import requests.adapters
 import urllib3
 from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 
-from arcprio import __version__
+from arcprio import ArcprioError, __version__
 from solvers.base.decoding import MEGABYTE
-from solvers.base.errors import (
-    OutOfTime,
-    ReplyLost,
-    ReplyTooLarge,
-    RequestFailed,
-    ServerUnreachable,
-    Throttled,
-)
+from solvers.base.errors import OutOfTime, ReplyLost, RequestFailed, ServerUnreachable, Throttled
 
 Parsed = TypeVar("Parsed")
 
 LONGEST_WAIT_SECONDS = 1e6  # sockets and locks take no infinity
 TRICKLE_FACTOR = 6  # a reply that keeps coming may take this many times as long as a silent one
 HANDOVER_SECONDS = 0.2  # lets a connection's own time-out speak first, since it knows what was sent
+USUAL_HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip"}
+
+
+class ReplyTooLarge(ArcprioError):
+    """The reply was abandoned, and another would be no smaller."""
 
 
 class Reply(NamedTuple):
@@ -90,13 +88,8 @@ class Server:
     def __init__(
         self, url: str, name: str, connect_seconds: float, reply_limit: int, pace: RateLimit | None = None
     ) -> None:
-        self.name, self.connect_seconds, self.reply_limit, self.pace = (
-            name,
-            connect_seconds,
-            reply_limit,
-            pace,
-        )
-        self.has_answered = False
+        self.name, self.connect_seconds, self.reply_limit = name, connect_seconds, reply_limit
+        self.pace, self.has_answered = pace, False
         self.cookies, self.cookie_lock = RequestsCookieJar(), threading.Lock()
         # A Session would read the proxy settings anew for each request, and is not safe in threads.
         self.adapter = requests.adapters.HTTPAdapter(pool_maxsize=64)
@@ -179,14 +172,10 @@ class Server:
         return outcome
 
     def prepare(self, url: str, body: object, headers: Mapping[str, str]) -> requests.PreparedRequest:
-        usual = {
-            "Accept": "application/json",
-            "Accept-Encoding": "gzip",
-            "User-Agent": f"arcprio/{__version__}",
-        }
+        headers = {**USUAL_HEADERS, "User-Agent": f"arcprio/{__version__}", **headers}
         request, method = requests.PreparedRequest(), "GET" if body is None else "POST"
         with self.cookie_lock:
-            request.prepare(method, url, {**usual, **headers}, cookies=self.cookies, json=body)
+            request.prepare(method, url, headers, cookies=self.cookies, json=body)
         return request
 
     def receive(self, request: requests.PreparedRequest, response: requests.Response) -> Reply:
@@ -198,9 +187,8 @@ class Server:
             for chunk in response.iter_content(1 << 16):
                 content += chunk
                 if len(content) > self.reply_limit:
-                    raise ReplyTooLarge(
-                        f"{self.name}: a reply is larger than {self.reply_limit // MEGABYTE} MB"
-                    )
+                    limit = self.reply_limit // MEGABYTE
+                    raise ReplyTooLarge(f"{self.name}: a reply is larger than {limit} MB")
         return Reply(response.status_code, response.headers, bytes(content))
 
     def explain(self, error: Exception, silence_seconds: float) -> RequestFailed:

@@ -1,7 +1,6 @@
 """Jobs in parallel: in worker processes on this machine, or on a Dask cluster."""
 
 import logging
-import queue
 import signal
 import sys
 import threading
@@ -9,6 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from itertools import islice
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from arcprio import ArcprioError
@@ -38,7 +38,7 @@ def run_jobs(
     in `function` is raised here. Close this generator (contextlib.closing) to end the jobs in hand.
     """
     workers, waiting = workers or usable_core_count(), iter(jobs)
-    idle: queue.SimpleQueue[Child] = queue.SimpleQueue()
+    idle: SimpleQueue[Child] = SimpleQueue()
     running: dict[Future[Any], Job] = {}
     stop = threading.Event()
 
@@ -77,13 +77,11 @@ def outcome_of(future: Future[Any]) -> Any:
         raise ArcprioError(f"a worker could not do its job: {describe_exception(error)}") from error
 
 
-def run_in_worker(
-    function: Callable[[Job], Any], job: Job, idle: "queue.SimpleQueue[Child] | None" = None
-) -> Any:
+def run_in_worker(function: Callable[[Job], Any], job: Job, idle: SimpleQueue[Child] | None = None) -> Any:
     """A cluster's jobs get a process too, so that they meet the same hash seed and threads as here."""
     try:
         worker = idle.get_nowait() if idle else Child(serve_jobs)
-    except queue.Empty:
+    except Empty:
         worker = Child(serve_jobs)
     try:
         worker.send((function, job))
@@ -113,10 +111,8 @@ def serve_jobs(pipe: Any) -> None:
 def cluster_executor(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client
-    except ImportError as error:
-        raise ArcprioError(
-            "--scheduler needs the extra `cluster`: pip install 'dask[distributed]'"
-        ) from error
+    except ImportError:
+        raise ArcprioError("--scheduler needs the extra `cluster`: pip install 'dask[distributed]'") from None
     for name in ("distributed", "distributed.client"):
         logging.getLogger(name).setLevel(logging.CRITICAL)  # they log a lost scheduler as tracebacks
     try:

@@ -4,34 +4,42 @@ import os
 import sys
 import traceback
 import types
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import arcprio
 from arcprio import ArcprioError
+from solvers.base.decoding import USER_FILE_LIMIT, read_bounded_bytes
 
 
 def run_python_file(path: Path) -> types.ModuleType:
     """Runs a user's file as a module of its own, without writing bytecode beside it."""
-    module = types.ModuleType(f"arcprio_file_{path.stem}")
+    module, source = types.ModuleType(f"arcprio_file_{path.stem}"), read_bounded_bytes(path, USER_FILE_LIMIT)
     module.__file__ = str(path)
-    try:
-        source = path.read_bytes()
-    except OSError as error:
-        raise ArcprioError(f"{path}: cannot read: {error.strerror}") from error
     sys.modules[module.__name__] = module  # dataclasses look their module up
-    try:
+    with failing_as(f"{path}: cannot load"):
         exec(compile(source, str(path), "exec", dont_inherit=True), module.__dict__)
-    except (Exception, SystemExit) as error:
-        raise ArcprioError(f"{path}: cannot load: {describe_exception(error)}") from error
     return module
 
 
-def describe_exception(error: BaseException) -> str:
+@contextmanager
+def failing_as(failure: str, unless: type[Exception] | tuple[()] = ()) -> Iterator[None]:
+    """Turns whatever other people's code raises into an ArcprioError that begins with `failure`."""
+    try:
+        yield
+    except unless:
+        raise
+    except (Exception, SystemExit) as error:
+        raise ArcprioError(f"{failure}: {describe_exception(error, own_frames=2)}") from error
+
+
+def describe_exception(error: BaseException, own_frames: int = 1) -> str:
     """One line: the exception, and the last line of the user's own code that it passed through."""
     if os.environ.get("ARCPRIO_DEBUG"):
         traceback.print_exception(error)
     text = " ".join(f"{type(error).__name__}: {error}".split())[:300].removesuffix(":")
-    frames = list(traceback.walk_tb(error.__traceback__))[1:]
+    frames = list(traceback.walk_tb(error.__traceback__))[own_frames:]
     if isinstance(error, SyntaxError) or not frames:
         return text
     frame, line = ([each for each in frames if not is_library(each[0])] or frames)[-1]

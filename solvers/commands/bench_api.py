@@ -4,8 +4,8 @@ import json
 import logging
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing, redirect_stdout
-from dataclasses import asdict
+from contextlib import closing, nullcontext, redirect_stdout
+from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -24,14 +24,12 @@ from solvers.reports.player_data import PlayerData
 from solvers.reports.player_page import player_page
 from solvers.reports.spreadsheets import runs_csv, steps_csv
 from solvers.reports.text_table import printable
-from solvers.runs.bench import MAX_BENCH_RUNS, Bench, resumed_bench
-from solvers.runs.bench_folder import BENCH_RESULTS, run_file_stem
+from solvers.runs.bench import MAX_BENCH_RUNS, Bench, input_files, resumed_bench
+from solvers.runs.bench_folder import BENCH_RESULTS, run_file
 from solvers.runs.job import RunJob, RunLimits
 from solvers.runs.loop import RunResult
 from solvers.runs.replay import Replay
 from solvers.runs.summary import summarise_runs
-
-RUN_FILES = {"recordings": ".jsonl.gz", "replays": ".html", "steps": ".csv"}
 
 
 def bench(
@@ -80,14 +78,15 @@ def bench(
         require_engine()
 
     folder, table, weights = (Path(path).absolute() if path else None for path in (out, csv, load_weights))
-    sources = [Path(spec.name.rpartition(":")[0]) for spec in specs.values()]
-    refuse_overwriting([table], [weights, *sources, *(spec.weights_file for spec in specs.values())])
-    work = []
-    for label, game, seed in product(labels, references, range(seeds)):
-        recording = folder / run_file("recordings", label, game.game_id, seed) if folder and record else None
-        work.append(RunJob(game, specs[label], label, seed, limits, disguise, weights, record=recording))
+    work = [
+        RunJob(game, specs[label], label, seed, limits, disguise, weights)
+        for label, game, seed in product(labels, references, range(seeds))
+    ]
+    if folder and record:
+        work = [replace(job, record=folder / run_file("recordings", job)) for job in work]
     with redirect_stdout(sys.stderr):  # agents may print; a misspelt one is one error now, not one a run
         names = {job.label: feature_names(job.build_agent()) for job in work[:: len(references) * seeds]}
+    refuse_overwriting([table], input_files(work))
 
     facts = {
         "games": len(references),
@@ -97,7 +96,7 @@ def bench(
         "settings": " ".join(f"{name}={value}" for name, value in (settings or {}).items()),
         "disguised": disguise and "yes",
     }
-    with resumed_bench(work, Path(out) if out else None, retry_failed) as played:
+    with resumed_bench(work, Path(out), retry_failed) if out else nullcontext(Bench(work)) as played:
         try:
             with progress_bar(len(work) - len(played.runs), "run") as advance, redirect_stdout(sys.stderr):
                 played.play(jobs, scheduler, stall_seconds, advance)
@@ -115,19 +114,12 @@ def feature_names(agent: Agent) -> Sequence[str]:
     return getattr(getattr(agent, "learner", None), "feature_names", FEATURE_NAMES)
 
 
-def run_file(kind: str, label: str, game_id: str, seed: int) -> str:
-    return f"{kind}/{run_file_stem(label, game_id, seed)}{RUN_FILES[kind]}"
-
-
-def files_of(job: RunJob) -> list[str]:
-    return [run_file(kind, job.label, job.game.game_id, job.seed) for kind in RUN_FILES]
-
-
 def write_replays(played: Bench, folder: Path, workers: int | None) -> None:
     """For each recording in the folder that is newer than its page."""
     work = []
     for index, run in played.runs.items():
-        recording, page, steps = (folder / name for name in files_of(played.jobs[index]))
+        job = played.jobs[index]
+        recording, page, steps = (folder / run_file(kind, job) for kind in ("recordings", "replays", "steps"))
         if recording.exists() and not (page.exists() and page.stat().st_mtime >= recording.stat().st_mtime):
             work.append((run.result, recording, page, steps))
     with progress_bar(len(work), "replay") as advance, closing(run_jobs(write_replay, work, workers)) as done:
@@ -160,13 +152,11 @@ def write_reports(
 ) -> dict[str, Any]:
     results = [run.result for run in played.finished]
     summary, missing = summarise_runs(results, baseline), len(played.jobs) - len(results)
-    document = BENCH_RESULTS.stamped(
-        {"runs": list(map(asdict, results)), "summary": summary, "missing": missing}
-    )
+    runs = list(map(asdict, results))
+    document = BENCH_RESULTS.stamped({"runs": runs, "summary": summary, "missing": missing})
     show(document)
-    if played.folder:
-        out = played.folder.path
-        pages = [files_of(played.jobs[index])[1] for index in sorted(played.runs)]
+    if out := played.folder:
+        pages = [run_file("replays", played.jobs[index]) for index in sorted(played.runs)]
         replays = {index: page for index, page in enumerate(pages) if (out / page).exists()}
         facts = {"Runs": f"{len(results):,} of {len(played.jobs):,}", **facts}
         write_atomically(out / "results.json", json.dumps(document) + "\n")

@@ -1,9 +1,7 @@
 """`compete`: every game of a server, once, on one scorecard and before one deadline."""
 
-import functools
 import json
 import sys
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
@@ -12,18 +10,11 @@ from typing import Any
 import click
 
 from arcprio import ArcprioError
-from solvers.agents import DEFAULT_AGENT, AgentSpec, parse_settings
+from solvers.agents import AgentSpec
 from solvers.base.files import FileFormat
+from solvers.commands.options import FROM_ZERO, Decorator, json_option, option, seed_option, together
 from solvers.commands.progress import progress_bar
-from solvers.commands.run_options import (
-    AGENT_CHOICES_HELP,
-    FILE_ARGUMENT,
-    CommandFunction,
-    PositiveNumber,
-    language_model_options,
-    refuse_console,
-    run_json_option,
-)
+from solvers.commands.run_options import agent_option, language_model_options, refuse_console, setting_options
 from solvers.games.api_client import ApiClient
 from solvers.games.sources import GameSource
 from solvers.reports.run_text import format_score
@@ -35,57 +26,36 @@ CONTEST_RESULTS = FileFormat("arcprio-compete", 1, "`compete`")
 ENDINGS = {"budget": "out of budget", "win": "won"}
 
 
-def contest_options(
-    minutes: int, wait_seconds: float, decision_seconds: float | None = None
-) -> Callable[[CommandFunction], CommandFunction]:
+def contest_options(minutes: int, wait_seconds: float, decision_seconds: float | None = None) -> Decorator:
     """What `compete` and `kaggle` both take, with these defaults."""
-    option, count, positive = click.option, click.IntRange(0), PositiveNumber()
-    patience = f"{decision_seconds:g}" if decision_seconds else "5% of the run, from 2 to 60; for llm, 600"
-    options: list[Callable[[Any], Any]] = [
-        option("--agent", default=DEFAULT_AGENT, show_default=True, help=f"{AGENT_CHOICES_HELP}."),
-        option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Set an agent's parameter."),
-        option("--load-weights", type=FILE_ARGUMENT, help="Start a learner from saved weights."),
+    return together(
+        agent_option,
+        setting_options,
         language_model_options,
-        option("--seed", type=count, default=0, metavar="N", help="The agent's seed.  [default: 0]"),
+        seed_option,
+        option("--minutes M", "The deadline for the whole run.", default=minutes),
+        option("--max-actions N", "Leave a game after N actions.", type=FROM_ZERO),
+        option("--jobs N", "Games at once.", type=click.IntRange(1, 64), unset="one a core"),
+        option("--wait-seconds S", "Wait this long for a server that is down.", default=wait_seconds),
         option(
-            "--minutes",
-            type=positive,
-            default=minutes,
-            metavar="M",
-            help=f"The deadline for the whole run.  [default: {minutes}]",
-        ),
-        option("--max-actions", type=count, metavar="N", help="Leave a game after N actions."),
-        option(
-            "--jobs", type=click.IntRange(1, 64), metavar="N", help="Games at once.  [default: all cores]"
-        ),
-        option(
-            "--wait-seconds",
-            type=positive,
-            default=wait_seconds,
-            metavar="S",
-            help=f"Wait this long for a server that is down.  [default: {wait_seconds:g}]",
-        ),
-        option(
-            "--decision-seconds",
-            type=positive,
+            "--decision-seconds S",
+            "Replace an agent that takes this long over one action.",
             default=decision_seconds,
-            metavar="S",
-            help=f"Replace an agent that takes this long over one action.  [default: {patience}]",
+            unset="" if decision_seconds else "5% of the run, from 2 to 60; for llm, 600",
         ),
         option(
-            "--memory-mb",
+            "--memory-mb MB",
+            "Memory for all the agents together.",
             type=click.IntRange(100),
-            metavar="MB",
-            help="Memory for all the agents together.  [default: 60% of what is free]",
+            unset="60% of what is free",
         ),
-    ]
-    return lambda command: functools.reduce(lambda done, add: add(done), reversed(options), command)
+    )
 
 
 def contest_agent(options: dict[str, Any]) -> AgentSpec:
     """Takes the options that describe it out of `options`."""
     weights = options.pop("load_weights")
-    settings = parse_settings(options.pop("assignments")) | ({"weights": str(weights)} if weights else {})
+    settings = options.pop("settings") | ({"weights": str(weights)} if weights else {})
     agent = AgentSpec(options.pop("agent"), settings)
     refuse_console([agent])
     return agent
@@ -117,9 +87,9 @@ def format_contest(outcome: ContestOutcome) -> str:
     notes = [f"{game}: the plain explorer took over {reason}" for game, reason in outcome.fallbacks.items()]
     notes += [f"{result.game_id}: scout took over {result.fallback}" for result in results if result.fallback]
     notes += [f"{result.game_id}: {result.error}" for result in results if result.error]
-    score = (
-        "No score from the server" if outcome.score is None else f"Score {format_score(outcome.score)} of 100"
-    )
+    score = f"Score {format_score(outcome.score)} of 100"
+    if outcome.score is None:
+        score = "No score from the server"
     total = f"{score}: {sum(result.levels_completed for result in results)} levels in {len(results)} games."
     if outcome.card_id:
         total += f" Scorecard {outcome.card_id} is {'closed' if outcome.is_closed else 'still open'}."
@@ -129,15 +99,10 @@ def format_contest(outcome: ContestOutcome) -> str:
 
 @click.command("compete")
 @contest_options(minutes=60, wait_seconds=ContestRules.wait_seconds)
-@click.option("--url", metavar="URL", help="The server.  [default: $ARC_BASE_URL, or the public API]")
-@click.option(
-    "--games-dir",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="Rehearse on these games, with no server.",
-)
-@click.option("--competition-mode", is_flag=True, help="Ask for it, where the server does not impose it.")
-@run_json_option
+@option("--url URL", "The server.", unset="$ARC_BASE_URL, or the public API")
+@option("--games-dir DIR", "Rehearse on these games, with no server.")
+@option("--competition-mode", "Ask for it, where the server does not impose it.")
+@json_option
 def compete_command(url: str | None, games_dir: Path | None, as_json: bool, **options: Any) -> None:
     """Play every game of a server once, on one scorecard, as in the competition.
 
@@ -145,12 +110,8 @@ def compete_command(url: str | None, games_dir: Path | None, as_json: bool, **op
     the plain explorer carries its game on. Ctrl-C and SIGTERM close the scorecard too.
     """
     rules = ContestRules(contest_agent(options), **options)
-    contest: Rehearsal | Contest
-    contest = (
-        Rehearsal(GameSource(games_dir, url).every_game(), rules)
-        if games_dir
-        else Contest(ApiClient(url), rules)
-    )
+    games = games_dir and GameSource(games_dir, url).every_game()
+    contest = Rehearsal(games, rules) if games else Contest(ApiClient(url), rules)
     contest.try_agent()
     with progress_bar(None, "turn") as advance, redirect_stdout(sys.stderr):  # games may print
         outcome = contest.play(advance)

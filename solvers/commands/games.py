@@ -8,10 +8,11 @@ from typing import Any
 import click
 
 from arcprio import ArcprioError
-from solvers.base.errors import ServerUnreachable
+from solvers.base.errors import ServerUnreachable, Throttled
+from solvers.commands.options import json_option, option
 from solvers.commands.progress import progress_bar
-from solvers.commands.run_options import run_json_option
-from solvers.games.api_client import ApiClient, ApiRefusal
+from solvers.commands.run_options import GAMES_FOLDER
+from solvers.games.api_client import ApiClient
 from solvers.games.api_replies import usable_baselines
 from solvers.games.download import download_game
 from solvers.games.practice import PRACTICE_LEVEL_COUNT, PRACTICE_NAMES
@@ -22,34 +23,28 @@ from solvers.reports.text_table import format_table, printable
 GameEntry = dict[str, Any]
 
 
-def game_entry(game_id: str, kind: str, baselines: list[int] | None, tags: Any) -> GameEntry:
+def game_entry(game_id: str, kind: str, baselines: list[int] | None, tags: Any, **others: Any) -> GameEntry:
     tags = [str(tag) for tag in tags] if isinstance(tags, list | tuple) else []
     levels = len(baselines) if baselines else None
-    return {"game_id": game_id, "source": kind, "levels": levels, "baselines": baselines, "tags": tags}
+    entry = {"game_id": game_id, "source": kind, "levels": levels, "baselines": baselines, "tags": tags}
+    return entry | others
 
 
-def practice_entries() -> list[GameEntry]:
-    entries = [game_entry(name, "practice", None, [name.partition("-")[2]]) for name in PRACTICE_NAMES]
-    return [entry | {"levels": PRACTICE_LEVEL_COUNT} for entry in entries]
+def practice_entry(name: str) -> GameEntry:
+    return game_entry(name, "practice", None, [name.partition("-")[2]], levels=PRACTICE_LEVEL_COUNT)
 
 
 def local_entries(source: GameSource) -> list[GameEntry]:
-    entries = [
-        game_entry(game.game_id, "local", game.baselines, game.tags) | {"folder": str(game.folder)}
-        for game in source.local_games
-    ]
+    games = source.local_games
     for fault in source.faults.values():
         click.echo(printable(f"Left out: {fault}"), err=True)
-    return entries
+    return [game_entry(g.game_id, "local", g.baselines, g.tags, folder=str(g.folder)) for g in games]
 
 
 def remote_entries(url: str | None) -> list[GameEntry]:
-    listings = sorted(ApiClient(url).list_games(), key=lambda game: game["game_id"])
     return [
-        game_entry(
-            game["game_id"], "remote", usable_baselines(game.get("baseline_actions")), game.get("tags")
-        )
-        for game in listings
+        game_entry(g["game_id"], "remote", usable_baselines(g.get("baseline_actions")), g.get("tags"))
+        for g in sorted(ApiClient(url).list_games(), key=lambda game: game["game_id"])
     ]
 
 
@@ -64,12 +59,12 @@ def list_game_entries(games_dir: Path | None, url: str | None) -> list[GameEntry
             entries = remote_entries(None)
         except ArcprioError as error:
             click.echo(printable(f"No games in {source.folder}, and {error}"), err=True)
-    return entries if source.offline else practice_entries() + entries
+    return entries if source.offline else [*map(practice_entry, PRACTICE_NAMES), *entries]
 
 
 def download_games(names: tuple[str, ...], games_dir: Path | None, url: str | None) -> tuple[Path, list[str]]:
     """Fetches the games that are not on disk yet. Returns their folder, and a line for each failure."""
-    client, folder = ApiClient(url), GameSource(games_dir).folder or Path()
+    client, folder = ApiClient(url), GameSource(games_dir).folder
     listings = client.list_games()
     chosen = [find_listed_game(name, listings, client.name) for name in names] or listings
     on_disk = {game.game_id for game in GameSource(folder).local_games} if folder.is_dir() else set()
@@ -80,9 +75,7 @@ def download_games(names: tuple[str, ...], games_dir: Path | None, url: str | No
                 download_game(client, game_id, folder)
             except ArcprioError as error:
                 failures.append(f"{game_id[:80]}: {error}")
-                if isinstance(error, ServerUnreachable) or (
-                    isinstance(error, ApiRefusal) and error.status == 429
-                ):
+                if isinstance(error, ServerUnreachable | Throttled):
                     break
             advance(printable(game_id))
     return folder, failures
@@ -105,15 +98,10 @@ def format_game_entries(entries: list[GameEntry]) -> str:
 
 @click.command("games")
 @click.argument("names", nargs=-1, metavar="[GAME]...")
-@click.option(
-    "--games-dir",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="List this folder alone, or download into it.  [default: $ENVIRONMENTS_DIR or ./environment_files]",
-)
-@click.option("--url", metavar="URL", help="List this server alone, or download from it.")
-@click.option("--download", is_flag=True, help="Save the server's games, or those named, for local play.")
-@run_json_option
+@option("--games-dir DIR", "List this folder alone, or download into it.", unset=GAMES_FOLDER)
+@option("--url URL", "List this server alone, or download from it.")
+@option("--download", "Save the server's games, or those named, for local play.")
+@json_option
 def games_command(
     names: tuple[str, ...], games_dir: Path | None, url: str | None, download: bool, as_json: bool
 ) -> None:

@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
@@ -19,13 +19,14 @@ from solvers.agents import AgentSpec
 from solvers.base.files import write_atomically
 from solvers.commands.compete import contest_agent, contest_document, contest_options, format_contest
 from solvers.commands.kaggle_puzzles import PUZZLES_COMPETITION, PUZZLES_MINUTES
+from solvers.commands.options import OUTPUT_FOLDER, Decorator, option
 from solvers.games.api_client import ApiClient
 from solvers.kaggle.entry import Entry
 from solvers.kaggle.notebook import (
     ACCELERATORS,
     AT_HOME_VARIABLE,
-    KAGGLE_COMPETITION,
-    KAGGLE_USERNAME_PLACEHOLDER,
+    COMPETITION,
+    NO_USERNAME,
     Upload,
     call_cell,
     write_kaggle_folder,
@@ -97,8 +98,9 @@ def write_placeholder_submission(path: Path) -> None:
     write_atomically(path, content)
 
 
-def kaggle_name_option(*names: str, form: str, **details: Any) -> Callable[[Any], Any]:
+def name_option(usage: str, help: str, *parameter: str, **details: Any) -> Decorator:
     """A name as in the address of its page on Kaggle: so many words between slashes."""
+    form = usage.split()[1]
 
     def check(_context: click.Context, _option: click.Parameter, value: Any) -> Any:
         for text in value if isinstance(value, tuple) else [value]:
@@ -106,53 +108,31 @@ def kaggle_name_option(*names: str, form: str, **details: Any) -> Callable[[Any]
                 raise click.BadParameter(f"write it as {form}, from the address of its page.")
         return value
 
-    return click.option(*names, metavar=form, callback=check, **details)
+    return option(usage, help, *parameter, callback=check, **details)
+
+
+TRACKS = click.Choice(["games", "puzzles"], False)
+GPUS = click.Choice([*ACCELERATORS, *(name for name, shape in ACCELERATORS.values() if shape)], False)
 
 
 @click.command("kaggle")
-@click.option(
-    "--out",
-    type=click.Path(file_okay=False, path_type=Path),
-    required=True,
-    metavar="DIR",
-    help="The folder to write.",
-)
-@click.option(
-    "--track",
-    type=click.Choice(["games", "puzzles"], False),
+@option("--out DIR", "The folder to write.", type=OUTPUT_FOLDER, required=True)
+@option(
+    "--track games|puzzles",
+    f"ARC-AGI-3, or static puzzles with --minutes {PUZZLES_MINUTES} by default.",
+    type=TRACKS,
     default="games",
-    help=f"ARC-AGI-3, or static puzzles with --minutes {PUZZLES_MINUTES} by default.  [default: games]",
 )
 @contest_options(DEFAULT_MINUTES, WAIT_SECONDS, SLOW_DECISION_SECONDS)
-@click.option(
-    "--include",
-    "included",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    help="Carry this file or folder too.",
-)
-@click.option("--setup", type=click.Path(dir_okay=False, path_type=Path), help="A script to run first.")
-@click.option("--skip-trial", is_flag=True, help="Write the entry without trying it here.")
-@kaggle_name_option(
-    "--username",
-    envvar="KAGGLE_USERNAME",
-    form="NAME",
-    help="On Kaggle.  [default: $KAGGLE_USERNAME]",
-)
-@kaggle_name_option("--competition", form="NAME", help=f"[default: {KAGGLE_COMPETITION}]")
-@click.option(
-    "--accelerator",
-    type=click.Choice([*ACCELERATORS, *(name for name, shape in ACCELERATORS.values() if shape)], False),
-    metavar="GPU",
-    help=f"One of {', '.join(ACCELERATORS)}.  [default: none]",
-)
-@kaggle_name_option("--dataset", "datasets", multiple=True, form="OWNER/NAME", help="Attach a data set.")
-@kaggle_name_option(
-    "--kaggle-model",
-    "models",
-    multiple=True,
-    form="OWNER/NAME/FRAMEWORK/VARIATION/VERSION",
-    help="Attach a model.",
+@option("--include PATH", "Carry this file or folder too.", "included", multiple=True)
+@option("--setup FILE", "A script to run first.")
+@option("--skip-trial", "Write the entry without trying it here.")
+@name_option("--username NAME", "On Kaggle.", envvar="KAGGLE_USERNAME", unset="$KAGGLE_USERNAME")
+@name_option("--competition NAME", "The one to enter.", unset=COMPETITION)
+@option("--accelerator GPU", f"One of {', '.join(ACCELERATORS)}.", type=GPUS, unset="none")
+@name_option("--dataset OWNER/NAME", "Attach a data set.", "datasets", multiple=True)
+@name_option(
+    "--kaggle-model OWNER/NAME/FRAMEWORK/VARIATION/VERSION", "Attach a model.", "models", multiple=True
 )
 def kaggle_command(
     out: Path, track: str, included: tuple[Path, ...], setup: Path | None, skip_trial: bool, **options: Any
@@ -177,23 +157,20 @@ def kaggle_command(
     lines += [f"It carries {abridged(files, 30, ', ')}."] * bool(files) + [verdict]
     if track == "games" and metadata["competition_sources"] == [PUZZLES_COMPETITION]:
         lines.append("kernel-metadata.json names the puzzles' competition; give --competition.")
-    if KAGGLE_USERNAME_PLACEHOLDER in str(metadata["id"]):
-        lines.append(f"Replace {KAGGLE_USERNAME_PLACEHOLDER} in kernel-metadata.json, or give --username.")
+    if NO_USERNAME in str(metadata["id"]):
+        lines.append(f"Replace {NO_USERNAME} in kernel-metadata.json, or give --username.")
     lines.append(f"To upload: kaggle kernels push -p {shlex.quote(str(out))}")
     click.echo("\n".join(map(printable, lines)))
 
 
 def puzzles_cell(options: Mapping[str, Any], competition: str) -> str:
     context, shared = click.get_current_context(), ("minutes", "seed", "jobs")
-    given = [
-        option
-        for option in context.command.params
-        if context.get_parameter_source(str(option.name)) is ParameterSource.COMMANDLINE
-    ]
-    for option in given:
-        if option.name in (*options, "included", "setup") and option.name not in shared:
-            raise click.UsageError(f"{option.opts[0]} goes with --track games.")
+    flags = {each.name: each.opts[0] for each in context.command.params}
+    given = [name for name in flags if context.get_parameter_source(str(name)) is ParameterSource.COMMANDLINE]
+    for name in given:
+        if name in (*options, "included", "setup") and name not in shared:
+            raise click.UsageError(f"{flags[name]} goes with --track games.")
     arguments = {name: options[name] for name in shared} | {"competition": competition}
-    if "minutes" not in (option.name for option in given):
+    if "minutes" not in given:
         arguments["minutes"] = PUZZLES_MINUTES
     return call_cell("run_kaggle_puzzles", arguments)

@@ -35,9 +35,8 @@ def run_kaggle_puzzles(
         click.echo("The solver works here.")
         return
     is_rerun = os.environ.get("KAGGLE_IS_COMPETITION_RERUN")
-    minutes = float(
-        os.environ.get("ARCPRIO_MINUTES", minutes if is_rerun else min(minutes, UNSCORED_MINUTES))
-    )
+    minutes = minutes if is_rerun else min(minutes, UNSCORED_MINUTES)
+    minutes = float(os.environ.get("ARCPRIO_MINUTES", minutes))
     tasks = find_challenges(Path(os.environ.get("ARCPRIO_INPUT", KAGGLE_INPUT)), competition)
     submission = Path(output, "submission.json").absolute()
     try:

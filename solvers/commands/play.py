@@ -10,20 +10,15 @@ from typing import Any
 import click
 
 from arcprio import ArcprioError
-from solvers.agents import DEFAULT_AGENT, AgentSpec, parse_settings
+from solvers.agents import AgentSpec
+from solvers.commands.options import POSITIVE, option, seed_option
 from solvers.commands.play_api import play
 from solvers.commands.progress import progress_bar
-from solvers.commands.run_options import (
-    AGENT_CHOICES_HELP,
-    FILE_ARGUMENT,
-    PositiveNumber,
-    seed_option,
-    shared_run_options,
-)
+from solvers.commands.run_options import agent_option, play_and_bench_options
 from solvers.commands.watch import watch_in_terminal
 from solvers.reports.run_text import format_run
-from solvers.runs.job import RunLimits, StepListener
-from solvers.runs.loop import RunResult, Step
+from solvers.runs.job import RunLimits
+from solvers.runs.loop import RunResult, Step, StepListener
 
 
 @contextmanager
@@ -39,24 +34,16 @@ def run_progress(total: int | None) -> Iterator[StepListener]:
 
 @click.command("play")
 @click.argument("game")
-@click.option("--agent", default=DEFAULT_AGENT, show_default=True, help=f"{AGENT_CHOICES_HELP}.")
+@agent_option
 @seed_option
-@shared_run_options
-@click.option("--save-weights", type=FILE_ARGUMENT, help="Save what a learner has learned, as JSON.")
-@click.option("--record", type=FILE_ARGUMENT, help="Write a recording: FILE.jsonl or FILE.jsonl.gz.")
-@click.option("--after", type=FILE_ARGUMENT, help="Let the agent watch a recording or an action list first.")
-@click.option(
-    "--level", type=click.IntRange(1), metavar="K", help="With --after: take over as level K begins."
-)
-@click.option("--watch", is_flag=True, help="Show the game in colour in the terminal.")
-@click.option(
-    "--speed",
-    type=PositiveNumber(),
-    default=30,
-    metavar="N",
-    help="Actions a second with --watch.  [default: 30]",
-)
-def play_command(assignments: tuple[str, ...], as_json: bool, watch: bool, speed: float, **run: Any) -> None:
+@play_and_bench_options
+@option("--save-weights FILE", "Save what a learner has learned, as JSON.")
+@option("--record FILE", "Write a recording: FILE.jsonl or FILE.jsonl.gz.")
+@option("--after FILE", "Let the agent watch a recording or an action list first.")
+@option("--level N", "With --after: take over as level N begins.")
+@option("--watch", "Show the game in colour in the terminal.")
+@option("--speed N", "Actions a second with --watch.", type=POSITIVE, default=30)
+def play_command(as_json: bool, watch: bool, speed: float, **run: Any) -> None:
     """Play one game and print its official score.
 
     GAME is a name such as vc33, or one of the practice games, which need no key or download:
@@ -70,7 +57,7 @@ def play_command(assignments: tuple[str, ...], as_json: bool, watch: bool, speed
     else:
         display = run_progress(RunLimits(run["max_actions"], run["minutes"]).actions)
     with display as show, redirect_stdout(sys.stderr):  # games and agents may print
-        result = RunResult(**play(settings=parse_settings(assignments), listener=show, **run))
+        result = RunResult(**play(listener=show, **run))
     if result.level_count or result.actions or not result.error:
         click.echo(json.dumps(asdict(result)) if as_json else format_run(result))
     if result.error:

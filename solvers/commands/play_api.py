@@ -10,8 +10,8 @@ from solvers.agents import DEFAULT_AGENT, AgentSpec, complete_with
 from solvers.base.errors import WrongUsage
 from solvers.base.files import refuse_overwriting
 from solvers.games.sources import GameSource, short_game_name
-from solvers.runs.job import RunJob, RunLimits, StepListener
-from solvers.runs.loop import Demonstration
+from solvers.runs.job import RunJob, RunLimits
+from solvers.runs.loop import Demonstration, StepListener
 from solvers.runs.recording import read_actions
 
 
@@ -26,10 +26,7 @@ class ReadyAgentSpec(AgentSpec):
         return self.agent
 
 
-def read_demonstration(
-    path: Path, level: int | None, game_id: str, outputs: list[Path | None]
-) -> Demonstration:
-    refuse_overwriting(outputs, [path])
+def read_demonstration(path: Path, level: int | None, game_id: str) -> Demonstration:
     played = read_actions(path)
     if short_game_name(played.game_id) != short_game_name(game_id):
         raise ArcprioError(f"{path}: is a run of {played.game_id}, not of {game_id}")
@@ -59,16 +56,17 @@ def play(
     Raises ArcprioError if the run cannot be set up. A later fault, or Ctrl-C, keeps the result so
     far: see its `ended` and `error`.
     """
-    files = [None if path is None else Path(path) for path in (load_weights, save_weights, record)]
-    if isinstance(agent, str):
-        spec = AgentSpec(agent, settings or {})
-    else:
-        spec = ReadyAgentSpec(type(agent).__name__, settings or {}, agent)
-    limits = RunLimits(max_actions, minutes)
-    label = agent if isinstance(agent, str) else spec.name
-    reference = GameSource(games_dir, url, limits.seconds).find(game)
     if (level and not after) or (after and disguise):
         raise WrongUsage("--level needs --after" if not after else "--after cannot be used with --disguise")
-    shown = read_demonstration(Path(after), level, reference.game_id, files[1:]) if after else None
-    job = RunJob(reference, spec, label, seed, limits, disguise, files[0], files[1], files[2], shown)
-    return asdict(job.play(lambda _: [listener]))
+    paths = load_weights, save_weights, record, after
+    loaded, saved, recording, watched = (None if path is None else Path(path) for path in paths)
+    if isinstance(agent, str):
+        label, spec = agent, AgentSpec(agent, settings or {})
+    else:
+        label, spec = type(agent).__name__, ReadyAgentSpec(type(agent).__name__, settings or {}, agent)
+    limits = RunLimits(max_actions, minutes)
+    reference = GameSource(games_dir, url, limits.seconds).find(game)
+    refuse_overwriting([saved, recording], [watched])
+    shown = read_demonstration(watched, level, reference.game_id) if watched else None
+    job = RunJob(reference, spec, label, seed, limits, disguise, loaded, saved, recording, shown)
+    return asdict(job.play([listener]))

@@ -2,30 +2,25 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from importlib.util import find_spec
 
 
 @contextmanager
 def progress_bar(total: int | None, unit: str) -> Iterator[Callable[[str], None]]:
     """Yields `advance(note)`, which counts one unit and shows the note beside the bar."""
-    bar = None
-    if sys.stderr.isatty():
-        with suppress(ImportError):
-            from tqdm import tqdm
-
-            bar = tqdm(total=total, unit=unit, leave=False)
+    if not (sys.stderr.isatty() and find_spec("tqdm")):
+        yield lambda note: None
+        return
+    from tqdm import tqdm
 
     def advance(note: str) -> None:
-        if bar is not None:
-            bar.set_postfix_str(note, refresh=False)
-            bar.update()
+        bar.set_postfix_str(note, refresh=False)
+        bar.update()
 
-    try:
+    with tqdm(total=total, unit=unit, leave=False) as bar:
         yield advance
-    finally:
-        if bar is not None:
-            bar.close()
 
 
-def without_progress(total: int, unit: str) -> AbstractContextManager[Callable[[str], None]]:
+def without_progress(total: int | None, unit: str) -> AbstractContextManager[Callable[[str], None]]:
     return nullcontext(lambda note: None)

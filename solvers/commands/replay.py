@@ -3,16 +3,13 @@
 import json
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 
 from solvers.base.files import refuse_overwriting, write_atomically
-from solvers.commands.run_options import (
-    FILE_ARGUMENT,
-    game_url_option,
-    games_dir_option,
-    run_json_option,
-)
+from solvers.commands.options import ANY_PATH, json_option, option
+from solvers.commands.run_options import source_options
 from solvers.games.sources import GameSource
 from solvers.reports.player_data import PlayerData
 from solvers.reports.player_page import player_page
@@ -24,28 +21,21 @@ from solvers.runs.replay import Replay
 
 
 @click.command("replay")
-@click.argument("file", type=click.Path(readable=False, path_type=Path))
-@click.option("--html", "page", type=FILE_ARGUMENT, help="Write a player: one page that needs no network.")
-@click.option("--csv", "table", type=FILE_ARGUMENT, help="Write a row for each action, with its reward.")
-@click.option("--competition", is_flag=True, help="It was played in competition mode: no reset restarts.")
-@games_dir_option
-@game_url_option
-@run_json_option
+@click.argument("file", type=ANY_PATH)
+@option("--html FILE", "Write a player: one page that needs no network.", "page")
+@option("--csv FILE", "Write a row for each action, with its reward.", "table")
+@option("--competition", "It was played in competition mode: no reset restarts.")
+@source_options
+@json_option
 def replay_command(
-    file: Path,
-    page: Path | None,
-    table: Path | None,
-    competition: bool,
-    games_dir: Path | None,
-    url: str | None,
-    as_json: bool,
+    file: Path, page: Path | None, table: Path | None, competition: bool, as_json: bool, **source: Any
 ) -> None:
     """Score a recording (ours, the toolkit's or the agents framework's) and watch it in a browser.
 
     The game is looked up, as for `play`, for its baselines. A list of actions is played on it.
     """
     refuse_overwriting([page, table], [file])
-    replay = Replay(file, GameSource(games_dir, url), competition)
+    replay = Replay(file, GameSource(**source), competition)
     timeline = PlayerData() if page else Timeline()
     replay.read(timeline)
     result = replay.result()

@@ -8,14 +8,15 @@ from typing import Any
 import click
 
 from solvers.base.chat import DEFAULT_MAX_TOKENS
-from solvers.commands.progress import progress_bar
-from solvers.commands.run_options import (
-    PositiveNumber,
+from solvers.commands.options import (
+    FROM_ZERO,
     jobs_option,
-    run_json_option,
+    json_option,
+    option,
     scheduler_option,
     seed_option,
 )
+from solvers.commands.progress import progress_bar
 from solvers.commands.solve_api import HALF_NAMES, SOLVE_METHOD_NAMES, SolveListener, solve
 from solvers.puzzles.answer_folder import AnswerDocument
 from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS
@@ -23,82 +24,36 @@ from solvers.puzzles.tasks import PuzzleSet
 from solvers.reports.text_table import format_table, printable
 
 PROGRAMS_SHOWN_UP_TO = 5  # puzzles
+METHODS = f"{', '.join(SOLVE_METHOD_NAMES)}, or a pipeline FILE.json."
+USUAL_SECONDS = f"{OFFLINE_PUZZLE_SECONDS:g}; with a language model {MODEL_PUZZLE_SECONDS:g}"
+HALVES = {half: click.Choice(names, case_sensitive=False) for half, names in HALF_NAMES.items()}
 
 
 @click.command("solve")
 @click.argument("tasks", type=click.Path(path_type=Path))
-@click.option(
-    "--method",
-    multiple=True,
-    default=["barc"],
-    metavar="NAME,...",
-    help=f"{', '.join(SOLVE_METHOD_NAMES)}, or a pipeline FILE.json.  [default: barc]",
+@option("--method NAME,...", METHODS, multiple=True, default=["barc"])
+@option("--out DIR", "Each method gets a folder here. Run again to resume.", default="results")
+@option("--name NAME", "Call the method's folder this.")
+@option("--only ID,...", "Just these puzzles.", multiple=True)
+@option(
+    "--minutes M", "The limit for the whole set: a quick pass, then longer ones over the doubtful puzzles."
 )
-@click.option(
-    "--out",
-    type=click.Path(path_type=Path),
-    default="results",
-    metavar="DIR",
-    show_default=True,
-    help="Each method gets a folder here. Run again to resume.",
-)
-@click.option("--name", metavar="NAME", help="Call the method's folder this.")
-@click.option("--only", multiple=True, metavar="ID,...", help="Just these puzzles.")
-@click.option(
-    "--minutes",
-    type=PositiveNumber(),
-    metavar="M",
-    help="The limit for the whole set: a quick pass, then longer ones over the doubtful puzzles.",
-)
-@click.option(
-    "--submission",
-    type=click.Path(path_type=Path),
-    metavar="FILE",
-    help="Keep Kaggle's file up to date here.",
-)
-@click.option(
-    "--seconds",
-    type=PositiveNumber(),
-    metavar="S",
-    help=f"The limit for each puzzle.  [default: {OFFLINE_PUZZLE_SECONDS:g}; "
-    f"with a language model {MODEL_PUZZLE_SECONDS:g}]",
-)
+@option("--submission FILE", "Keep Kaggle's file up to date here.", type=click.Path(path_type=Path))
+@option("--seconds S", "The limit for each puzzle.", unset=USUAL_SECONDS)
 @jobs_option
 @scheduler_option
 @seed_option
-@click.option(
-    "--induction",
-    type=click.Choice(HALF_NAMES["induction"], case_sensitive=False),
-    metavar="NAME",
-    help="What writes barc's programs.  [default: search]",
-)
-@click.option(
-    "--transduction",
-    type=click.Choice(HALF_NAMES["transduction"], case_sensitive=False),
-    metavar="NAME",
-    help="What barc falls back on.  [default: marc]",
-)
-@click.option("--endpoint", metavar="URL", help="An OpenAI-compatible server; a key goes in $OPENAI_API_KEY.")
-@click.option("--same-server", is_flag=True, help="Resume although the address in --endpoint has moved.")
-@click.option("--model", metavar="NAME,...", help="The model to ask; mixture-of-agents can use several.")
-@click.option(
-    "--samples", type=click.IntRange(1), default=8, metavar="N", help="Answers to ask for.  [default: 8]"
-)
-@click.option(
-    "--max-tokens",
-    type=click.IntRange(1),
-    default=DEFAULT_MAX_TOKENS,
-    metavar="N",
-    help=f"The longest reply, thinking included.  [default: {DEFAULT_MAX_TOKENS}]",
-)
-@click.option("--token-budget", type=click.IntRange(0), metavar="N", help="Stop after paying for N tokens.")
-@click.option("--run-programs", is_flag=True, help="Run the code that a model writes. This is no sandbox.")
-@click.option(
-    "--show-programs",
-    is_flag=True,
-    help=f"Print the programs, even for more than {PROGRAMS_SHOWN_UP_TO} puzzles.",
-)
-@run_json_option
+@option("--induction NAME", "What writes barc's programs.", type=HALVES["induction"], unset="search")
+@option("--transduction NAME", "What barc falls back on.", type=HALVES["transduction"], unset="marc")
+@option("--endpoint URL", "An OpenAI-compatible server; a key goes in $OPENAI_API_KEY.")
+@option("--same-server", "Resume although the address in --endpoint has moved.")
+@option("--model NAME,...", "The model to ask; mixture-of-agents can use several.")
+@option("--samples N", "Answers to ask for.", default=8)
+@option("--max-tokens N", "The longest reply, thinking included.", default=DEFAULT_MAX_TOKENS)
+@option("--token-budget N", "Stop after paying for N tokens.", type=FROM_ZERO)
+@option("--run-programs", "Run the code that a model writes. This is no sandbox.")
+@option("--show-programs", f"Print the programs, even for more than {PROGRAMS_SHOWN_UP_TO} puzzles.")
+@json_option
 def solve_command(tasks: Path, as_json: bool, show_programs: bool, **options: Any) -> None:
     """Answer the static ARC puzzles in TASKS, in a form that `aggregate` reads.
 

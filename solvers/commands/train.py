@@ -9,16 +9,10 @@ from typing import Any
 
 import click
 
-from solvers.agents import AgentSpec, parse_settings, split_variant
+from solvers.agents import AgentSpec, split_variant
+from solvers.commands.options import POSITIVE, jobs_option, json_option, option, seed_option
 from solvers.commands.progress import progress_bar
-from solvers.commands.run_options import (
-    FILE_ARGUMENT,
-    PositiveNumber,
-    game_url_option,
-    games_dir_option,
-    jobs_option,
-    run_json_option,
-)
+from solvers.commands.run_options import setting_options, source_options
 from solvers.games.sources import GameSource
 from solvers.reports.bench_text import describe_failures
 from solvers.reports.text_table import format_table, printable
@@ -46,28 +40,26 @@ def format_training(training: Training) -> str:
     return "\n".join([lines[0], *map(printable, lines[1:])])
 
 
-@click.command("train", context_settings={"show_default": True})
+@click.command("train")
 @click.argument("games", nargs=-1, metavar="[GAME]...")
-@click.option("--agent", required=True, metavar="NAME", help="A learner, or your own as FILE.py:Class.")
-@click.option("--out", type=FILE_ARGUMENT, required=True, help="The weights, written after every round.")
-@click.option("--passes", type=click.IntRange(1), default=3, metavar="N", help="Episodes on each game.")
-@click.option("--max-actions", type=click.IntRange(1), default=150, metavar="N", help="In an episode.")
-@click.option("--batch", type=click.IntRange(1), default=4, metavar="N", help="Episodes in a round.")
-@click.option("--step", type=PositiveNumber(), default=0.05, help="How far the first round moves a weight.")
-@click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="Of the whole training.")
-@click.option("--set", "assignments", multiple=True, metavar="NAME=VALUE", help="Set a parameter.")
-@click.option("--load-weights", type=FILE_ARGUMENT, help="Go on from saved weights.")
-@click.option("--disguise", is_flag=True, help="Permute colours and mirror frames in each episode.")
+@option("--agent NAME", "A learner, or your own as FILE.py:Class.", required=True)
+@option("--out FILE", "The weights, written after every round.", required=True)
+@option("--passes N", "Episodes on each game.", default=3)
+@option("--max-actions N", "In an episode.", default=150)
+@option("--batch N", "Episodes in a round.", default=4)
+@option("--step X", "How far the first round moves a weight.", type=POSITIVE, default=0.05)
+@seed_option
+@setting_options
+@option("--disguise", "Permute colours and mirror frames in each episode.")
 @jobs_option
-@games_dir_option
-@game_url_option
-@run_json_option
+@source_options
+@json_option
 def train_command(games: tuple[str, ...], agent: str, out: Path, as_json: bool, **options: Any) -> None:
     """Meta-train a learner's starting weights over many games.
 
     GAMEs are named as for `bench`. The result is an agent: --agent NAME:weights=FILE.
     """
-    spec = AgentSpec(agent, parse_settings(options["assignments"])).anchored()
+    spec = AgentSpec(agent, options["settings"]).anchored()
     references = GameSource(options["games_dir"], options["url"]).select(games)
     limits, start = RunLimits(options["max_actions"]), options["load_weights"]
     template = Episode(references[0], spec, agent, options["seed"], limits, options["disguise"], start)

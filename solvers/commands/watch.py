@@ -9,8 +9,7 @@ from contextlib import contextmanager
 
 from arcprio import CLICK, RESET, Action, ArcprioError
 from solvers.reports.run_text import format_score, frame_as_ansi
-from solvers.runs.job import StepListener
-from solvers.runs.loop import Step
+from solvers.runs.loop import Step, StepListener
 
 
 def describe_action(action: Action) -> str:

@@ -2,8 +2,9 @@
 
 import json
 import math
+import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote, unquote, urlsplit
 
 from arcprio import ArcprioError
@@ -12,10 +13,13 @@ from solvers.base.errors import ReplyLost, RequestFailed, Throttled
 from solvers.base.http import RateLimit, Reply, Retries, Server
 from solvers.games.api_settings import api_base_url, configured_api_key, without_password
 
+Parsed = TypeVar("Parsed")
+
 PUBLIC_REQUESTS_PER_MINUTE = 600
 CONNECT_SECONDS = 3.0
 REPLY_SECONDS = 10.0
 FIRST_REPLY_SECONDS = 4.0  # a wrong address should fail quickly
+LAST_REPLY_SECONDS = 1.0  # past a run's deadline, for the action that is on its way
 API_PATIENCE_SECONDS = 6.0  # for retries, once the server has been seen to answer
 THROTTLED_SECONDS = 300.0
 REPLY_LIMIT = 64 * MEGABYTE
@@ -35,42 +39,37 @@ class ApiRefusal(RequestFailed):
 class ApiClient:
     """One key and one cookie jar. Threads may share a client."""
 
-    def __init__(self, url: str | None = None, key: str | None = None) -> None:
+    def __init__(self, url: str | None = None, key: str | None = None, seconds: float | None = None) -> None:
         self.url = api_base_url(url)
         self.name = without_password(self.url)
         self.key = key or configured_api_key()  # None until the anonymous key has been asked for
         self.patience = API_PATIENCE_SECONDS
-        self.deadline = math.inf  # by time.monotonic; no waiting goes beyond it
+        self.finish_by(time.monotonic() + (seconds or math.inf))
         self.server = Server(self.url, self.name, CONNECT_SECONDS, REPLY_LIMIT, rate_limit_for(self.url))
+
+    def finish_by(self, deadline: float) -> None:
+        self.deadline = deadline + LAST_REPLY_SECONDS  # by time.monotonic; no waiting goes beyond it
 
     def list_games(self) -> list[dict[str, Any]]:
         """Each game's metadata, which holds at least its `game_id`."""
-        games: list[dict[str, Any]] = self.call("games", parse=parse_game_list)
-        return games
+        return self.call("games", parse_game_list)
 
     def game_metadata(self, game_id: str) -> dict[str, Any]:
         """Asked for by the short name, as the toolkit asks. That may stand for another version."""
         for name in dict.fromkeys([game_id.partition("-")[0], game_id]):
-            metadata: dict[str, Any] = self.call(f"games/{quote(name, safe='')}")
+            metadata = self.call(f"games/{quote(name, safe='')}", parse_json_object)
             if metadata.get("game_id", game_id) in (game_id, name):
                 break
         return metadata
 
-    def game_source(self, game_id: str) -> bytes:
-        source: bytes = self.call(f"games/{quote(game_id, safe='')}/source", parse=bytes)
-        return source
-
-    def close(self) -> None:
-        self.server.close()
-
     def call(
         self,
         path: str,
+        parse: Callable[[bytes], Parsed],
         body: dict[str, Any] | None = None,
-        parse: Callable[[bytes], Any] | None = None,
         repeatable: bool = True,
         reply_seconds: float | None = None,
-    ) -> Any:
+    ) -> Parsed:
         """GET /api/`path`, or POST `body` to it. Unless `repeatable`, it is carried out once at most."""
         if self.key is None:
             self.fetch_anonymous_key()
@@ -79,10 +78,10 @@ class ApiClient:
         retries = Retries(least, patience, backoff_seconds, max(THROTTLED_SECONDS, patience), repeatable)
         seconds = reply_seconds or (REPLY_SECONDS if is_known else FIRST_REPLY_SECONDS)
 
-        def read(reply: Reply) -> Any:
+        def read(reply: Reply) -> Parsed:
             self.check_status(path, reply)
             try:
-                return (parse or parse_json_object)(reply.content)
+                return parse(reply.content)
             except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
                 answer = f"HTTP {reply.status} with a body that the ARC-AGI-3 API would not send"
                 raise ReplyLost(f"{self.name}: /api/{path} answered {answer}") from error
@@ -93,7 +92,7 @@ class ApiClient:
     def fetch_anonymous_key(self) -> None:
         self.key = ""
         try:
-            key = self.call("games/anonkey").get("api_key")
+            key = self.call("games/anonkey", parse_json_object).get("api_key")
         except ApiRefusal:
             return  # the toolkit's server has no such route, and needs no key
         except ArcprioError:

@@ -2,9 +2,8 @@
 
 import logging
 import operator
-from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,8 +16,7 @@ MAX_SERVER_LEVELS = 1000
 MAX_SERVER_ACTIONS = 10**9
 
 
-@dataclass(frozen=True)
-class FrameReply:
+class FrameReply(NamedTuple):
     observation: Observation
     level_count: int
     guid: str | None
@@ -72,14 +70,12 @@ def api_action_number(action: int | str) -> int:
 
 def usable_baselines(values: Any) -> list[int] | None:
     """Servers write -1, or an empty list, where they have none."""
-    if not (
-        values and isinstance(values, list) and all(type(value) is int and value > 0 for value in values)
-    ):
+    if not isinstance(values, list) or not all(type(value) is int and value > 0 for value in values):
         return None
-    if len(values) > MAX_SERVER_LEVELS or max(values) > MAX_SERVER_ACTIONS:
+    if len(values) > MAX_SERVER_LEVELS or max(values, default=0) > MAX_SERVER_ACTIONS:
         disbelieved("baselines beyond any game's")
         return None
-    return list(values)
+    return list(values) or None
 
 
 @cache

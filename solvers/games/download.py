@@ -25,7 +25,7 @@ def download_game(client: ApiClient, game_id: str, games_folder: Path) -> None:
     if not re.fullmatch(r"\w{1,64}", str(class_name), re.ASCII):
         raise ArcprioError("its class name is not safe as the name of a file")
     try:
-        source = client.game_source(game_id)
+        source = client.call(f"games/{game_id}/source", bytes)
     except ApiRefusal as refusal:
         if refusal.status != 404:
             raise

@@ -11,7 +11,7 @@ import numpy as np
 
 from arcprio import CLICK, RESET, Action, ArcprioError, Array, GameState, Observation
 from solvers.base.decoding import read_user_json
-from solvers.base.user_code import describe_exception, run_python_file
+from solvers.base.user_code import failing_as, run_python_file
 from solvers.games.game import Game, GameIsOver
 
 MAX_METADATA_BYTES = 1_000_000
@@ -86,9 +86,9 @@ def download_time(stated: object) -> float:
         return 0.0
 
 
-def require_engine() -> None:
+def require_engine() -> Any:
     try:
-        import arcengine  # noqa: F401
+        import arcengine
     except ImportError as error:
         if sys.version_info < ENGINE_PYTHON:
             raise ArcprioError(
@@ -96,9 +96,9 @@ def require_engine() -> None:
                 f"{sys.version_info[0]}.{sys.version_info[1]}: use a newer Python and `pip install "
                 "arcengine`, or play over HTTP with --url, or play practice-walk"
             ) from error
-        raise ArcprioError(
-            f"games on disk need the extra `local`: run `pip install arcengine` ({error})"
-        ) from error
+        advice = "games on disk need the extra `local`: run `pip install arcengine`"
+        raise ArcprioError(f"{advice} ({error})") from error
+    return arcengine
 
 
 def checked_frame(frame: Any) -> Array:
@@ -111,13 +111,10 @@ def checked_frame(frame: Any) -> Array:
 
 class LocalGame(Game):
     def __init__(self, files: GameFiles) -> None:
-        require_engine()
-        from arcengine import ActionInput, GameAction
-
+        self.arcengine = require_engine()
         self.game_id, self.baselines = files.game_id, files.baselines
         self.source, self.class_name = files.locate_source()
-        self.action_input = ActionInput
-        self.action_ids = [GameAction.from_id(number) for number in range(8)]
+        self.action_ids = [self.arcengine.GameAction.from_id(number) for number in range(8)]
         self.frames: list[Array] = []
 
     def start(self) -> Observation:
@@ -128,28 +125,22 @@ class LocalGame(Game):
         return observation
 
     def build_engine(self) -> Any:
-        from arcengine import ARCBaseGame
-
         game_class = getattr(run_python_file(self.source), self.class_name, None)
-        if not isinstance(game_class, type) or not issubclass(game_class, ARCBaseGame):
+        if not isinstance(game_class, type) or not issubclass(game_class, self.arcengine.ARCBaseGame):
             raise ArcprioError(f"{self.source}: has no subclass of ARCBaseGame named {self.class_name}")
-        try:
+        with failing_as(f"{self.source}: cannot start"):
             # The toolkit and its server pass seed 0, so this is the game that they would play.
             return game_class(**({"seed": 0} if "seed" in inspect.signature(game_class).parameters else {}))
-        except (Exception, SystemExit) as error:
-            raise ArcprioError(f"{self.source}: cannot start: {describe_exception(error)}") from error
 
     def step(self, action: Action) -> Observation:
         data = {"x": action.x, "y": action.y} if action.id == CLICK else {}
-        try:
-            request = self.action_input(id=self.action_ids[action.id], data=data)
+        with failing_as(f"{self.source}: the game failed"):
+            request = self.arcengine.ActionInput(id=self.action_ids[action.id], data=data)
             reply = self.engine.perform_action(request, raw=True)
             frames = [checked_frame(frame) for frame in reply.frame]
             offered = tuple(int(getattr(number, "value", number)) for number in reply.available_actions)
             state, cleared = GameState(reply.state.name), int(reply.levels_completed)
             level_count = int(reply.win_levels)
-        except (Exception, SystemExit) as error:
-            raise ArcprioError(f"{self.source}: the game failed: {describe_exception(error)}") from error
         if not frames and state in (GameState.GAME_OVER, GameState.WIN):
             raise GameIsOver(f"{self.game_id}: the game is over, and only a reset is valid")
         self.frames, self.level_count = frames or self.frames[-1:], level_count

@@ -7,23 +7,8 @@ import numpy as np
 
 from arcprio import CLICK, RESET, UNDO, Action, Array, GameState, Observation
 from solvers.games.game import Game, GameIsOver
-from solvers.games.practice_levels import (
-    Collect,
-    Level,
-    Match,
-    Push,
-    Sliders,
-    State,
-    Tile,
-    Walk,
-)
+from solvers.games.practice_levels import FAMILIES, Level, State, Tile
 
-# A game's seed picks its rules from its family.
-FAMILIES: dict[str, tuple[type[Level], ...]] = {
-    "click": (Sliders, Match, Collect),
-    "walk": (Walk,),
-    "push": (Push,),
-}
 PRACTICE_NAMES = tuple(f"practice-{family}" for family in FAMILIES)
 PRACTICE_LEVEL_COUNT = 5
 
@@ -52,8 +37,7 @@ def generate_level(rules: type[Level], rng: np.random.Generator, number: int) ->
     """A level that is solvable and not too short, with a shortest solution."""
     while True:
         level = rules(rng, number)
-        solution = level.solution()
-        if solution and len(solution) >= level.shortest_allowed:
+        if len(solution := level.solution()) >= level.shortest_allowed:
             return level, solution
 
 

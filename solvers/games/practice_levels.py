@@ -1,13 +1,12 @@
 """The rules of the practice games: small boards of cells, generated at random and solved by search."""
 
 from abc import ABC, abstractmethod
-from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
 import numpy as np
 
-from arcprio import Array
+from arcprio import Array, shortest_path
 
 State = tuple[int, ...]
 
@@ -48,20 +47,13 @@ class Level(ABC):
     def pieces(self, state: State) -> dict[int, Tile]:
         """What is drawn over the board."""
 
-    def solution(self) -> list[int] | None:
-        """A shortest one, by breadth-first search."""
-        paths: dict[State, list[int]] = {self.start: []}
-        queue = deque([self.start])
-        while queue:
-            state = queue.popleft()
-            if self.is_solved(state):
-                return paths[state]
-            for move in self.moves:
-                following = self.apply(state, move)
-                if following is not None and following not in paths:
-                    paths[following] = [*paths[state], move]
-                    queue.append(following)
-        return None
+    def outcomes(self, state: State) -> Iterator[tuple[int, State]]:
+        return ((move, after) for move in self.moves if (after := self.apply(state, move)) is not None)
+
+    def solution(self) -> list[int]:
+        """A shortest one; empty if there is none, or if nothing is to be done."""
+        path = [] if self.is_solved(self.start) else shortest_path(self.start, self.outcomes, self.is_solved)
+        return [move for _, move in reversed(path)]
 
     def pick_floor(self, rng: np.random.Generator, count: int, region: Array | bool = True) -> list[int]:
         free = np.flatnonzero((self.board == Tile.FLOOR) & region)
@@ -233,3 +225,7 @@ class Collect(Level):
 
     def pieces(self, state: State) -> dict[int, Tile]:
         return dict.fromkeys(state, Tile.KEY)
+
+
+# A game's seed picks its rules from its family.
+FAMILIES: dict[str, list[type[Level]]] = {"click": [Sliders, Match, Collect], "walk": [Walk], "push": [Push]}

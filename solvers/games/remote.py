@@ -3,7 +3,7 @@
 import difflib
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 from urllib.parse import quote
 
@@ -11,7 +11,6 @@ from arcprio import CLICK, RESET, Action, ArcprioError, Observation
 from solvers.base.errors import ReplyLost
 from solvers.games.api_client import ApiClient, ApiRefusal, backoff_seconds, parse_json_object
 from solvers.games.api_replies import (
-    FrameReply,
     find_run_on_card,
     parse_frame_reply,
     parse_opening_reply,
@@ -20,7 +19,6 @@ from solvers.games.api_replies import (
 from solvers.games.game import Game, GameIsOver, Scorecard
 
 CARD_READING_SECONDS = 4.0  # it is read when the server is already in trouble, and play can go on without
-LAST_REPLY_SECONDS = 1.0  # past a run's deadline, for the action that is on its way
 LATE_CLOSING_SECONDS = 3.0  # a card that is closed late is worth more than one left open
 
 
@@ -36,14 +34,14 @@ class ServerCard:
         body: dict[str, Any] = {"tags": ["agent", "arcprio"]}
         if competition_mode:  # even `false` would turn it on
             body["competition_mode"] = True
-        self.card_id = client.call("scorecard/open", body, lambda reply: parse_json_object(reply)["card_id"])
+        self.card_id = client.call("scorecard/open", lambda reply: parse_json_object(reply)["card_id"], body)
 
     def read(self) -> dict[str, Any]:
         """The card so far. Empty if the server keeps it secret, as in competition mode, or fails."""
         if self.is_readable:
             try:
                 path = f"scorecard/{quote(str(self.card_id))}"
-                return dict(self.client.call(path, repeatable=False, reply_seconds=CARD_READING_SECONDS))
+                return self.client.call(path, parse_json_object, None, False, CARD_READING_SECONDS)
             except ApiRefusal as refusal:
                 self.is_readable = refusal.status != 403
             except ArcprioError:
@@ -55,7 +53,7 @@ class ServerCard:
         self.client.deadline = max(self.client.deadline, time.monotonic() + LATE_CLOSING_SECONDS)
         try:
             body = {"card_id": self.card_id}
-            return dict(self.client.call("scorecard/close", body, reply_seconds=reply_seconds))
+            return self.client.call("scorecard/close", parse_json_object, body, reply_seconds=reply_seconds)
         except ApiRefusal as refusal:
             if refusal.status != 404:
                 raise
@@ -75,7 +73,7 @@ class CardGame(Game):
         self.sent_at: float | None = None  # when the request that is now unanswered was made
 
     def finish_by(self, deadline: float) -> None:
-        self.client.deadline = deadline + LAST_REPLY_SECONDS
+        self.client.finish_by(deadline)
 
     @contextmanager
     def awaiting_server(self) -> Iterator[None]:
@@ -93,12 +91,10 @@ class CardGame(Game):
         body = {"game_id": self.game_id, "card_id": self.card.card_id}
         try:
             with self.awaiting_server():
-                reply: FrameReply = self.client.call("cmd/RESET", body, parse_opening_reply)
+                reply = self.client.call("cmd/RESET", parse_opening_reply, body)
         except ApiRefusal as refusal:
             if refusal.after_lost_reply and refusal.status == 400:
-                raise OpeningLost(
-                    "the reply to its opening was lost, and a game opens only once"
-                ) from refusal
+                raise OpeningLost("the reply to its opening was lost, and a game opens only once") from None
             raise
         self.guid, self.level_count = reply.guid, reply.level_count
         if self.level_count and len(self.baselines or ()) != self.level_count:
@@ -116,7 +112,7 @@ class CardGame(Game):
             with self.awaiting_server():
                 if self.losses_in_a_row > 1:
                     time.sleep(backoff_seconds(self.losses_in_a_row))
-                reply: FrameReply = self.client.call(path, body, parse_frame_reply, repeatable=False)
+                reply = self.client.call(path, parse_frame_reply, body, repeatable=False)
         except ReplyLost:
             self.losses_in_a_row += 1
             raise
@@ -128,9 +124,8 @@ class CardGame(Game):
     def explain_refusal(self, refusal: ApiRefusal) -> ArcprioError:
         words = str(refusal).lower()
         if refusal.status in (404, 410) or "not found" in words or "expired" in words:
-            return ArcprioError(
-                f"{self.client.name}: the scorecard has expired or was closed (servers close idle ones)"
-            )
+            cause = "the scorecard has expired or was closed (servers close idle ones)"
+            return ArcprioError(f"{self.client.name}: {cause}")
         if refusal.status == 400 and "validation_error" not in words:
             return GameIsOver(str(refusal))
         return ArcprioError(str(refusal))
@@ -150,7 +145,7 @@ class RemoteGame(CardGame):
     """A game with a connection, a cookie jar and a scorecard of its own."""
 
     def __init__(self, name: str, url: str | None = None, seconds: float | None = None) -> None:
-        client = timely_client(url, seconds)
+        client = ApiClient(url, seconds=seconds)
         super().__init__(client, find_listed_game(name, client.list_games(), client.name))
         self.is_open = False
 
@@ -160,22 +155,13 @@ class RemoteGame(CardGame):
         return super().start()
 
     def close(self) -> Scorecard | None:
-        try:
+        with closing(self.client.server):
             if not self.is_open:
                 return None
             self.is_open, account = False, None
             with suppress(KeyboardInterrupt):
                 account = self.account()  # in case the reply to the close is lost
             return self.account_on(self.card.close()) or account
-        finally:
-            self.client.close()
-
-
-def timely_client(url: str | None, seconds: float | None) -> ApiClient:
-    client = ApiClient(url)
-    if seconds:
-        client.deadline = time.monotonic() + seconds + LAST_REPLY_SECONDS
-    return client
 
 
 def find_listed_game(name: str, games: list[dict[str, Any]], server: str) -> dict[str, Any]:

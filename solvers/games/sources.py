@@ -14,7 +14,7 @@ from solvers.games.game import Game
 from solvers.games.local import GameFiles, read_game_files
 from solvers.games.practice import PRACTICE_NAMES, PracticeRecipe, find_practice_recipe
 
-DEFAULT_FOLDER = Path("environment_files")
+USUAL_FOLDER = "environment_files"
 MAX_FOLDER_DEPTH = 5
 GAME_SETS = {
     "tuning": "ar25 bp35 cn04 dc22 g50t ka59 lp85 ls20 r11l re86 sb26 sc25 sp80 su15 tr87 tu93 vc33",
@@ -77,16 +77,15 @@ class GameSource:
         if games_dir is not None and url is not None:
             raise WrongUsage("--games-dir and --url exclude each other.")
         self.url, self.offline, self.seconds = url, games_dir is not None, seconds
-        self.folder: Path | None = None
-        if url is None:
-            self.folder = Path(games_dir or os.environ.get("ENVIRONMENTS_DIR") or DEFAULT_FOLDER)
-            self.folder = Path(os.path.expanduser(self.folder))
+        self.folder = Path(
+            os.path.expanduser(games_dir or os.environ.get("ENVIRONMENTS_DIR") or USUAL_FOLDER)
+        )
         self.faults: dict[Path, str] = {}  # metadata that `local_games` could not read, and why
 
     @cached_property
     def local_games(self) -> list[GameFiles]:
         """Every version of every game on disk, the latest download of each first."""
-        if self.folder is None:
+        if self.url is not None:
             return []
         if self.offline and not os.path.isdir(self.folder):
             raise ArcprioError(f"{self.folder}: no such folder of games")
@@ -100,17 +99,18 @@ class GameSource:
 
     @cached_property
     def remote_games(self) -> list[RemoteAddress]:
-        from solvers.games.remote import timely_client
+        from solvers.games.api_client import ApiClient
 
-        listed = timely_client(self.url, self.seconds).list_games()
+        listed = ApiClient(self.url, seconds=self.seconds).list_games()
         return [RemoteAddress(game["game_id"], self.url, self.seconds) for game in listed]
 
     def find(self, name: str) -> GameReference:
         if recipe := find_practice_recipe(name):
             return recipe
-        if name.lower().startswith("practice") and not self.find_local(name):
+        local = self.find_local(name)
+        if not local and name.lower().startswith("practice"):
             raise ArcprioError(f"unknown game {name!r}: {nearest_games_hint(name, [])}")
-        return self.find_local(name) or self.find_remote(name)
+        return local or self.find_remote(name)
 
     def find_local(self, name: str) -> GameFiles | None:
         matches = [game for game in self.local_games if names_game(name, game.game_id)]
@@ -124,16 +124,10 @@ class GameSource:
     def taken(self, game: GameFiles, name: str) -> GameFiles:
         """Says which was taken if neither the id nor the time of download tells the versions apart."""
         named = [other for other in self.local_games if names_game(name, other.game_id)]
-        tied = [
-            other for other in named if other.game_id == game.game_id or other.downloaded == game.downloaded
-        ]
-        if len(folders := {other.folder.resolve() for other in tied}) > 1:
-            logging.getLogger("arcprio").warning(
-                "Note: %d folders hold %a; took %a. --games-dir can name another",
-                len(folders),
-                name,
-                str(game.folder),
-            )
+        tied = [each for each in named if each.game_id == game.game_id or each.downloaded == game.downloaded]
+        if (count := len({each.folder.resolve() for each in tied})) > 1:
+            note = f"Note: {count} folders hold {name!a}; took {str(game.folder)!a}"
+            logging.getLogger("arcprio").warning(f"{note}. --games-dir can name another")
         return game
 
     def find_remote(self, name: str) -> RemoteAddress:

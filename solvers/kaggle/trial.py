@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from glob import glob
 from pathlib import Path
@@ -41,15 +41,11 @@ def install_toolkit() -> None:
 def try_agent(rules: ContestRules) -> str:
     """Raises if it fails in every trial game. Otherwise says how it went."""
     faults: list[str] = []
+    limits = replace(Turns(rules).limits, is_called_off=lambda: False)
     for name in TRIAL_GAMES:
-        agent = ContainedAgent(
-            rules.agent, rules.seed, replace(Turns(rules).limits, is_called_off=lambda: False)
-        )
-        try:
+        with closing(ContainedAgent(rules.agent, rules.seed, limits)) as agent:
             run = Run(GameSource().find(name).open(), agent, rules.agent.name, rules.seed)
             result = run.play(TRIAL_ACTIONS, TRIAL_SECONDS)
-        finally:
-            agent.release()
         if result.ended == "interrupted":
             raise KeyboardInterrupt
         if not (fault := result.error or result.fallback):

@@ -1,7 +1,7 @@
 """Agents x games x seeds, on this machine's cores or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,7 +10,7 @@ from arcprio import ArcprioError
 from solvers.base.child import ChildFailed
 from solvers.base.pool import run_jobs
 from solvers.games.local import GameFiles
-from solvers.runs.bench_folder import BenchFolder
+from solvers.runs.bench_folder import claimed_folder, load_run, save_run
 from solvers.runs.job import RunJob
 from solvers.runs.supervisor import BenchRun, supervise_run
 
@@ -22,7 +22,7 @@ class Bench:
     """`runs` holds what has finished, by the job's index, whatever stops `play`."""
 
     jobs: Sequence[RunJob]
-    folder: BenchFolder | None = None
+    folder: Path | None = None
     runs: dict[int, BenchRun] = field(default_factory=dict)
 
     @property
@@ -50,11 +50,10 @@ class Bench:
                 if recording_failed(job, run):
                     raise ArcprioError(f"{run.result.error}; the same command plays that run again")
                 if edited := [file for file, version in versions.items() if version_of(file) != version]:
-                    raise ArcprioError(
-                        f"{edited[0]}: changed during the benchmark; only earlier runs are kept"
-                    )
+                    cause = "changed during the benchmark; only earlier runs are kept"
+                    raise ArcprioError(f"{edited[0]}: {cause}")
                 if self.folder:
-                    self.folder.save(job, run)
+                    save_run(self.folder, job, run)
                 self.runs[index_of[id(job)]] = run
                 announce(f"{len(self.runs)} of {len(self.jobs)} in all")
 
@@ -86,13 +85,12 @@ def is_remote(job: RunJob) -> bool:
 
 
 @contextmanager
-def resumed_bench(jobs: Sequence[RunJob], out: Path | None, retry_failed: bool = False) -> Iterator[Bench]:
-    """Holds `out` against other commands, and starts from the runs that it already has."""
-    folder = BenchFolder(out) if out else None
+def resumed_bench(jobs: Sequence[RunJob], folder: Path, retry_failed: bool) -> Iterator[Bench]:
+    """Holds `folder` against other commands, and starts from the runs that it already has."""
 
     def kept(job: RunJob) -> BenchRun | None:
-        run = folder.load(job) if folder else None
+        run = load_run(folder, job)
         return None if not run or (run.result.error and retry_failed) or recording_failed(job, run) else run
 
-    with folder.claimed(jobs, adds_runs=not all(map(kept, jobs))) if folder else nullcontext():
+    with claimed_folder(folder, jobs, adds_runs=not all(map(kept, jobs))):
         yield Bench(jobs, folder, {index: run for index, job in enumerate(jobs) if (run := kept(job))})

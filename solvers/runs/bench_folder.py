@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from solvers.weights import MAX_LEARNER_WEIGHTS_BYTES
 BENCH_SETTINGS = FileFormat("arcprio-bench", 1, "`bench`")
 BENCH_RUN = FileFormat(None, 1, "`bench`")
 BENCH_RESULTS = FileFormat("arcprio-bench-results", 1, "`bench`")
+RUN_FILES = {"runs": ".json", "recordings": ".jsonl.gz", "replays": ".html", "steps": ".csv"}
 
 
 def run_file_stem(label: str, game_id: str, seed: int) -> str:
@@ -32,15 +33,13 @@ def run_file_stem(label: str, game_id: str, seed: int) -> str:
     return f"{agent}.{game}.{seed}.{digest}"
 
 
+def run_file(kind: str, job: RunJob) -> str:
+    """Within the folder."""
+    return f"{kind}/{run_file_stem(job.label, job.game.game_id, job.seed)}{RUN_FILES[kind]}"
+
+
 def file_fingerprint(path: Path) -> str:
     return hashlib.sha256(read_bounded_bytes(path, MAX_LEARNER_WEIGHTS_BYTES)).hexdigest()[:16]
-
-
-def game_fingerprint(game: GameFiles) -> str | None:
-    try:
-        return f"{file_fingerprint(game.locate_source()[0])} {game.baselines}"
-    except ArcprioError:
-        return None  # its runs will say what is wrong
 
 
 def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
@@ -62,44 +61,36 @@ def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
                 name = os.path.relpath(module, own.parent)
                 settings[f"{name}, which {label} imports,"] = file_fingerprint(module)
     for game in {job.game.game_id: job.game for job in jobs}.values():
-        if isinstance(game, GameFiles) and (fingerprint := game_fingerprint(game)):
-            settings[f"the code or baselines of {game.game_id}"] = fingerprint
+        if isinstance(game, GameFiles):
+            with suppress(ArcprioError):  # its runs will say what is wrong
+                code = file_fingerprint(game.locate_source()[0])
+                settings[f"the code or baselines of {game.game_id}"] = f"{code} {game.baselines}"
     return settings
 
 
-def is_sound_result(result: RunResult) -> bool:
+def claimed_folder(folder: Path, jobs: Sequence[RunJob], adds_runs: bool) -> AbstractContextManager[None]:
+    """Any release may report a folder, but only the one that began it may add runs."""
+    settings = bench_settings(jobs) | ({"the release of arcprio": __version__} if adds_runs else {})
+    return ResumableFolder(folder, "bench.json", BENCH_SETTINGS, "runs/*.json").claimed(settings)
+
+
+def save_run(folder: Path, job: RunJob, run: BenchRun) -> None:
+    BENCH_RUN.write(folder / run_file("runs", job), asdict(run))
+
+
+def load_run(folder: Path, job: RunJob) -> BenchRun | None:
+    """None if the run is missing or its file is damaged: it is then played again."""
+    try:
+        document = BENCH_RUN.read(folder / run_file("runs", job))
+        result = RunResult(*(document["result"].get(item.name, item.default) for item in fields(RunResult)))
+        run = BenchRun(result, [[float(value) for value in row] for row in document["weights"]])
+        return run if (result.agent, result.seed) == (job.label, job.seed) and is_sound(result) else None
+    except UnknownVersion:
+        raise
+    except (ArcprioError, AttributeError, KeyError, TypeError, ValueError):
+        return None
+
+
+def is_sound(result: RunResult) -> bool:
     counts = [result.seed, result.actions, result.levels_completed, result.level_count, *result.level_actions]
     return all(type(count) is int for count in counts) and (result.score is None or 0 <= result.score <= 100)
-
-
-class BenchFolder:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-
-    def claimed(self, jobs: Sequence[RunJob], adds_runs: bool) -> AbstractContextManager[None]:
-        """Any release may report a folder, but only the one that began it may add runs."""
-        release = {"the release of arcprio": __version__} if adds_runs else {}
-        folder = ResumableFolder(self.path, "bench.json", BENCH_SETTINGS, "runs/*.json")
-        return folder.claimed(bench_settings(jobs) | release)
-
-    def run_path(self, job: RunJob) -> Path:
-        return self.path / "runs" / f"{run_file_stem(job.label, job.game.game_id, job.seed)}.json"
-
-    def save(self, job: RunJob, run: BenchRun) -> None:
-        BENCH_RUN.write(self.run_path(job), asdict(run))
-
-    def load(self, job: RunJob) -> BenchRun | None:
-        """None if the run is missing or its file is damaged: it is then played again."""
-        try:
-            document = BENCH_RUN.read(self.run_path(job))
-            stored = {
-                item.name: document["result"].get(item.name, item.default) for item in fields(RunResult)
-            }
-            weights = [[float(value) for value in row] for row in document["weights"]]
-            run = BenchRun(RunResult(**stored), weights)
-            is_this_job = (run.result.agent, run.result.seed) == (job.label, job.seed)
-            return run if is_this_job and is_sound_result(run.result) else None
-        except UnknownVersion:
-            raise
-        except (ArcprioError, AttributeError, KeyError, TypeError, ValueError):
-            return None

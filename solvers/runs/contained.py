@@ -34,12 +34,12 @@ class Containment:
 
 
 class ContainedAgent(Guest):
-    """Starts its process on first use. After `release` it starts afresh, with the next seed."""
+    """Starts its process on first use. After `close` it starts afresh, with the next seed."""
 
     def __init__(self, spec: AgentSpec, seed: int, limits: Containment) -> None:
         self.spec, self.seed, self.limits = spec, seed, limits
         self.child: Child | None = None
-        self.lock = threading.Lock()  # another thread may release it
+        self.lock = threading.Lock()  # another thread may close it
         self.is_astray = False
         self.memory = 0  # bytes, as last measured
         self.game = "unknown", 0
@@ -64,7 +64,7 @@ class ContainedAgent(Guest):
             child.send(("leave", observation, False))
             with suppress(AgentFailed):
                 self.answer(child, LEAVING_SECONDS)
-        self.release()
+        self.close()
 
     def start(self, observation: Observation) -> Child:
         with self.lock:
@@ -100,7 +100,7 @@ class ContainedAgent(Guest):
                 share = self.limits.memory_bytes // MEGABYTE
                 raise AgentFailed(f"agent {self.spec.name} outgrew its {share} MB of memory")
 
-    def release(self) -> None:
+    def close(self) -> None:
         with self.lock:
             child, self.child, self.memory = self.child, None, 0
             if child:

@@ -5,8 +5,8 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 from arcprio import ArcprioError
@@ -53,10 +53,10 @@ class ContestOutcome:
     card_id: str | None  # None in a rehearsal
     results: list[RunResult]
     fallbacks: dict[str, str]  # why the plain explorer took over, by game
+    interrupted: bool
+    errors: list[str]  # of the run as a whole
     is_closed: bool = False
     score: float | None = None  # the server's
-    interrupted: bool = False
-    errors: list[str] = field(default_factory=list)  # of the run as a whole
 
 
 class Turns:
@@ -84,13 +84,13 @@ class Turns:
     def is_over(self) -> bool:
         return self.stopping or self.interrupted or time.monotonic() >= self.play_until
 
+    def new_agent(self) -> ContainedAgent:
+        return ContainedAgent(self.rules.agent, self.rules.seed, self.limits)
+
     def try_agent(self) -> None:
         """Call it before `play`, so that a misspelt agent does not use up the only scorecard."""
-        agent = ContainedAgent(self.rules.agent, self.rules.seed, self.limits)
-        try:
+        with closing(self.new_agent()) as agent:
             agent.start(PracticeRecipe("click").open().start())
-        finally:
-            agent.release()
 
     def hand_out_turns(self, on_turn: Callable[[str], None]) -> None:
         while not self.is_over() and not self.server_fault():
@@ -119,7 +119,7 @@ class Turns:
             if sum(held) <= self.memory - self.limits.memory_bytes and len(held) < MAX_LIVE_AGENTS:
                 return
             if entrant is not waiting[0]:
-                entrant.agent.release()
+                entrant.agent.close()
 
     def start_turn(self, entrant: Entrant) -> None:
         unfinished = max(sum(not other.is_finished for other in self.entrants), self.jobs)
@@ -148,30 +148,23 @@ class Turns:
             if thread.is_alive():
                 thread.join(max(give_up - time.monotonic(), 0))
         for entrant in self.entrants:
-            entrant.agent.release()
+            entrant.agent.close()
 
     def interrupt(self, *_: object) -> None:
         self.interrupted = True
 
-    def enter(self, game: Game) -> Entrant:
-        return Entrant(
-            game, ContainedAgent(self.rules.agent, self.rules.seed, self.limits), self.rules.max_actions
-        )
+    def enter(self, games: Iterable[Game]) -> None:
+        self.entrants = [Entrant(game, self.new_agent(), self.rules.max_actions) for game in games]
 
     def outcome(self, card_id: str | None) -> ContestOutcome:
         results = [copy.deepcopy(entrant.run.result) for entrant in self.entrants]  # a thread may linger
         fallbacks = {e.game.game_id: e.agent_failures[0] for e in self.entrants if e.agent_failures}
         fault = self.server_fault()
         for entrant, result in zip(self.entrants, results):
-            if (
-                (fault or self.interrupted)
-                and result.ended == "budget"
-                and result.actions < entrant.max_actions
-            ):
+            was_cut_short = result.ended == "budget" and result.actions < entrant.max_actions
+            if was_cut_short and (fault or self.interrupted):
                 result.ended, result.error = "error" if fault else "interrupted", fault
-        return ContestOutcome(
-            card_id, results, fallbacks, interrupted=self.interrupted, errors=[fault] if fault else []
-        )
+        return ContestOutcome(card_id, results, fallbacks, self.interrupted, [fault] if fault else [])
 
 
 class Rehearsal(Turns):
@@ -179,7 +172,7 @@ class Rehearsal(Turns):
 
     def __init__(self, games: Iterable[GameReference], rules: ContestRules) -> None:
         super().__init__(rules)
-        self.entrants = [self.enter(game.open()) for game in games]
+        self.enter(game.open() for game in games)
 
     def play(self, on_turn: Callable[[str], None] = lambda note: None) -> ContestOutcome:
         with signals_handled_by(self.interrupt):
@@ -206,11 +199,11 @@ class Contest(Turns):
         self.client.patience = max(self.rules.wait_seconds, API_PATIENCE_SECONDS)
         with signals_handled_by(self.interrupt):
             games = [CardGame(self.client, listing) for listing in listings]
+            self.enter(games)
             card = ServerCard(self.client, self.rules.competition_mode)
             try:
                 for game in games:
                     game.card = card
-                    self.entrants.append(self.enter(game))
                 self.hand_out_turns(on_turn)
             finally:
                 self.stop_playing()

@@ -5,8 +5,9 @@ import time
 
 from arcprio import ArcprioError
 from solvers.agents import AgentSpec
+from solvers.base.errors import ReplyLost
 from solvers.base.user_code import describe_exception
-from solvers.games.game import Game, ReplyLost
+from solvers.games.game import Game
 from solvers.games.remote import OpeningLost
 from solvers.players.protocol import AgentStopped
 from solvers.runs.contained import ContainedAgent
@@ -61,21 +62,20 @@ class Entrant:
                 if isinstance(error, OpeningLost):
                     self.run.result.ended = "lost"
         if self.is_finished:
-            self.agent.release()
+            self.agent.close()
 
     def play_for(self, seconds: float) -> None:
-        result, before = self.run.result, time.monotonic()
-        ends = before + seconds
+        result, now = self.run.result, time.monotonic()
+        ends = now + seconds
         while not self.run.won and result.actions < self.max_actions:
-            if before >= ends or before < self.rests_until or self.agent.limits.is_called_off():
+            if now >= ends or now < self.rests_until or self.agent.limits.is_called_off():
                 return
             levels = result.levels_completed
             self.step(rest_seconds=min(seconds, MAX_REST_SECONDS))
-            now = time.monotonic()
-            self.barren_seconds = (
-                0.0 if result.levels_completed > levels else self.barren_seconds + now - before
-            )
-            before = now
+            began, now = now, time.monotonic()
+            self.barren_seconds += now - began
+            if result.levels_completed > levels:
+                self.barren_seconds = 0.0
         self.agent.leave(self.run.observation)
         self.is_finished = True
 
@@ -90,5 +90,5 @@ class Entrant:
             if self.agent.limits.is_called_off() or len(self.agent_failures) >= MAX_AGENT_FAILURES:
                 raise
             self.agent_failures.append(f"at action {self.run.result.actions + 1}, {error}")
-            self.agent.release()
+            self.agent.close()
             self.agent.spec = PLAIN_EXPLORER

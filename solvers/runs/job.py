@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +15,11 @@ from solvers.base.files import refuse_overwriting
 from solvers.games.disguise import DisguisedGame
 from solvers.games.local import GameFiles
 from solvers.games.sources import GameReference
-from solvers.runs.loop import Demonstration, Run, RunResult, Step
+from solvers.runs.loop import Demonstration, Run, RunResult, StepListener
 from solvers.runs.recorder import RunRecorder
 from solvers.weights import learner_weights, load_learner_weights, save_learner_weights
 
 DEFAULT_MAX_ACTIONS = 4000
-
-StepListener = Callable[[Step], None]
 
 
 @dataclass(frozen=True)
@@ -64,17 +62,18 @@ class RunJob:
             learner_weights(agent)  # an agent without weights is refused before the run, not after
         return agent
 
-    def play(self, listen: Callable[[Agent], Iterable[StepListener]] = lambda agent: ()) -> RunResult:
+    def play(self, listeners: Iterable[StepListener] = ()) -> RunResult:
         """Raises if the run cannot be set up. Later faults are reported in the result."""
         if self.record or self.save_weights:
             refuse_overwriting([self.record, self.save_weights], self.source_files())
         refuse_overwriting([self.record], [self.load_weights, self.agent.weights_file])  # not save_weights
+        with seeded_global_generators(self.seed):
+            return self.play_with(self.build_agent(), list(listeners))
+
+    def play_with(self, agent: Agent, listeners: list[StepListener]) -> RunResult:
         with ExitStack() as stack:
-            stack.enter_context(seeded_global_generators(self.seed))
-            agent = self.build_agent()
-            listeners = list(listen(agent))
             if self.record:
-                listeners.insert(0, stack.enter_context(closing(RunRecorder(self.record, agent))))
+                listeners.insert(0, stack.enter_context(closing(RunRecorder(self.record))))
             game = self.game.open()
             if self.disguise:
                 game = DisguisedGame(game, self.seed)

@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from arcprio import CLICK, RESET, Action, Agent, ArcprioError, GameState, Observation, offered_actions
-from solvers.base.user_code import describe_exception
+from solvers.base.errors import ReplyLost
+from solvers.base.user_code import describe_exception, failing_as
 from solvers.games.disguise import DisguisedGame
-from solvers.games.game import Game, GameIsOver, ReplyLost, Scorecard, game_score, wins_unannounced
+from solvers.games.game import Game, GameIsOver, Scorecard, game_score, wins_unannounced
 from solvers.players.protocol import AgentStopped, Guest, ToolkitAction
 
 MAX_LOST_IN_A_ROW = 6
@@ -65,8 +67,17 @@ class Step:
 
     action: Action
     observation: Observation | None  # None when the reply was lost
-    chosen_by_agent: bool
+    chosen_by_agent: bool  # not the opening reset, nor an action sent to recover a lost reply
     result: RunResult  # the run so far
+    agent: Agent
+
+    @cached_property
+    def telemetry(self) -> dict[str, Any]:
+        with failing_as(f"agent {self.result.agent} failed"):
+            return dict(self.agent.telemetry() or {}) if self.chosen_by_agent else {}
+
+
+StepListener = Callable[[Step], None]
 
 
 class Demonstration(NamedTuple):
@@ -81,15 +92,10 @@ class Run:
     """`play` always closes the game and returns the result so far, whatever stopped it."""
 
     def __init__(
-        self,
-        game: Game,
-        agent: Agent,
-        agent_name: str,
-        seed: int | None,
-        listeners: Iterable[Callable[[Step], None]] = (),
+        self, game: Game, agent: Agent, label: str, seed: int | None, listeners: Iterable[StepListener] = ()
     ) -> None:
         self.game, self.agent, self.listeners = game, agent, list(listeners)
-        self.result = RunResult(game.game_id, agent_name, seed)
+        self.result = RunResult(game.game_id, label, seed)
         self.observation: Observation
         self.may_reset = False  # a reset before any other action on a level restarts the whole game
         self.recovery: Action | None = None  # to be sent next, while the game's state is unknown
@@ -111,11 +117,8 @@ class Run:
             self.start()
             if after:
                 self.demonstrate(after)
-            while not self.won and (
-                max_actions is None or self.result.actions - self.result.watched < max_actions
-            ):
-                if time.monotonic() >= deadline:
-                    break
+            last_action = math.inf if max_actions is None else self.result.watched + max_actions
+            while not self.won and self.result.actions < last_action and time.monotonic() < deadline:
                 self.step()
         except AgentStopped:
             self.result.ended = "stopped" if time.monotonic() < deadline else "budget"
@@ -131,6 +134,10 @@ class Run:
     def won(self) -> bool:
         return self.result.ended == "win"
 
+    @property
+    def is_game_over(self) -> bool:
+        return self.observation.state != GameState.NOT_FINISHED
+
     def start(self) -> None:
         observation = self.game.start()
         result = self.result
@@ -144,9 +151,8 @@ class Run:
             if self.won or self.cleared_when_seen + 1 == level:
                 break
             if fault := self.fault_in(self.shown, is_lenient=True):
-                raise ArcprioError(
-                    f"{source} does not fit this game: its action {self.result.actions + 1} {fault}"
-                )
+                number = self.result.actions + 1
+                raise ArcprioError(f"{source} does not fit this game: its action {number} {fault}")
             self.step()
             self.result.watched = self.result.actions
             if self.result.lost_replies:
@@ -180,9 +186,7 @@ class Run:
 
     def send(self, action: Action) -> Observation:
         """A framework agent's reset of an untouched level costs an action and does nothing, as on Kaggle."""
-        is_early = (
-            action.id == RESET and not self.may_reset and self.observation.state == GameState.NOT_FINISHED
-        )
+        is_early = action.id == RESET and not self.may_reset and not self.is_game_over
         if is_early and not self.game.forbids_restarts():
             return replace(self.observation, frames=self.observation.frames[-1:])
         return self.game.step(action)
@@ -215,13 +219,11 @@ class Run:
         return action
 
     def fault_in(self, action: Action, is_lenient: bool) -> str | None:
-        if self.observation.state != GameState.NOT_FINISHED:
-            return (
-                None if action.id == RESET else f"chose action {action.id} after a game over; only 0 is valid"
-            )
         if action.id == RESET:
-            is_allowed = self.may_reset or is_lenient
+            is_allowed = self.may_reset or is_lenient or self.is_game_over
             return None if is_allowed else "reset an untouched level, which would restart the whole game"
+        if self.is_game_over:
+            return f"chose action {action.id} after a game over; only 0 is valid"
         if action.id not in (range(8) if is_lenient else self.observation.available_actions):
             return f"chose action {action.id}, which the game does not offer"
         if not (0 <= action.x < 64 and 0 <= action.y < 64):
@@ -236,7 +238,7 @@ class Run:
         self.unseen_moves += action.id != RESET
         self.recovery = probing_action(self.observation, action)
         self.settle_counts()
-        self.emit(Step(action, None, chosen_by_agent, self.result))
+        self.emit(action, None, chosen_by_agent)
         if self.lost_in_a_row % MAX_LOST_IN_A_ROW == 0 and not self.won:
             raise error
 
@@ -259,16 +261,10 @@ class Run:
         return scorecard is not None
 
     def observe(self, action: Action, observation: Observation, chosen_by_agent: bool) -> None:
-        level_count = self.result.level_count
-        counts = self.cleared_when_seen, observation.levels_completed, level_count
-        if (
-            chosen_by_agent
-            and observation.state == GameState.NOT_FINISHED
-            and wins_unannounced(action, *counts)
-        ):
-            observation = Observation(
-                observation.frames, observation.available_actions, GameState.WIN, level_count
-            )
+        cleared, level_count = observation.levels_completed, self.result.level_count
+        may_be_won = chosen_by_agent and observation.state == GameState.NOT_FINISHED
+        if may_be_won and wins_unannounced(action, self.cleared_when_seen, cleared, level_count):
+            observation = replace(observation, state=GameState.WIN, levels_completed=level_count)
         if observation.levels_completed < self.cleared_when_seen:
             raise ArcprioError("the game restarted from its first level; only the first run counts")
         self.may_reset = action.id != RESET and observation.levels_completed == self.cleared_when_seen
@@ -276,9 +272,10 @@ class Run:
         self.result.count_levels(observation.levels_completed)
         if observation.state == GameState.WIN:
             self.result.ended = "win"
-        self.emit(Step(action, observation, chosen_by_agent, self.result))
+        self.emit(action, observation, chosen_by_agent)
 
-    def emit(self, step: Step) -> None:
+    def emit(self, action: Action, observation: Observation | None, chosen_by_agent: bool) -> None:
+        step = Step(action, observation, chosen_by_agent, self.result, self.agent)
         for listener in self.listeners:
             listener(step)
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from arcprio import CLICK, Agent, ArcprioError, Array, Observation
-from solvers.base.user_code import describe_exception
+from arcprio import CLICK, ArcprioError, Array, Observation
+from solvers.base.errors import reporting_faults_of
 from solvers.runs.loop import Step
 
 RECORDING_VERSION = 1
@@ -51,31 +51,20 @@ def strict_json(document: Any) -> str:
         return strict_json(json.loads(loose, parse_constant=lambda _: None))
 
 
-def telemetry_of(agent: Agent, step: Step) -> dict[str, Any]:
-    """Empty for the opening reset, and for an action that the loop sent to recover a lost reply."""
-    try:
-        return dict(agent.telemetry() or {}) if step.chosen_by_agent else {}
-    except Exception as error:
-        raise ArcprioError(f"agent {step.result.agent} failed: {describe_exception(error)}") from error
-
-
 class RunRecorder:
     """A listener. Each line reaches the file at once, so that a killed run's recording still opens."""
 
-    def __init__(self, path: Path, agent: Agent) -> None:
-        self.path, self.agent, self.guid = path, agent, str(uuid.uuid4())
-        self.encoder = FrameEncoder()
+    def __init__(self, path: Path) -> None:
+        self.path, self.guid, self.encoder = path, str(uuid.uuid4()), FrameEncoder()
         self.file: BufferedIOBase | None = None  # opened late: a run that never starts overwrites nothing
         self.last = Observation([], [])
 
     def __call__(self, step: Step) -> None:
         line = self.line_for(step)
-        try:
+        with reporting_faults_of(self.path, "write"):
             self.file = self.file or self.open()
             self.file.write(line)
             self.file.flush()
-        except OSError as error:
-            raise ArcprioError(f"{self.path}: cannot write: {error.strerror or error}") from error
 
     def open(self) -> BufferedIOBase:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -97,7 +86,7 @@ class RunRecorder:
         event = {
             "timestamp": datetime.now(timezone.utc).isoformat(),
             "arcprio": ours,
-            "telemetry": telemetry_of(self.agent, step),
+            "telemetry": step.telemetry,
             "data": {
                 "game_id": result.game_id,
                 "state": self.last.state.value,

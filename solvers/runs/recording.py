@@ -8,12 +8,13 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from arcprio import CLICK, RESET, UNDO, Action, ArcprioError, Array, GameState
-from solvers.base.decoding import BYTE_ORDER_MARKS, USER_FILE_LIMIT, parse_user_json
+from solvers.base.decoding import USER_FILE_LIMIT, parse_user_json, wide_encoding
+from solvers.games.sources import short_game_name
 from solvers.runs.recorder import RECORDING_VERSION
 
 MAX_RECORDING_LINE = 32_000_000  # the engine's longest animation, of 1,000 frames, takes 13 million
@@ -25,8 +26,7 @@ BLANK_ACTION_INPUT = {"id": 0, "data": {}, "reasoning": None}  # the engine's de
 BLANK_LINES_TO_DECIDE = 100
 
 
-@dataclass(frozen=True)
-class BareAction:
+class BareAction(NamedTuple):
     """An action whose outcome the file does not hold."""
 
     game_id: str
@@ -45,6 +45,15 @@ class RecordedStep:
     telemetry: dict[str, Any]
     ours: dict[str, Any]  # what only this tool records
     blank_input: bool = False  # a reset, or an action that the recorder did not know
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in (GameState.GAME_OVER, GameState.WIN)
+
+    def was_refused_after(self, previous: "RecordedStep") -> bool:
+        """After a game over the game answers all but a reset with no frame, and charges nothing."""
+        is_empty = self.frame is None and not self.ours
+        return previous.is_over and self.is_over and self.action.id != RESET and is_empty
 
 
 def recorded_number(value: object, name: str, highest: int) -> int:
@@ -140,7 +149,7 @@ def is_unfinished_line(line: str) -> bool:
 
 
 class Recording:
-    """Iterates over the steps. Afterwards `cut_short` says whether the file's end was missing."""
+    """Iterates over the steps that were not refused. Afterwards `cut_short` says if the end was missing."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.cut_short = path, False
@@ -152,11 +161,19 @@ class Recording:
         if not opening:
             raise ArcprioError(f"{self.path}: holds no recorded action")
         omits_actions = all(isinstance(step, RecordedStep) and step.blank_input for step in opening)
+        name_of = str if isinstance(opening[0], BareAction) else short_game_name  # actions fit one version
+        previous = None
         for step in chain(opening, steps):
             if type(step) is not type(opening[0]):
                 raise ArcprioError(f"{self.path}: only some of its lines have a state")
-            if omits_actions and isinstance(step, RecordedStep) and step.blank_input and not step.full_reset:
-                step = replace(step, action=UNRECORDED)
+            if name_of(step.game_id) != name_of(opening[0].game_id):
+                raise ArcprioError(f"{self.path}: holds two games, {opening[0].game_id} and {step.game_id}")
+            if isinstance(step, RecordedStep):
+                if omits_actions and step.blank_input and not step.full_reset:
+                    step = replace(step, action=UNRECORDED)
+                if previous and step.was_refused_after(previous):
+                    continue
+                previous = step
             yield step
 
     def steps(self) -> Iterator[RecordedStep | BareAction]:
@@ -211,49 +228,32 @@ class Recording:
         except EOFError:
             self.cut_short = True  # a gzip stream whose writer was killed
         except (OSError, zlib.error, UnicodeError) as error:
-            raise ArcprioError(
-                f"{self.path}: cannot read: {getattr(error, 'strerror', 0) or error}"
-            ) from error
+            cause = getattr(error, "strerror", None) or error
+            raise ArcprioError(f"{self.path}: cannot read: {cause}") from error
 
     def open_text(self, stack: ExitStack) -> io.TextIOWrapper:
         """By the content and not the name, as files get renamed and unpacked."""
         file: Any = stack.enter_context(self.path.open("rb"))
         if file.peek(2).startswith(b"\x1f\x8b"):
             file = stack.enter_context(gzip.GzipFile(fileobj=file))
-        start = file.peek(4)
-        marks = BYTE_ORDER_MARKS | {b"{\0": "utf-16-le", b"\0{": "utf-16-be"}
-        encoding = next((name for mark, name in marks.items() if start.startswith(mark)), "utf-8")
+        encoding = wide_encoding(file.peek(4)) or "utf-8"
         return stack.enter_context(io.TextIOWrapper(file, encoding, errors="replace"))
 
 
-def was_refused(step: RecordedStep) -> bool:
-    """After a game over the game answers all but a reset with no frame, and charges nothing."""
-    is_over = step.state in (GameState.GAME_OVER, GameState.WIN)
-    return is_over and step.action.id != RESET and step.frame is None and not step.ours
-
-
-@dataclass(frozen=True)
-class ActionList:
+class ActionList(NamedTuple):
     game_id: str
     actions: list[Action]  # from after the opening reset
 
 
 def read_actions(path: Path) -> ActionList:
-    """What a recording or an action list played, for playing it again. Refused actions are left out."""
-    game_ids, actions, is_over = set(), [], False
+    """What a recording or an action list played, for playing it again."""
+    actions = []
     for number, step in enumerate(Recording(path), 1):
-        game_ids.add(step.game_id)
-        if isinstance(step, RecordedStep):
-            if is_over and was_refused(step):
-                continue
-            is_over = step.state in (GameState.GAME_OVER, GameState.WIN)
-            if step.action == UNRECORDED or "lost_replies" in step.ours:
-                cause = "a reply was lost" if step.ours else "the agents framework writes 0 for every action"
-                raise ArcprioError(f"{path}: does not say which actions were played: {cause}")
+        if isinstance(step, RecordedStep) and (step.action == UNRECORDED or "lost_replies" in step.ours):
+            cause = "a reply was lost" if step.ours else "the agents framework writes 0 for every action"
+            raise ArcprioError(f"{path}: does not say which actions were played: {cause}")
         actions.append(playable(step.action, f"{path}, action {number}"))
-    if len(game_ids) > 1:
-        raise ArcprioError(f"{path}: holds several games: {', '.join(sorted(game_ids)[:3])}")
-    return ActionList(game_ids.pop(), actions[actions[0].id == RESET :])
+    return ActionList(step.game_id, actions[actions[0].id == RESET :])
 
 
 def playable(action: Action, source: str) -> Action:

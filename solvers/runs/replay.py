@@ -11,9 +11,9 @@ from arcprio import RESET, Action, ArcprioError, GameState, Observation
 from solvers.games.game import GameIsOver, game_score, wins_unannounced
 from solvers.games.local import GameFiles
 from solvers.games.practice import find_practice_recipe
-from solvers.games.sources import GameSource, short_game_name
+from solvers.games.sources import GameSource
 from solvers.runs.loop import RunResult
-from solvers.runs.recording import UNRECORDED, BareAction, RecordedStep, Recording, playable, was_refused
+from solvers.runs.recording import UNRECORDED, BareAction, RecordedStep, Recording, playable
 
 
 def baselines_of_game(source: GameSource, game_id: str) -> list[int] | None:
@@ -35,21 +35,19 @@ class Replay:
         self.previous: RecordedStep | None = None
         self.infers_restarts = not competition
 
-    def read(self, listener: Callable[[RecordedStep, RunResult], None] | None = None) -> None:
+    def read(self, listener: Callable[[RecordedStep, RunResult], None] = lambda step, run: None) -> None:
         recording = Recording(self.path)
-        for step in self.with_outcomes(iter(recording)):
-            if self.count(step) and listener and self.previous:
-                listener(self.previous, self.runs[-1])
+        steps = iter(recording)
+        for recorded in steps:
+            for step in self.played(recorded, steps) if isinstance(recorded, BareAction) else [recorded]:
+                counted = self.count(step)
+                listener(counted, self.runs[-1])
         if recording.cut_short:
             self.note(f"{self.path}: the last line is cut short; the lines before it were used")
 
     def note(self, text: str) -> None:
         if text not in self.notes:
             self.notes.append(text)
-
-    def with_outcomes(self, steps: Iterator[RecordedStep | BareAction]) -> Iterator[RecordedStep]:
-        for step in steps:
-            yield from self.played(step, steps) if isinstance(step, BareAction) else [step]
 
     def played(self, first: BareAction, rest: Iterable[RecordedStep | BareAction]) -> Iterator[RecordedStep]:
         found = find_practice_recipe(first.game_id) or self.source.find_local(first.game_id)
@@ -67,8 +65,6 @@ class Replay:
         with closing(found.open()) as game:
             yield outcome(Action(RESET), game.start())
             for number, step in enumerate(chain([first], rest), 1):
-                if step.game_id != first.game_id:
-                    raise ArcprioError(f"{self.path}: holds two games, {first.game_id} and {step.game_id}")
                 action = playable(step.action, f"{self.path}, action {number}")
                 try:
                     if number > 1 or action.id != RESET:
@@ -76,13 +72,9 @@ class Replay:
                 except GameIsOver:
                     self.note("the game refused actions that came after a game over; they are not counted")
 
-    def count(self, step: RecordedStep) -> bool:
-        """False for an action that the game refused, and so did not charge."""
+    def count(self, step: RecordedStep) -> RecordedStep:
+        """Returns the step, with what the file left unsaid filled in."""
         previous = self.previous
-        if previous and short_game_name(step.game_id) != short_game_name(previous.game_id):
-            raise ArcprioError(f"{self.path}: holds two games, {previous.game_id} and {step.game_id}")
-        if previous and previous.state in (GameState.GAME_OVER, GameState.WIN) and was_refused(step):
-            return False
         if step.action == UNRECORDED:
             self.note(
                 "the agents framework does not record which actions were played; each line counts as one, "
@@ -109,7 +101,7 @@ class Replay:
         for name in ("agent_seconds", "game_seconds"):
             if type(seconds := step.ours.get(name)) is float and math.isfinite(seconds):
                 setattr(run, name, seconds)
-        return True
+        return step
 
     def restarts(self, previous: RecordedStep, step: RecordedStep) -> bool:
         if step.full_reset or step.levels_completed < previous.levels_completed:

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy.random  # noqa: F401  (NumPy 2 loads it on first use; loaded now, all the forks share it)
 
-from arcprio import Agent, ArcprioError
+from arcprio import ArcprioError
 from solvers.base.child import Child, ChildFailed, ChildSilent
 from solvers.base.user_code import describe_exception
 from solvers.games.local import require_engine
 from solvers.runs.job import RunJob
 from solvers.runs.loop import RunResult, Step
-from solvers.runs.recorder import telemetry_of
 
 LOCAL_STALL_SECONDS = 30.0
 REMOTE_STALL_SECONDS = 600.0  # a server may ask for long waits
@@ -37,14 +36,13 @@ class BenchRun:
 class WeightTrace:
     """Samples a learner's weights into `rows`, ever more thinly, so that any run fits in 64."""
 
-    def __init__(self, agent: Agent, rows: list[list[float]]) -> None:
-        self.agent, self.rows, self.stride = agent, rows, 1
-        self.has_weights = True
+    def __init__(self, rows: list[list[float]]) -> None:
+        self.rows, self.stride, self.has_weights = rows, 1, True
 
     def __call__(self, step: Step) -> None:
         if not self.has_weights or not step.chosen_by_agent or (step.result.actions - 1) % self.stride:
             return
-        weights = telemetry_of(self.agent, step).get("weights")
+        weights = step.telemetry.get("weights")
         if not isinstance(weights, list) or not all(isinstance(weight, int | float) for weight in weights):
             self.has_weights = False
         elif all(abs(weight) < 1e100 for weight in weights):  # not once they have diverged
@@ -66,13 +64,10 @@ def play_and_report(pipe: Any, job: RunJob) -> None:
             raise KeyboardInterrupt from None
         levels = run.result.levels_completed
 
-    def listen(agent: Agent) -> list[Any]:
-        return [WeightTrace(agent, run.weights), report]
-
     with suppress(OSError), pipe:
         pipe.send(run)
         try:
-            run.result = job.play(listen)
+            run.result = job.play([WeightTrace(run.weights), report])
         except (Exception, SystemExit) as error:
             run.result.ended = "error"
             run.result.error = str(error) if isinstance(error, ArcprioError) else describe_exception(error)
@@ -87,9 +82,8 @@ def supervise_run(job: RunJob, stall_seconds: float | None) -> BenchRun:
     Any other runs in a process of its own, so that no run sees another's globals.
     """
     is_remote = job.game.kind == "remote"
-    stall_seconds = stall_seconds or (
-        REMOTE_STALL_SECONDS if is_remote or job.agent.name == "llm" else LOCAL_STALL_SECONDS
-    )
+    is_slow = is_remote or job.agent.name == "llm"
+    stall_seconds = stall_seconds or (REMOTE_STALL_SECONDS if is_slow else LOCAL_STALL_SECONDS)
     if job.game.kind == "local":
         require_engine()  # loaded once, for all the forks
     run, patience = BenchRun.unplayed(job), max(stall_seconds, RUN_START_SECONDS)

@@ -1,6 +1,6 @@
 """Meta-trains a learner: its starting weights move toward what episodes on many games make of them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,15 +11,9 @@ from arcprio import CLICK, Adam, Agent, ArcprioError, Array, GraphAgent, Learner
 from solvers.base.files import refuse_overwriting
 from solvers.games.sources import GameReference
 from solvers.runs.bench import Bench
-from solvers.runs.job import RunJob, StepListener
-from solvers.runs.loop import RunResult, Step
-from solvers.weights import (
-    LEARNER_WEIGHTS,
-    MAX_LEARNER_WEIGHTS_BYTES,
-    learner_weights,
-    load_learner_weights,
-    save_learner_weights,
-)
+from solvers.runs.job import RunJob
+from solvers.runs.loop import RunResult, Step, StepListener
+from solvers.weights import learner_weights, load_learner_weights, read_weights_file, save_learner_weights
 
 
 @dataclass(frozen=True)
@@ -37,19 +31,14 @@ class Episode(RunJob):
                 subtract_baseline(agent.learner)
         return agent
 
-    def play(self, listen: Callable[[Agent], Iterable[StepListener]] = lambda agent: ()) -> RunResult:
-        agents: list[tuple[Agent, int]] = []
+    def play_with(self, agent: Agent, listeners: list[StepListener]) -> RunResult:
         offered: set[int] = set()
 
         def note_offer(step: Step) -> None:
             offered.update(step.observation.available_actions if step.observation else ())
 
-        def attend(agent: Agent) -> list[StepListener]:
-            agents.append((agent, len(flat_weights(agent))))
-            return [note_offer, *listen(agent)]
-
-        result = super().play(attend)
-        agent, weight_count = agents[0]
+        weight_count = len(flat_weights(agent))
+        result = super().play_with(agent, [note_offer, *listeners])
         if CLICK in offered and not result.error and isinstance(agent, GraphAgent):
             if len(flat_weights(agent)) != weight_count:
                 raise ArcprioError("weights() changed its size in play, so episodes cannot be averaged")
@@ -105,14 +94,13 @@ class Training:
         refuse_overwriting([self.out], [])
         if self.out.is_file() and self.out.stat().st_size:
             try:
-                LEARNER_WEIGHTS.read(self.out, MAX_LEARNER_WEIGHTS_BYTES)
-            except ArcprioError as error:
+                read_weights_file(self.out)
+            except ArcprioError:
                 raise ArcprioError(
                     f"{self.out}: exists, and holds no weights; choose another --out"
-                ) from error
-        if (spec := self.template.agent).weights_file:  # episodes start from the round's weights instead
-            settings = {key: value for key, value in spec.settings.items() if key != "weights"}
-            self.template = replace(self.template, agent=replace(spec, settings=settings))
+                ) from None
+        # Episodes start from the round's weights instead.
+        self.template = replace(self.template, agent=self.template.agent.without_weights())
         self.first = flat_weights(self.agent)
         self.adam = Adam(self.first.copy(), self.step)
         self.rng = np.random.default_rng(self.template.seed)
@@ -124,28 +112,23 @@ class Training:
             self.history.append(Pass(moved=self.history[-1].moved if self.history else 0.0))
             for start in range(0, len(games), self.batch):
                 self.adam.rate = self.step * (1 - (number + start / len(games)) / self.passes)
-                lessons = self.play_round(games[start : start + self.batch], workers, announce)
-                if lessons:
+                if lessons := self.play_round(games[start : start + self.batch], workers, announce):
                     self.learn(lessons)
             if not self.rounds:
                 raise ArcprioError(f"nothing was learned: {self.explain_no_lesson()}")
 
     def play_round(
-        self,
-        games: Sequence[GameReference],
-        workers: int | None,
-        announce: Callable[[str], None],
+        self, games: Sequence[GameReference], workers: int | None, announce: Callable[[str], None]
     ) -> list[Array]:
         """Each episode's change to the weights, if it made one."""
         lessons, this_pass, before = [], self.history[-1], flat_weights(self.agent)
         with TemporaryDirectory() as folder:
             start = Path(folder, "start.json")
             save_learner_weights(self.agent, start)
+            seeds = self.rng.integers(2**31, size=len(games)).tolist()
             episodes = [
                 replace(self.template, game=game, seed=seed, load_weights=start, lesson=Path(folder, str(n)))
-                for n, (game, seed) in enumerate(
-                    zip(games, self.rng.integers(2**31, size=len(games)).tolist())
-                )
+                for n, (game, seed) in enumerate(zip(games, seeds))
             ]
             bench = Bench(episodes)
             bench.play(workers, announce=lambda _: announce(f"pass {len(self.history)}"))

@@ -1,0 +1,52 @@
+"""One way to declare an option, and the options that commands of every kind share."""
+
+import math
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import click
+
+Decorator = Callable[[Any], Any]
+
+
+class PositiveNumber(click.FloatRange):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        number = super().convert(value, param, ctx)
+        return number if math.isfinite(number) else self.fail(f"{value} is not a finite number.", param, ctx)
+
+
+ANY_PATH = click.Path(readable=False, path_type=Path)
+OUTPUT_FOLDER = click.Path(file_okay=False, path_type=Path)
+FROM_ZERO = click.IntRange(0)
+POSITIVE = PositiveNumber(0, min_open=True)
+PLACEHOLDER_TYPES = {
+    "FILE": click.Path(dir_okay=False, readable=False, path_type=Path),
+    "DIR": click.Path(path_type=Path),
+    "PATH": ANY_PATH,
+    "N": click.IntRange(1),
+    "M": POSITIVE,
+    "S": POSITIVE,
+}
+
+
+def option(usage: str, help: str, *parameter: str, unset: str = "", **details: Any) -> Decorator:
+    """`usage` is as the help shows it: `--seeds N`, whose placeholder implies a type, or a bare switch.
+
+    `unset` tells in words what holds when the option is not given.
+    """
+    flag, _, placeholder = usage.partition(" ")
+    kind = {"metavar": placeholder, "type": PLACEHOLDER_TYPES.get(placeholder), "show_default": True}
+    help += f"  [default: {unset}]" if unset else ""
+    return click.option(flag, *parameter, help=help, **(kind if placeholder else {"is_flag": True}) | details)
+
+
+def together(*options: Decorator) -> Decorator:
+    return lambda command: reduce(lambda done, add: add(done), reversed(options), command)
+
+
+json_option = option("--json", "Print one JSON document.", "as_json")
+seed_option = option("--seed N", "Of every random choice.", type=FROM_ZERO, default=0)
+jobs_option = option("--jobs N", "How many to do at once.", type=click.IntRange(1, 1024), unset="one a core")
+scheduler_option = option("--scheduler ADDRESS", "Run on this Dask cluster.")
