@@ -17,13 +17,12 @@ from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import agent_option, language_model_options, refuse_console, setting_options
 from solvers.games.api_client import ApiClient
 from solvers.games.sources import GameSource
-from solvers.reports.run_text import format_score
+from solvers.reports.run_text import RUN_ENDINGS, format_score
 from solvers.reports.text_table import format_table, printable
 from solvers.runs.contest import Contest, ContestOutcome, ContestRules, Rehearsal
 from solvers.runs.summary import summarise_runs
 
 CONTEST_RESULTS = FileFormat("arcprio-compete", 1, "`compete`")
-ENDINGS = {"budget": "out of budget", "win": "won"}
 
 
 def contest_options(minutes: int, wait_seconds: float, decision_seconds: float | None = None) -> Decorator:
@@ -80,7 +79,7 @@ def format_contest(outcome: ContestOutcome) -> str:
             f"{result.levels_completed} of {result.level_count or '?'}",
             f"{result.actions:,}",
             format_score(result.score),
-            ENDINGS.get(result.ended, result.ended),
+            RUN_ENDINGS.get(result.ended, result.ended),
         ]
         for result in results
     ]

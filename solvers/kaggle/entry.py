@@ -67,9 +67,9 @@ class Entry:
         here = Path.cwd() if Path.cwd().is_relative_to(root) else root
 
         def there(path: object) -> str:
-            return (
-                str(path) if is_on_kaggle(path) else Path(os.path.relpath(whole_path(path), here)).as_posix()
-            )
+            if is_on_kaggle(path):
+                return str(path)
+            return Path(os.path.relpath(whole_path(path), here)).as_posix()
 
         contents = read_all(files)
         if (script := whole_path(setup)) in contents:  # bash reads neither a BOM nor CRLF

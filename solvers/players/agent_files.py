@@ -19,7 +19,7 @@ import arcprio
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_bounded_bytes
 from solvers.base.files import write_atomically
-from solvers.base.user_code import describe_exception, run_python_file
+from solvers.base.user_code import failing_as, run_python_file
 from solvers.players.framework import new_module, provide_framework
 
 MAX_MODULE_BYTES = 50 * MEGABYTE
@@ -34,9 +34,8 @@ def unpacked_folder() -> "tempfile.TemporaryDirectory[str]":
     """Holds the user's files that the one file carries, for as long as this process lives."""
     folder = tempfile.TemporaryDirectory(prefix="arcprio-", ignore_cleanup_errors=True)
     for name, content in INCLUDED_FILES.items():
-        write_atomically(
-            Path(folder.name, name), content if isinstance(content, str) else base64.b64decode(content)
-        )
+        data = content if isinstance(content, str) else base64.b64decode(content)
+        write_atomically(Path(folder.name, name), data)
     return folder
 
 
@@ -121,18 +120,13 @@ class AgentFiles:
         importlib.invalidate_caches()
         writes_none, sys.dont_write_bytecode = sys.dont_write_bytecode, True
         try:
-            return self.run()
-        except ArcprioError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise ArcprioError(f"{self.given}: cannot load: {describe_exception(error)}") from error
+            with failing_as(f"{self.given}: cannot load", unless=ArcprioError):
+                return self.run()
         finally:
             sys.dont_write_bytecode = writes_none
             self.on_path = list((Counter(sys.path) - Counter(before)).elements())
             installed, added = Path(sys.prefix).resolve(), (Path(entry).resolve() for entry in self.on_path)
-            self.folders_added[self.file] = [
-                folder for folder in added if not folder.is_relative_to(installed)
-            ]
+            self.folders_added[self.file] = [each for each in added if not each.is_relative_to(installed)]
 
     def run(self) -> ModuleType:
         sources = b"".join(file.read_bytes() for file in self.modules() if file.is_file())
@@ -155,10 +149,8 @@ class AgentFiles:
         for name in (name for name in new if "." not in name):
             spec = getattr(sys.modules[name], "__spec__", None)
             places = (spec.submodule_search_locations or [spec.origin]) if spec else []
-            is_made_up = not spec and name in ("agents", LOOSE)
-            if is_made_up or any(
-                Path(place).resolve().parent in folders for place in places if os.path.isabs(place or "")
-            ):
+            parents = {Path(place).resolve().parent for place in places if os.path.isabs(place or "")}
+            if parents & folders or (not spec and name in ("agents", LOOSE)):  # the second we made up
                 tops.add(name)
         for name in new:
             if name.partition(".")[0] in tops:

@@ -158,10 +158,8 @@ class Dialogue(Guest):
             change, ran_out = self.describe(before.frame, action, frames)
             ending = "THE BAR RAN OUT and was refilled: you may have lost a life." * ran_out
         if has_cleared:
-            ending, self.level_began = (
-                f"LEVEL {after.levels_completed} CLEARED. Note what won it.",
-                self.actions,
-            )
+            ending = f"LEVEL {after.levels_completed} CLEARED. Note what won it."
+            self.level_began = self.actions
             self.bar.begin_level(after.frame)
         if after.state == GameState.GAME_OVER:
             ending = "YOU DIED."

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from arcprio import CLICK, RESET, Action, ArcprioError, GameState, Observation
-from solvers.base.user_code import describe_exception
+from solvers.base.user_code import failing_as
 from solvers.players.protocol import AgentStopped, Guest, ToolkitAction
 
 MAX_UNCOUNTED_IN_A_ROW = 1000
@@ -126,7 +126,7 @@ class FrameworkGuest(Guest):
 
     def meet(self, game_id: str, level_count: int, observation: Observation) -> None:
         self.environment = Environment(game_id, level_count, observation)
-        try:
+        with failing_as(f"{self.name}: cannot be created"):
             self.agent = self.agent_class(
                 card_id="arcprio",
                 game_id=game_id,
@@ -136,8 +136,6 @@ class FrameworkGuest(Guest):
                 arc_env=self.environment,
                 tags=[],
             )
-        except Exception as error:
-            raise ArcprioError(f"{self.name}: cannot be created: {describe_exception(error)}") from error
 
     def run_own_loop(self) -> None:
         try:

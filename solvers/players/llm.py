@@ -17,6 +17,7 @@ from solvers.base.chat import (
     RequestRejectedError,
     TokenLedger,
     chat_completions_url,
+    chat_messages,
 )
 from solvers.base.child import Child, ChildFailed
 from solvers.players.dialogue import Dialogue, Playing
@@ -106,9 +107,8 @@ class LanguageModel(Dialogue):
 
     def ask(self, news: str, is_board_new: bool) -> str:
         if self.bad_replies > MAX_BAD_REPLIES:
-            raise ModelLost(
-                f"{self.bad_replies} replies in a row were unusable ({self.complaint.rstrip('.')})"
-            )
+            complaint = self.complaint.rstrip(".")
+            raise ModelLost(f"{self.bad_replies} replies in a row were unusable ({complaint})")
         if self.idle_replies > MAX_IDLE_REPLIES:
             raise ModelLost(f"{self.idle_replies} replies in a row played no action")
         if self.token_budget is not None and self.client.tokens_paid.value >= int(self.token_budget):
@@ -141,23 +141,18 @@ class LanguageModel(Dialogue):
         has_picture, self.wants_picture = self.wants_picture, False
         if has_picture:
             url = "data:image/png;base64," + base64.b64encode(picture(self.seen.frame)).decode()
-            contents[-1] = [
-                {"type": "text", "text": texts[-1]},
-                {"type": "image_url", "image_url": {"url": url}},
-            ]
-        messages = [{"role": ("user", "assistant")[n % 2], "content": c} for n, c in enumerate(contents)]
+            image = {"type": "image_url", "image_url": {"url": url}}
+            contents[-1] = [{"type": "text", "text": texts[-1]}, image]
         options = {"model": self.model, "temperature": self.temperature, "max_tokens": self.max_tokens}
-        request = options | {"messages": messages}
+        deadline = min(time.monotonic() + self.reply_seconds, self.deadline)
+        request = options | {"messages": chat_messages(contents)}
         try:
-            return self.client.purchase(
-                request, "".join(texts), min(time.monotonic() + self.reply_seconds, self.deadline)
-            )
+            return self.client.purchase(request, "".join(texts), deadline)
         except OutOfTimeError:
             if time.monotonic() >= self.deadline:
                 raise AgentStopped from None
-            raise ModelLost(
-                f"{self.client.where}: no answer in reply_seconds, {self.reply_seconds:g}"
-            ) from None
+            cause = f"no answer in reply_seconds, {self.reply_seconds:g}"
+            raise ModelLost(f"{self.client.where}: {cause}") from None
         except ArcprioError as error:
             if has_picture:
                 return self.consult(latest.replace("The picture is attached.", "Pictures are refused."))

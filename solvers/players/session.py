@@ -45,8 +45,7 @@ def serve_session(pipe: Any) -> None:
         except LevelEnded:
             output.write("The program was stopped there.")
         except BaseException as error:
-            lines = [
-                at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == "program"
-            ]
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [at.lineno for at in frames if at.filename == "program"]
             output.write(f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else ""))
         pipe.send(("done", clipped(output.getvalue(), MAX_OUTPUT_CHARACTERS)))

@@ -7,7 +7,7 @@ from typing import Any
 from arcprio import Array
 from solvers.puzzles.grids import GridKey, grid_from_key
 from solvers.reports.page import packed
-from solvers.results.scoring.summary import Aggregation
+from solvers.results.scoring.judging import Aggregation
 
 MAX_GALLERY_CHARACTERS = 100_000_000
 GALLERY_STYLE = """
@@ -177,13 +177,12 @@ def gallery_script(result: Aggregation, hard: Sequence[str]) -> str:
     """Hard puzzles come first, and so keep their grids if the page fills up."""
     entries, size, is_hard = [], 0, set(hard)
     for puzzle_id in dict.fromkeys([*hard, *result.table.input_counts]):
-        solvers = [name for name, each in result.standings.items() if each.shares.get(puzzle_id) == 1]
+        solvers = [name for name, solved in result.solved.items() if puzzle_id in solved]
         answering = (name for name in result.standings if puzzle_id in result.table.methods[name].attempts)
         unjudged = [name for name in answering if puzzle_id not in result.standings[name].shares]
         entry = {"id": puzzle_id, "solvers": solvers, "unjudged": unjudged, "hard": puzzle_id in is_hard}
-        entries.append(
-            json.dumps(entry | (grids_of(result, puzzle_id) if size < MAX_GALLERY_CHARACTERS else {}))
-        )
+        grids = grids_of(result, puzzle_id) if size < MAX_GALLERY_CHARACTERS else {}
+        entries.append(json.dumps(entry | grids))
         size += len(entries[-1])
     text = f'{{"judged": {json.dumps(list(result.standings))}, "puzzles": [{",".join(entries)}]}}'
     return f'const packedGallery = "{packed(text.encode())}";{DRAWING}{FINDING}'
@@ -196,7 +195,7 @@ def digit_rows(grid: Array | GridKey) -> list[str]:
 
 
 def grids_of(result: Aggregation, puzzle_id: str) -> dict[str, Any]:
-    puzzle, truths = result.table.puzzle_set.puzzles.get(puzzle_id), result.table.truth_keys(puzzle_id)
+    puzzle, truths = result.table.puzzle_set.puzzles.get(puzzle_id), result.table.truths.get(puzzle_id)
     tests = [
         {
             "input": digit_rows(puzzle.test_inputs[index]) if puzzle else None,

@@ -1,6 +1,5 @@
 """An aggregation as one self-contained HTML page."""
 
-from collections import Counter
 from html import escape
 from typing import Any
 from urllib.parse import urlencode
@@ -17,7 +16,9 @@ from solvers.reports.aggregate_text import (
 from solvers.reports.charts import ChartLine, line_chart
 from solvers.reports.page import html_page, html_table, legend, link
 from solvers.results.attempts import Remarks
-from solvers.results.scoring.summary import Aggregation, hard_figures
+from solvers.results.scoring.coverage import solver_counts
+from solvers.results.scoring.judging import Aggregation
+from solvers.results.scoring.summary import hard_figures
 
 MATRIX_STYLE = """
 .matrix { display: flex; gap: 8px; font-size: 12px; line-height: 18px; }
@@ -85,9 +86,8 @@ def scaling_chart(document: dict[str, Any]) -> str:
         for name, key in (("union, best first", "best_first"), ("union, mean of all sets", "mean"))
     ]
     if (solved := document["selected"]["solved"]) is not None and len(curve) > 1:
-        lines.append(
-            ChartLine("selected from all", [(1, solved * percent), (len(curve), solved * percent)], True)
-        )
+        level = [(methods, solved * percent) for methods in (1, len(curve))]
+        lines.append(ChartLine("selected from all", level, dashed=True))
     return line_chart(lines, "methods combined", "puzzles solved (%)")
 
 
@@ -98,7 +98,7 @@ def outcome_name(share: float | None) -> str:
 def method_matrix(result: Aggregation) -> str:
     """A row for each method and a column for each puzzle, the most often solved on the left."""
     rows = [(name, standing.shares) for name, standing in result.standings.items()]
-    solvers = Counter(puzzle_id for standing in result.standings.values() for puzzle_id in standing.solved)
+    solvers = solver_counts(result.solved)
     ids = sorted(
         result.table.input_counts,
         key=lambda each: (-solvers[each], [-shares.get(each, -1) for _, shares in rows]),

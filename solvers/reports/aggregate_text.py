@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from solvers.reports.spreadsheets import csv_text
-from solvers.reports.text_table import format_table, printable
+from solvers.reports.text_table import Table, csv_text, format_table, printable
 from solvers.results.attempts import count_of, some_names
-from solvers.results.scoring.summary import Aggregation
-
-TextTable = tuple[list[str], list[list[str]]]  # header, rows
+from solvers.results.scoring.judging import Aggregation
 
 SELECTION_BASES = {
     "cross-validated": "weights cross-validated by puzzle",
@@ -30,7 +27,7 @@ def aggregation_heading(document: dict[str, Any]) -> str:
     return ", ".join(parts) + (f"; puzzles from {some_names(sources)}" if sources else "")
 
 
-def method_table(document: dict[str, Any]) -> TextTable:
+def method_table(document: dict[str, Any]) -> Table:
     columns = [
         ("solved", "solved", ""),
         ("first try", "solved_first_attempt", ""),
@@ -46,13 +43,11 @@ def method_table(document: dict[str, Any]) -> TextTable:
     for column in (("seconds", "mean_seconds", ".1f"), ("cost", "mean_cost", ".3f")):
         if any(figures[column[1]] is not None for figures in methods.values()):
             columns.append(column)
-    rows = [
-        [name, *(figure_text(each[key], form) for _, key, form in columns)] for name, each in methods.items()
-    ]
+    rows = [[name, *(figure_text(m[key], form) for _, key, form in columns)] for name, m in methods.items()]
     return ["method", *(heading for heading, _, _ in columns)], rows
 
 
-def scaling_table(document: dict[str, Any]) -> TextTable:
+def scaling_table(document: dict[str, Any]) -> Table:
     rows = [
         [point["added"], str(point["methods"]), str(point["best_first"]), f"{point['mean']:.1f}"]
         for point in document["scaling"]
@@ -66,20 +61,18 @@ def hard_heading(hard: dict[str, Any]) -> str:
     return f"{puzzles} {which}; some method solves {hard['solved']}"
 
 
-def hard_table(hard: dict[str, Any]) -> TextTable:
+def hard_table(hard: dict[str, Any]) -> Table:
     def cell(name: str, puzzle: dict[str, Any]) -> str:
         seconds = puzzle["seconds"].get(name)
-        return ("yes" if name in puzzle["solved_by"] else ".") + (
-            "" if seconds is None else f" ({seconds:.1f})"
-        )
+        verdict = "yes" if name in puzzle["solved_by"] else "."
+        return verdict if seconds is None else f"{verdict} ({seconds:.1f})"
 
     methods = hard["methods"]
     rows = [[each, *(cell(name, puzzle) for name in methods)] for each, puzzle in hard["puzzles"].items()]
     rows.append(["solved", *(str(figures["solved"]) for figures in methods.values())])
-    if any(figures["mean_seconds"] is not None for figures in methods.values()):
-        rows.append(
-            ["mean seconds", *(figure_text(figures["mean_seconds"], ".1f") for figures in methods.values())]
-        )
+    means = [figures["mean_seconds"] for figures in methods.values()]
+    if any(mean is not None for mean in means):
+        rows.append(["mean seconds", *(figure_text(mean, ".1f") for mean in means)])
     return ["puzzle", *methods], rows
 
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from solvers.reports.bench_text import (
     AgentSummaries,
+    agent_tables,
     bench_sections,
-    comparisons_table,
     describe_winner,
     games_table,
-    means_table,
 )
 from solvers.reports.charts import ChartLine, DotRow, dot_chart, line_chart
 from solvers.reports.page import html_page, html_table, link
@@ -94,11 +93,9 @@ def levels_chart(results: Sequence[RunResult]) -> str:
     for agent, own in grouped_results(results, "agent").items():
         levels = np.zeros(CURVE_POINTS)
         for runs in grouped_results(own, "game_id").values():
-            levels += np.mean(
-                [np.cumsum(run.level_actions).searchsorted(actions, "right") for run in runs], 0
-            )
-        points = list(zip(actions.tolist(), levels.tolist()))
-        lines.append(ChartLine(agent, points))
+            curves = [np.cumsum(run.level_actions).searchsorted(actions, "right") for run in runs]
+            levels += np.mean(curves, 0)
+        lines.append(ChartLine(agent, list(zip(actions.tolist(), levels.tolist()))))
     return line_chart(lines, "actions", "levels cleared, summed over games")
 
 
@@ -151,11 +148,7 @@ def bench_page(
         f'<p class="problem">Failed runs: {failed}. Each counts as what it had scored.</p>' if failed else "",
     ]
     for title, agents in bench_sections(summary).items():
-        body += [
-            f"<h2>{title}</h2>",
-            html_table(*means_table(agents)),
-            html_table(*comparisons_table(agents)),
-        ]
+        body += [f"<h2>{title}</h2>", *(html_table(*table) for table in agent_tables(agents))]
     opening = "A linked run opens its replay." if replays else "With --record, each opens its replay."
     body += [
         f'<p class="note">{METHOD_NOTE}</p>',

@@ -1,10 +1,10 @@
 """A benchmark's summary as tables, for the terminal and for the HTML report."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from solvers.reports.run_text import format_score
-from solvers.reports.text_table import format_table, printable
+from solvers.reports.text_table import Table, format_table, printable
 from solvers.runs.loop import RunResult
 from solvers.runs.summary import BENCH_MEASURES, REPORTED_GAME_SETS, unbeaten_agents
 
@@ -12,7 +12,6 @@ MAX_LISTED_FAILURES = 20
 FEWEST_DECISIVE_PAIRS = 6  # with fewer, even a clean sweep has p > 0.05
 
 AgentSummaries = Mapping[str, Mapping[str, Any]]
-BenchTable = tuple[list[str], list[list[str]]]
 
 
 def format_levels(levels: float) -> str:
@@ -35,56 +34,50 @@ def bench_sections(summary: AgentSummaries) -> dict[str, AgentSummaries]:
     return {"All games": summary, **(sets if all(sets.values()) else {})}
 
 
-def without_empty_columns(header: list[str], rows: list[list[str]]) -> BenchTable:
-    kept = [index for index in range(len(header)) if any(row[index] != "-" for row in rows)]
-    return [header[index] for index in kept], [[row[index] for index in kept] for row in rows]
+def filled_columns(rows: Iterable[list[tuple[str, str]]]) -> Table:
+    """Each cell comes with its heading. A column of nothing but dashes is left out."""
+    columns = [column for column in zip(*rows) if any(cell != "-" for _, cell in column)]
+    return [column[0][0] for column in columns], [[cell for _, cell in row] for row in zip(*columns)]
 
 
-def means_table(agents: AgentSummaries) -> BenchTable:
-    rows = []
-    for agent, entry in agents.items():
-        score, levels = entry["score"] or {}, entry["levels"]
-        rows.append(
-            [
-                agent,
-                format_score(score.get("mean")),
-                format_interval(score.get("interval"), "score"),
-                format_interval(score.get("interval_over_games"), "score"),
-                format_score(score.get("median")),
-                f"{levels['mean']:.1f} of {entry['level_count']}",
-                format_interval(levels["interval"], "levels"),
-                str(entry["runs"]),
-                str(entry["runs"] - score.get("runs", 0) or "-"),
-                str(entry["failed"] or "-"),
-            ]
-        )
-    header = ["agent", "score", "95% (seeds)", "95% (games)", "median", "levels", "95% (seeds)", "runs"]
-    return without_empty_columns([*header, "no score", "failed"], rows)
+def means_row(agent: str, entry: Mapping[str, Any]) -> list[tuple[str, str]]:
+    score, levels = entry["score"] or {}, entry["levels"]
+    return [
+        ("agent", agent),
+        ("score", format_score(score.get("mean"))),
+        ("95% (seeds)", format_interval(score.get("interval"), "score")),
+        ("95% (games)", format_interval(score.get("interval_over_games"), "score")),
+        ("median", format_score(score.get("median"))),
+        ("levels", f"{levels['mean']:.1f} of {entry['level_count']}"),
+        ("95% (seeds)", format_interval(levels["interval"], "levels")),
+        ("runs", str(entry["runs"])),
+        ("no score", str(entry["runs"] - score.get("runs", 0) or "-")),
+        ("failed", str(entry["failed"] or "-")),
+    ]
 
 
-def comparisons_table(agents: AgentSummaries) -> BenchTable:
-    rows, baseline = [], ""
-    for measure in BENCH_MEASURES:
-        for agent, entry in agents.items():
-            if gap := (entry["versus"] or {}).get(measure):
-                baseline = entry["versus"]["baseline"]
-                rows.append(
-                    [
-                        agent,
-                        measure,
-                        "+" * (gap["mean"] > 0) + MEASURE_FORMATS[measure](gap["mean"]),
-                        format_interval(gap["interval"], measure),
-                        "-" if gap["ratio"] is None else f"{gap['ratio']:.2f}x",
-                        f"{gap['games_better']}, {gap['games_worse']}" if entry["games"] > 1 else "-",
-                        f"{gap['p_adjusted']:.3f}" if gap["p_adjusted"] >= 0.001 else "<0.001",
-                        gap["verdict"] + " (too few runs)" * (gap["runs"] < FEWEST_DECISIVE_PAIRS),
-                    ]
-                )
-    header = [f"against {baseline}", "in", "gap", "95% (seeds)", "ratio", "games up, down", "p", "verdict"]
-    return without_empty_columns(header, rows)
+def comparison_row(agent: str, entry: Mapping[str, Any], measure: str) -> list[tuple[str, str]]:
+    gap = entry["versus"][measure]
+    return [
+        (f"against {entry['versus']['baseline']}", agent),
+        ("in", measure),
+        ("gap", "+" * (gap["mean"] > 0) + MEASURE_FORMATS[measure](gap["mean"])),
+        ("95% (seeds)", format_interval(gap["interval"], measure)),
+        ("ratio", "-" if gap["ratio"] is None else f"{gap['ratio']:.2f}x"),
+        ("games up, down", f"{gap['games_better']}, {gap['games_worse']}" if entry["games"] > 1 else "-"),
+        ("p", f"{gap['p_adjusted']:.3f}" if gap["p_adjusted"] >= 0.001 else "<0.001"),
+        ("verdict", gap["verdict"] + " (too few runs)" * (gap["runs"] < FEWEST_DECISIVE_PAIRS)),
+    ]
 
 
-def games_table(summary: AgentSummaries) -> BenchTable:
+def agent_tables(agents: AgentSummaries) -> list[Table]:
+    """Their means, then their gaps to the baseline if there are any."""
+    compared = {agent: entry for agent, entry in agents.items() if entry["versus"]}
+    gaps = [comparison_row(a, e, m) for m in BENCH_MEASURES for a, e in compared.items() if e["versus"][m]]
+    return [filled_columns(rows) for rows in (list(map(means_row, agents, agents.values())), gaps) if rows]
+
+
+def games_table(summary: AgentSummaries) -> Table:
     def cell(means: Mapping[str, Any] | None) -> str:
         return f"{format_score(means['score'])} ({means['levels']:.1f})" if means else "-"
 
@@ -121,9 +114,7 @@ def format_bench(results: Sequence[RunResult], summary: AgentSummaries) -> str:
     for title, agents in sections.items():
         if len(sections) > 1:
             blocks.append(f"{title} ({max(entry['games'] for entry in agents.values())})")
-        blocks += [
-            format_table(*table) for table in (means_table(agents), comparisons_table(agents)) if table[1]
-        ]
+        blocks += [format_table(*table) for table in agent_tables(agents)]
     if sentences := describe_winner(results, summary):
         blocks.append("\n".join(sentences))
     if failures := describe_failures(results):

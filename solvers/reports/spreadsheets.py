@@ -1,11 +1,10 @@
-"""CSV that a spreadsheet opens safely: of a benchmark's runs, and of a recording's steps."""
+"""CSV of a benchmark's runs, and of a recording's steps."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 
 from arcprio import CLICK
-from solvers.reports.text_table import printable
+from solvers.reports.text_table import csv_text
 from solvers.reports.timeline import Move
 from solvers.runs.loop import RunResult
 
@@ -17,22 +16,6 @@ STEP_COLUMNS = (
     "agent game_id seed step level action x y changed reward prediction state levels_completed "
     "group graph_size mode goal"
 )
-
-
-def csv_cell(value: object) -> str:
-    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    if value is None or isinstance(value, int | float):
-        return "" if value is None else f"{value:.9g}" if isinstance(value, float) else str(int(value))
-    text = printable(value)
-    text = "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
-    # The csv module would leave a semicolon unquoted, and many spreadsheets start a new cell there.
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[,;"]', text) else text
-
-
-def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Short rows are filled with empty cells."""
-    lines = ([*map(csv_cell, row), *[""] * (len(header) - len(row))] for row in (header, *rows))
-    return "".join(",".join(line) + "\n" for line in lines)
 
 
 def runs_csv(results: Sequence[RunResult]) -> str:

@@ -1,6 +1,9 @@
-"""Aligned tables for the terminal."""
+"""Tables as text: aligned for the terminal, or as CSV that a spreadsheet opens safely."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
+
+Table = tuple[list[str], list[list[str]]]  # header, rows
 
 
 def printable(text: object) -> str:
@@ -16,3 +19,19 @@ def format_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> str
         "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
         for line in lines
     )
+
+
+def csv_cell(value: object) -> str:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    if value is None or isinstance(value, int | float):
+        return "" if value is None else f"{value:.9g}" if isinstance(value, float) else str(int(value))
+    text = printable(value)
+    text = "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    # The csv module would leave a semicolon unquoted, and many spreadsheets start a new cell there.
+    return '"' + text.replace('"', '""') + '"' if re.search(r'[,;"]', text) else text
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Short rows are filled with empty cells."""
+    lines = ([*map(csv_cell, row), *[""] * (len(header) - len(row))] for row in (header, *rows))
+    return "".join(",".join(line) + "\n" for line in lines)

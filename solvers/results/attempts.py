@@ -1,11 +1,12 @@
 """The one table of attempts that every reader feeds: method -> puzzle -> test input -> attempt."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+from arcprio import ArcprioError
 from solvers.puzzles.grids import GridKey
 
 COUNTED_ATTEMPTS = 2
@@ -86,6 +87,14 @@ class Remarks:
 
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @contextmanager
+    def noting_problems(self, where: str = "") -> Iterator[None]:
+        """A fault leaves out only what the block reads."""
+        try:
+            yield
+        except ArcprioError as error:
+            self.problems.append(f"{where}{error}")
 
 
 def some_names(names: list[str], most: int = 4) -> str:

@@ -93,9 +93,8 @@ def summarise_agents(results: Sequence[RunResult], baseline: str | None) -> dict
             ours = measured_values(results, agent, measure)
             entry[measure] = estimate_measure(ours, measure)
             for game, seeds in zip(sorted({game for game, _ in ours}), sample_by_game(ours)):
-                entry["by_game"].setdefault(game, dict.fromkeys(BENCH_MEASURES))[measure] = float(
-                    seeds.mean()
-                )
+                means = entry["by_game"].setdefault(game, dict.fromkeys(BENCH_MEASURES))
+                means[measure] = float(seeds.mean())
             if entry["versus"]:
                 entry["versus"][measure] = compare_measure(ours, theirs, measure)
         compared = [entry["versus"][measure] for entry in summary.values() if entry["versus"]]

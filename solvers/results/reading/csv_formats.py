@@ -1,6 +1,7 @@
 """Grids stored as CSV: Kaggle's 2020 submission, and the long form with a row for each attempt."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from solvers.puzzles.tasks import PUZZLE_PAIR_LIMIT
 from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, MethodResults, Remarks, StoredAttempt
 from solvers.results.reading.sheets import (
     SheetRow,
-    ambiguous_id_problem,
+    ambiguous_id,
     id_from_cell,
     plain_heading,
     sheet_heads,
@@ -43,9 +44,8 @@ def rows_under_header(text: str, delimiter: str, file: Path, wanted: tuple[str, 
         headings = [plain_heading(cell[:40]) for cell in row.cells]
         if set(wanted) <= set(headings):
             if repeated := [name for name in wanted if headings.count(name) > 1]:
-                raise ArcprioError(
-                    f"{file}: the column {row.cells[headings.index(repeated[0])]} appears twice"
-                )
+                heading = row.cells[headings.index(repeated[0])]
+                raise ArcprioError(f"{file}: the column {heading} appears twice")
             columns, width = [headings.index(name) for name in wanted], len(headings)
         elif columns and any(row.cells[width:]):
             raise ArcprioError(f"{file}, line {row.line}: more cells than the header has columns")
@@ -59,56 +59,47 @@ def read_grid_rows(rows: list[SheetRow], file: Path, remarks: Remarks) -> Method
         raise ArcprioError(f"{file}: has a header but no rows")
     method = MethodResults()
     is_long = len(rows[0].cells) == len(LONG_CSV_COLUMNS)
+    add_row: Callable[..., None] = add_long_row if is_long else add_kaggle_2020_row
     # A single 0 would put every other row on the wrong test input or attempt.
     if is_long and (zero := next((row for row in rows if "0" in row.cells[1:3]), None)):
         raise ArcprioError(f"{file}, line {zero.line}: test_number and attempt_number start at 1, not 0")
     for row in rows:
-        try:
-            (add_long_row if is_long else add_kaggle_2020_row)(method, row, file)
-        except ArcprioError as error:
-            remarks.problems.append(str(error))
+        with remarks.noting_problems(f"{file}, line {row.line}: "):
+            add_row(method, *row.cells)
     if re.search(r"\|[0-9]+$", rows[-1].cells[-1]):
         remarks.problems.append(f"{file}, line {rows[-1].line}: the file is cut short")
     return method
 
 
-def add_kaggle_2020_row(method: MethodResults, row: SheetRow, file: Path) -> None:
-    match = re.fullmatch(r"(.+)_([0-9]{1,2})", row.cells[0])
+def add_kaggle_2020_row(method: MethodResults, name: str, grids: str) -> None:
+    match = re.fullmatch(r"(.+)_([0-9]{1,2})", name)
     if not match:
-        raise ArcprioError(f"{file}, line {row.line}: {row.cells[0]!r:.40} is not <id>_<test index>")
-    texts = row.cells[1].split(maxsplit=ATTEMPT_NUMBER_LIMIT) or [""]
+        raise ArcprioError(f"{name!r:.40} is not <id>_<test index>")
+    texts = grids.split(maxsplit=ATTEMPT_NUMBER_LIMIT) or [""]
     if len(texts) > ATTEMPT_NUMBER_LIMIT:
-        raise ArcprioError(f"{file}, line {row.line}: past the limit of {ATTEMPT_NUMBER_LIMIT} attempts")
+        raise ArcprioError(f"past the limit of {ATTEMPT_NUMBER_LIMIT} attempts")
     for number, text in enumerate(texts):
-        add_bar_attempt(method, match[1], (int(match[2]), number), text, file, row)
+        add_bar_attempt(method, match[1], (int(match[2]), number), text)
 
 
-def add_long_row(method: MethodResults, row: SheetRow, file: Path) -> None:
-    name, test, attempt, text = row.cells
-    where = f"{file}, line {row.line}"
-    slot = (
-        index_from_ordinal(test, PUZZLE_PAIR_LIMIT, f"{where}: test_number"),
-        index_from_ordinal(attempt, ATTEMPT_NUMBER_LIMIT, f"{where}: attempt_number"),
-    )
-    add_bar_attempt(method, name, slot, text, file, row)
+def add_long_row(method: MethodResults, name: str, test: str, attempt: str, text: str) -> None:
+    index = index_from_ordinal(test, PUZZLE_PAIR_LIMIT, "test_number")
+    number = index_from_ordinal(attempt, ATTEMPT_NUMBER_LIMIT, "attempt_number")
+    add_bar_attempt(method, name, (index, number), text)
 
 
-def index_from_ordinal(cell: str, limit: int, where: str) -> int:
+def index_from_ordinal(cell: str, limit: int, column: str) -> int:
     with suppress(ValueError):
         number = float(cell.lstrip("'").replace(",", "."))
         if number.is_integer() and 1 <= number <= limit:
             return int(number) - 1
-    raise ArcprioError(f"{where} {cell!r:.40} is not a whole number from 1 to {limit}")
+    raise ArcprioError(f"{column} {cell!r:.40} is not a whole number from 1 to {limit}")
 
 
-def add_bar_attempt(
-    method: MethodResults, name: str, slot: tuple[int, int], text: str, file: Path, row: SheetRow
-) -> None:
+def add_bar_attempt(method: MethodResults, name: str, slot: tuple[int, int], text: str) -> None:
     puzzle_id = id_from_cell(name)
-    if puzzle_id is None:
-        raise ArcprioError(ambiguous_id_problem(file, row, name))
     if not puzzle_id:
-        raise ArcprioError(f"{file}, line {row.line}: the puzzle id is missing")
+        raise ArcprioError(ambiguous_id(name) if puzzle_id is None else "the puzzle id is missing")
     grid = key_from_bars(text)
     if not method.add_attempt(puzzle_id, slot, StoredAttempt(grid, malformed=grid is None and bool(text))):
-        raise ArcprioError(f"{file}, line {row.line}: a second grid for an attempt at {puzzle_id:.40}")
+        raise ArcprioError(f"a second grid for an attempt at {puzzle_id:.40}")

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,11 +25,7 @@ from solvers.results.reading.verdict_table import read_verdict_table
 
 FOLDER_DEPTH = 6
 PROGRAM_SOURCE_LIMIT = MEGABYTE
-RESULT_SUFFIXES = {
-    ".json",
-    ".csv",
-    ".tsv",
-}  # a fault in one of these is a problem; other files are only tried
+RESULT_SUFFIXES = {".json", ".csv", ".tsv"}  # a fault in these is a problem; other files are only tried
 STRAY_SUFFIXES = re.compile(r"\.(?:md|rst|html|svg|png|jpg|gif|pdf|log|ipynb|ya?ml|toml|ini|db|sh)")
 PACKED_SUFFIXES = re.compile(r"\.(?:xlsx?|ods|zip|gz|tgz|tar|parquet|pkl|jsonl)")
 # Names that say what a file is and not whose it is.
@@ -70,11 +66,8 @@ def find_results(
     `wanted` are names that the user gave to methods, which settles whether a table's column is one.
     """
     reader = ResultsReader(remarks, {Path(os.path.realpath(path)) for path in outputs}, wanted)
-    sources = [
-        source
-        for path in {os.path.realpath(path): path for path in paths}.values()
-        for source in reader.sources_at(path)
-    ]
+    distinct_paths = {os.path.realpath(path): path for path in paths}.values()
+    sources = [source for path in distinct_paths for source in reader.sources_at(path)]
     found = reader.found
     for output in outputs:
         refuse_stored_answers(output)
@@ -126,17 +119,15 @@ def merge_results(method: MethodResults, part: MethodResults, file: Path, remark
 
 def sole_method_path(sources: list[ResultSource], folder: Path) -> Path | None:
     """What to name the method after, if all that `folder` holds is parts of one method."""
-    named = [
-        each for each in sources if not each.is_one_puzzle and each.name.lower() not in GENERIC_RESULT_NAMES
-    ]
-    with_grids = [each for each in sources if each.method.attempts and not each.is_one_puzzle]
+    wholes = [each for each in sources if not each.is_one_puzzle]
+    named = [each for each in wholes if each.name.lower() not in GENERIC_RESULT_NAMES]
+    with_grids = [each for each in wholes if each.method.attempts]
     if not sources or len(with_grids) > 1:
         return None
     if named:  # preds.json with a results.json beside it
-        verdicts_only = all(
-            each.method.verdicts and not each.method.attempts for each in sources if each is not named[0]
-        )
-        return named[0].path if sources[1:] and named == with_grids and verdicts_only else None
+        others = [each.method for each in sources if each is not named[0]]
+        verdicts_only = all(other.verdicts and not other.attempts for other in others)
+        return named[0].path if others and named == with_grids and verdicts_only else None
     lone_file = len(sources) == 1 and not sources[0].is_one_puzzle and sources[0].path.is_file()
     return sources[0].path if lone_file and folder.name.lower() == "results" else folder
 
@@ -183,10 +174,7 @@ class ResultsReader:
         sources = [source for entry in visible_entries(path) for source in self.sources_in_folder(entry)]
         if owner := sole_method_path(sources, whole):
             self.found.result_folders.append(whole.parent)
-            method = MethodResults()
-            for part in sources:
-                merge_results(method, part.method, part.path, self.remarks)
-            return [ResultSource(owner, method)]
+            return [self.merged(owner, sources)]
         self.found.result_folders.append(whole)
         # Beside methods, a script that merely has a main(argv) is no program for a puzzle.
         return [
@@ -208,28 +196,27 @@ class ResultsReader:
     def read_entry(self, entry: Path) -> ResultSource | None:
         if not os.path.isdir(entry):
             return self.read_file(entry) if self.is_readable_file(entry) else None
+        source = self.merged(entry, filter(None, map(self.read_file, self.files_under(entry, ()))))
+        return source if source.method.puzzle_ids() else None
+
+    def merged(self, path: Path, parts: Iterable[ResultSource]) -> ResultSource:
         method = MethodResults()
-        for file in self.files_under(entry, ()):
-            if source := self.read_file(file):
-                merge_results(method, source.method, file, self.remarks)
-        return ResultSource(entry, method) if method.puzzle_ids() else None
+        for part in parts:
+            merge_results(method, part.method, part.path, self.remarks)
+        return ResultSource(path, method)
 
     def files_under(self, folder: Path, above: tuple[str, ...]) -> Iterator[Path]:
         real = os.path.realpath(folder)
         if real in above or os.path.exists(folder / "pyvenv.cfg"):  # a link that loops; a virtual environment
             return
-        try:
+        with self.remarks.noting_problems():
             if len(above) >= FOLDER_DEPTH:
                 raise ArcprioError(f"{folder}: more than {FOLDER_DEPTH} folders deep")
-            entries = visible_entries(folder)
-        except ArcprioError as error:
-            self.remarks.problems.append(str(error))
-            return
-        for entry in entries:
-            if self.is_readable_file(entry):
-                yield entry
-            elif os.path.isdir(entry):
-                yield from self.files_under(entry, (*above, real))
+            for entry in visible_entries(folder):
+                if self.is_readable_file(entry):
+                    yield entry
+                elif os.path.isdir(entry):
+                    yield from self.files_under(entry, (*above, real))
 
     @staticmethod
     def is_readable_file(entry: Path) -> bool:
@@ -245,10 +232,8 @@ class ResultsReader:
         if self.is_output(file):
             if begins_with(file, OWN_OUTPUT_START):
                 return None
-            raise ArcprioError(
-                f"{file}: lies among the results, and no earlier run marked it as its output; "
-                "write to another file"
-            )
+            cause = "lies among the results, and no earlier run marked it as its output"
+            raise ArcprioError(f"{file}: {cause}; write to another file")
         try:
             return self.read_program(file) if suffix == ".py" else self.read_answers(file, suffix)
         except ArcprioError as error:
@@ -275,10 +260,9 @@ class ResultsReader:
             if method := read_csv_results(text, file, self.remarks):
                 return ResultSource(file, method)
             if (columns := read_verdict_table(text, file, self.remarks, self.wanted)) is not None:
-                self.table_columns += [
-                    (file, name, each) for name, each in columns.items() if name is not None
-                ]
-                return ResultSource(file, columns[None]) if None in columns else None
+                own = columns.pop(None, None)
+                self.table_columns += [(file, str(name), each) for name, each in columns.items()]
+                return ResultSource(file, own) if own else None
         if looks_like_json or suffix == ".json":
             return self.read_document(parse_user_json(text, file), file)
         if suffix in RESULT_SUFFIXES:
@@ -293,15 +277,11 @@ class ResultsReader:
                 self.remarks.notes.append(f"{file}: holds no result that can be used")
             return ResultSource(file, method, is_one_puzzle=isinstance(document, list))
         if is_puzzle_document(document):
-            self.add_puzzle_source(file.parent)
+            self.found.puzzle_sources.append(file.parent)
         elif puzzle_collections(document):
-            self.add_puzzle_source(file)
+            self.found.puzzle_sources.append(file)
         elif HEX_PUZZLE_ID.fullmatch(file.stem):
             raise ArcprioError(f"{file}: expected a list with an object of attempts for each test input")
         elif not kaggle_partner(file, "solutions", "challenges"):
             self.unrecognised.append(str(file))
         return None
-
-    def add_puzzle_source(self, source: Path) -> None:
-        if source not in self.found.puzzle_sources:
-            self.found.puzzle_sources.append(source)

@@ -24,10 +24,8 @@ def read_json_results(document: Any, file: Path, remarks: Remarks) -> MethodResu
         add_stored_verdicts(method, shares, file, remarks)
     elif any(map(is_attempt_list, document.values())):
         for name, entries in document.items():
-            try:
+            with remarks.noting_problems():
                 add_attempt_list(method, canonical_puzzle_id(name), entries, f"{file}: {name[:40]}")
-            except ArcprioError as error:
-                remarks.problems.append(str(error))
     else:
         return None
     return method
@@ -84,9 +82,7 @@ def may_be_attempts(entry: Any) -> bool:
 
 def numbered_attempts(entry: dict[str, Any], where: str) -> list[tuple[int, Any, dict[str, Any]]]:
     """(number from 0, answer, metadata) for each attempt of one entry."""
-    values = {
-        number: value for key, value in entry.items() if (number := attempt_key_number(key)) is not None
-    }
+    values = {n: value for key, value in entry.items() if (n := attempt_key_number(key)) is not None}
     first = 0 if 0 in values else 1
     attempts = []
     for number, value in values.items():
@@ -95,9 +91,8 @@ def numbered_attempts(entry: dict[str, Any], where: str) -> list[tuple[int, Any,
         answer, metadata = value, None
         if isinstance(value, dict) and "answer" in (parts := with_plain_keys(value)):
             answer, metadata = parts["answer"], parts.get("metadata")
-        attempts.append(
-            (number - first, answer, with_plain_keys(metadata) if isinstance(metadata, dict) else {})
-        )
+        metadata = with_plain_keys(metadata) if isinstance(metadata, dict) else {}
+        attempts.append((number - first, answer, metadata))
     return attempts
 
 
@@ -155,10 +150,8 @@ def add_stored_verdicts(method: MethodResults, shares: dict[str, Any], file: Pat
     """The file's own totals are often wrong, so only the verdict on each puzzle is read."""
     unreadable = []
     for name, value in shares.items():
-        puzzle_id, parts = (
-            canonical_puzzle_id(name),
-            with_plain_keys(value) if isinstance(value, dict) else {},
-        )
+        puzzle_id = canonical_puzzle_id(name)
+        parts = with_plain_keys(value) if isinstance(value, dict) else {}
         stated = parts.get("score", value)
         share = number_up_to(stated, 1)
         if share is None and isinstance(stated, str) and (cell := parse_verdict_cell(stated)):
@@ -169,6 +162,5 @@ def add_stored_verdicts(method: MethodResults, shares: dict[str, Any], file: Pat
             if (figure := number_up_to(parts.get(key), 1e9)) is not None:
                 figures[puzzle_id] = figure
     if unreadable:
-        remarks.problems.append(
-            f"{file}: the verdict is not one share from 0 to 1 for {some_names(unreadable)}"
-        )
+        names = some_names(unreadable)
+        remarks.problems.append(f"{file}: the verdict is not one share from 0 to 1 for {names}")

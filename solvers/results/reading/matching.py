@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from arcprio import ArcprioError
@@ -36,35 +37,38 @@ class AttemptTable:
     input_counts: dict[str, int]  # puzzle id -> test inputs; without puzzles, as many as were answered
     outside: dict[str, int]  # method -> puzzles answered that are not in the set
 
-    def truth_keys(self, puzzle_id: str) -> list[GridKey]:
-        """Empty where the true outputs are unknown."""
-        return [key_from_grid(grid) for grid in self.puzzle_set.truths.get(puzzle_id, ())]
+    @cached_property
+    def truths(self) -> dict[str, list[GridKey]]:
+        """Of the puzzles whose true outputs are known."""
+        return {name: list(map(key_from_grid, grids)) for name, grids in self.puzzle_set.truths.items()}
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        return {id_spelling(name): name for name in self.input_counts}
+
+    def puzzle_meant_by(self, name: str) -> str | None:
+        return name if name in self.input_counts else self.spellings.get(id_spelling(name))
 
 
 def build_attempt_table(
     found: FoundResults, tasks: list[Path], only: list[str], remarks: Remarks
 ) -> AttemptTable:
     if unknown := [name for name in only if name not in found.methods]:
-        raise ArcprioError(
-            f"no method is named {unknown[0]}; there are {some_names(list(found.methods), 20)}"
-        )
+        known = some_names(list(found.methods), 20)
+        raise ArcprioError(f"no method is named {unknown[0]}; there are {known}")
     methods = {name: method for name, method in found.methods.items() if not only or name in only}
     answered = [method.puzzle_ids() - method.doubtful for method in methods.values()]
     spelt = [set(map(id_spelling, ids)) for ids in answered]
     puzzle_set = puzzles_named(tasks, spelt, remarks) if tasks else puzzles_beside(found, spelt, remarks)
     remarks.problems += puzzle_set.skipped
     input_counts = {name: len(puzzle.test_inputs) for name, puzzle in puzzle_set.puzzles.items()}
-    table = AttemptTable(
-        {}, puzzle_set, input_counts or input_counts_from_results(found.methods.values()), {}
-    )
-    spellings = {id_spelling(name): name for name in table.input_counts}
+    input_counts = input_counts or input_counts_from_results(found.methods.values())
+    table = AttemptTable({}, puzzle_set, input_counts, {})
     for name, method in methods.items():
-        add_matched_method(table, name, method, spellings, remarks)
+        add_matched_method(table, name, method, remarks)
     doubtful = {label for method in methods.values() for label in method.doubtful}
-    if labels := sorted(label for label in doubtful if id_spelling(label) not in spellings):
-        remarks.notes.append(
-            f"Rows taken for totals: {some_names(labels, 20)}; --tasks says which are puzzles"
-        )
+    if labels := some_names(sorted(label for label in doubtful if not table.puzzle_meant_by(label)), 20):
+        remarks.notes.append(f"Rows taken for totals: {labels}; --tasks says which are puzzles")
     if has_arc_sizes(table):
         for method in table.methods.values():
             mark_oversized_attempts(method)
@@ -118,14 +122,12 @@ def input_counts_from_results(methods: Iterable[MethodResults]) -> dict[str, int
     return dict(sorted(merged.items()))
 
 
-def add_matched_method(
-    table: AttemptTable, name: str, method: MethodResults, spellings: dict[str, str], remarks: Remarks
-) -> None:
+def add_matched_method(table: AttemptTable, name: str, method: MethodResults, remarks: Remarks) -> None:
     ids = method.puzzle_ids()
     matched = method.renamed({old: old for old in ids if old in table.input_counts})
     outside = []
     for old in sorted(ids - table.input_counts.keys()):
-        if new := spellings.get(id_spelling(old)):
+        if new := table.puzzle_meant_by(old):
             if matched.absorb(method.renamed({old: new})):
                 remarks.problems.append(f"{name}: its results for {old} and for {new} conflict")
         elif old in method.doubtful:
@@ -135,24 +137,19 @@ def add_matched_method(
     if outside:
         left_out = count_of(len(outside), "puzzle")
         remarks.notes.append(f"{name}: left out {left_out} outside the puzzle set: {some_names(outside, 2)}")
-    drop_surplus_inputs(matched, name, table.input_counts, remarks)
+    if surplus := drop_surplus_inputs(matched, table.input_counts):
+        remarks.problems.append(f"{name}: answers test inputs that do not exist in {some_names(surplus)}")
     if outside or matched.puzzle_ids():
         table.methods[name], table.outside[name] = matched, len(outside)
 
 
-def drop_surplus_inputs(
-    method: MethodResults, name: str, input_counts: dict[str, int], remarks: Remarks
-) -> None:
-    surplus = [
-        each for each, slots in method.attempts.items() if slots and max(slots)[0] >= input_counts[each]
-    ]
-    for each in surplus:
-        slots = method.attempts[each]
-        method.attempts[each] = {slot: slots[slot] for slot in slots if slot[0] < input_counts[each]}
-    if surplus:
-        remarks.problems.append(
-            f"{name}: answers test inputs that do not exist in {some_names(sorted(surplus))}"
-        )
+def drop_surplus_inputs(method: MethodResults, counts: dict[str, int]) -> list[str]:
+    """Returns the puzzles that had any."""
+    surplus = [name for name, slots in method.attempts.items() if slots and max(slots)[0] >= counts[name]]
+    for name in surplus:
+        slots = method.attempts[name]
+        method.attempts[name] = {slot: slots[slot] for slot in slots if slot[0] < counts[name]}
+    return sorted(surplus)
 
 
 def puzzles_named(tasks: list[Path], answered: list[set[str]], remarks: Remarks) -> PuzzleSet:
@@ -172,15 +169,14 @@ def puzzles_beside(found: FoundResults, answered: list[set[str]], remarks: Remar
         with suppress(ArcprioError):
             places += [entry for entry in visible_entries(folder) if PUZZLE_PLACE_NAME.fullmatch(entry.name)]
     offered: dict[str, PuzzleSource] = {}
-    for place in places:
+    for place in dict.fromkeys(places):
         with suppress(ArcprioError):
             for source in find_puzzle_sources(place):
                 offered.setdefault(os.path.realpath(source.path), source)
     chosen = answered_sources(offered.values(), answered)
     every_answer = set().union(*answered)
-    if 2 * len(every_answer.intersection(name for each in chosen for name in spelt_ids(each))) < len(
-        every_answer
-    ):
+    held = every_answer.intersection(name for each in chosen for name in spelt_ids(each))
+    if 2 * len(held) < len(every_answer):
         chosen = []  # nobody named them, and the results are mostly about other puzzles
     return read_chosen(chosen, offered.values(), answered, remarks)
 

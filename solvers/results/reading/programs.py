@@ -1,9 +1,9 @@
 """Runs the stored programs in parallel, and turns the verified ones' outputs into attempts."""
 
 from contextlib import closing
-from dataclasses import dataclass, field
-from itertools import count
+from itertools import count, repeat
 from pathlib import Path
+from typing import Any
 
 from arcprio import ArcprioError
 from solvers.base.decoding import read_user_text
@@ -14,81 +14,53 @@ from solvers.results.attempts import MethodResults, ProgressFactory, Remarks, St
 from solvers.results.reading.discovery import PROGRAM_SOURCE_LIMIT
 from solvers.results.reading.matching import AttemptTable
 
+Job = tuple[str, str, Path]  # method, puzzle and program
 Outputs = dict[tuple[int, GridKey], list[str]]  # the programs that gave a grid for a test input
 
 
-@dataclass
-class ProgramTally:
-    run: int = 0
-    verified: int = 0
-    verified_with_truth: int = 0
-    verified_but_wrong: int = 0
-    errors: dict[str, str] = field(default_factory=dict)  # file -> its exception or the limit it broke
-
-
 def run_stored_programs(
-    table: AttemptTable,
-    jobs: int | None,
-    seconds: float,
-    memory_mb: int,
-    progress: ProgressFactory,
-    remarks: Remarks,
-) -> ProgramTally:
-    work = [
-        (name, puzzle_id, file)
-        for name, method in table.methods.items()
-        for puzzle_id, files in sorted(method.programs.items())
-        for file in files
-    ]
+    table: AttemptTable, jobs: int | None, progress: ProgressFactory, remarks: Remarks, **limits: Any
+) -> dict[str, Any]:
+    """Returns their figures. `limits` are those of `verify_program`."""
+    if not table.puzzle_set.puzzles:
+        raise ArcprioError("--run-programs needs the puzzles; name them with --tasks")
+    sources: dict[Job, str] = {}
+    for name, method in table.methods.items():
+        for puzzle_id, files in sorted(method.programs.items()):
+            for file in files:
+                with remarks.noting_problems():
+                    sources[name, puzzle_id, file] = read_user_text(file, PROGRAM_SOURCE_LIMIT)
 
-    sources: dict[Path, str] = {}
-
-    def run(job: tuple[str, str, Path]) -> ProgramVerdict | ArcprioError:
+    def run(job: Job) -> ProgramVerdict:
         _, puzzle_id, file = job
-        try:
-            source = sources[file] = read_user_text(file, PROGRAM_SOURCE_LIMIT)
-        except ArcprioError as error:
-            return error
         puzzle = table.puzzle_set.puzzles[puzzle_id]
-        return verify_program(source, puzzle, seconds=seconds, memory_mb=memory_mb, import_folder=file.parent)
+        return verify_program(sources[job], puzzle, import_folder=file.parent, **limits)
 
-    verdicts = {}
-    finished = run_jobs(run, work, jobs, in_thread=lambda _: True)  # each program is a process of its own
-    with progress(len(work), "program") as advance, closing(finished):
+    verdicts: dict[Job, Any] = dict.fromkeys(sources)  # in this order, whichever ends first
+    finished = run_jobs(run, sources, jobs, in_thread=lambda _: True)  # each program is a process of its own
+    with progress(len(sources), "program") as advance, closing(finished):
         for job, verdict in finished:
             verdicts[job] = verdict
             advance(job[1])
-    tally = ProgramTally()
     outputs: dict[tuple[str, str], Outputs] = {}
-    for name, puzzle_id, file in work:
-        if isinstance(verdict := verdicts[name, puzzle_id, file], ArcprioError):
-            remarks.problems.append(str(verdict))
-            continue
+    are_wrong = []  # of the verified programs whose puzzles have true answers
+    for (name, puzzle_id, file), verdict in verdicts.items():
         grids = [None if grid is None else key_from_grid(grid) for grid in verdict.test_outputs]
-        tally_program(tally, file, verdict, grids, table.truth_keys(puzzle_id))
+        if verdict.verified and puzzle_id in table.truths:
+            are_wrong.append(grids != table.truths[puzzle_id])
         given = outputs.setdefault((name, puzzle_id), {})
         for index, grid in enumerate(grids):
             if grid is not None:
-                given.setdefault((index, grid), []).append(sources[file])
+                given.setdefault((index, grid), []).append(sources[name, puzzle_id, file])
     for (name, puzzle_id), given in outputs.items():
         add_verified_outputs(table.methods[name], puzzle_id, given)
-    return tally
-
-
-def tally_program(
-    tally: ProgramTally,
-    file: Path,
-    verdict: ProgramVerdict,
-    grids: list[GridKey | None],
-    truth: list[GridKey],
-) -> None:
-    tally.run += 1
-    tally.verified += verdict.verified
-    if verdict.verified and truth:
-        tally.verified_with_truth += 1
-        tally.verified_but_wrong += grids != truth
-    if verdict.error:
-        tally.errors[str(file)] = verdict.error
+    return {
+        "run": len(verdicts),
+        "verified": sum(verdict.verified for verdict in verdicts.values()),
+        "verified_with_truth": len(are_wrong),
+        "verified_but_wrong": sum(are_wrong),
+        "errors": {str(file): verdict.error for (*_, file), verdict in verdicts.items() if verdict.error},
+    }
 
 
 def add_verified_outputs(method: MethodResults, puzzle_id: str, given: Outputs) -> None:
@@ -96,7 +68,5 @@ def add_verified_outputs(method: MethodResults, puzzle_id: str, given: Outputs) 
     slots = method.attempts.setdefault(puzzle_id, {})
     for (index, grid), sources in sorted(given.items(), key=lambda item: -len(item[1])):
         same = (slot for slot, attempt in slots.items() if slot[0] == index and attempt.grid == grid)
-        free = (
-            (index, number) for number in count() if slots.get((index, number), StoredAttempt()).grid is None
-        )
+        free = (slot for slot in zip(repeat(index), count()) if slots.get(slot, StoredAttempt()).grid is None)
         slots[next(same, None) or next(free)] = StoredAttempt(grid, verified=True, program=sources[0])

@@ -71,6 +71,5 @@ def id_from_cell(cell: str) -> str | None:
     return re.sub(r"^([0-9]+)[.,]0{1,2}$", r"\1", text)
 
 
-def ambiguous_id_problem(file: Path, row: SheetRow, cell: str) -> str:
-    cause = f"the id {cell[:40]} is ambiguous: a spreadsheet turned it into a number"
-    return f"{file}, line {row.line}: {cause}; save that column as text"
+def ambiguous_id(cell: str) -> str:
+    return f"the id {cell[:40]} is ambiguous: a spreadsheet turned it into a number; save that column as text"

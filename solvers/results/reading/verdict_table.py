@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from arcprio import ArcprioError
 from solvers.results.attempts import MethodResults, Remarks, some_names
 from solvers.results.reading.sheets import (
     SheetRow,
-    ambiguous_id_problem,
+    ambiguous_id,
     id_from_cell,
     plain_heading,
     sheet_heads,
@@ -75,9 +75,7 @@ def read_verdict_table(
         if found := find_verdict_header(head):
             header, id_column = found
             if above := [row for row in head if row.line < header.line and sum(map(bool, row.cells)) > 1]:
-                remarks.notes.append(
-                    f"{file}: rows above the header: {listed(row_name(row) for row in above)}"
-                )
+                remarks.notes.append(f"{file}: rows above the header: {listed(map(row_name, above))}")
             rows = [row for row in sheet_rows(text, delimiter, file) if row.line > header.line]
             labels, columns = split_columns(header, id_column, rows, file, remarks)
             return read_columns(labels, columns, file, remarks, wanted)
@@ -103,7 +101,6 @@ def is_figure(cell: str) -> bool:
 
 def id_column_under(header: SheetRow, below: list[SheetRow]) -> int | None:
     """The column with ARC's ids, or the one headed like ids; of several, that with the most names in it."""
-
     below = list(takewhile(lambda row: sorted(row.cells) != sorted(header.cells), below))
 
     def evidence(column: int) -> tuple[bool, int, int]:
@@ -165,7 +162,7 @@ def split_columns(
         elif any(row.cells[len(header.cells) :]):
             raise ArcprioError(f"{file}, line {row.line}: more cells than the header has columns")
         elif (label := id_from_cell(row.cell(id_column))) is None:
-            remarks.problems.append(ambiguous_id_problem(file, row, row.cell(id_column)))
+            remarks.problems.append(f"{file}, line {row.line}: {ambiguous_id(row.cell(id_column))}")
         else:
             labels[row.line] = label
             for index, name in names.items():
@@ -193,19 +190,13 @@ def read_columns(
     among_arc_ids = 2 * sum(map(looks_like_id, labels.values())) > len(labels)
     odd = {label for label in labels.values() if not (label.isdigit() or looks_like_id(label))}
     like_totals = {label for label in odd if SUMMARY_WORD.search(label.lower())}
-    doubtful = (
-        odd if among_arc_ids else {each for each in like_totals if SUMMARY_LABEL.fullmatch(each.lower())}
-    )
+    like_labels = {label for label in like_totals if SUMMARY_LABEL.fullmatch(label.lower())}
+    doubtful = odd if among_arc_ids else like_labels
     # A row in doubt is a total for certain if a column of verdicts has something else there, such as 17.
     columns = {name: [each for each in cells if each[0]] for name, cells in columns.items()}
     judged = {name: cells for name, cells in columns.items() if holds_verdicts(cells, doubtful)}
-    suspect = doubtful | like_totals
-    totals = {
-        line
-        for cells in judged.values()
-        for label, line, cell in cells
-        if label in suspect and not parse_verdict_cell(cell)
-    }
+    suspect, entries = doubtful | like_totals, chain(*judged.values())
+    totals = {line for label, line, cell in entries if label in suspect and not parse_verdict_cell(cell)}
     shares = {
         name: {label: parse_verdict_cell(cell) for label, line, cell in cells if label not in doubtful}
         for name, cells in judged.items()
@@ -221,14 +212,10 @@ def read_columns(
         method = methods[None if name == own else name] = read_verdict_column(cells, name, file, remarks)
         method.listed, method.doubtful = set(puzzle_ids), doubtful & puzzle_ids
     unread = [label or f"line {line}" for line, label in labels.items() if line not in counted]
-    named_like_totals = [
-        labels[line]
-        for line in sorted(counted)
-        if labels[line] in like_totals and labels[line] not in doubtful
-    ]
+    kept = (puzzle_ids & like_totals) - doubtful
     for names_left, remark in (
         (unread, "rows that hold no verdicts on a puzzle: {}"),
-        (named_like_totals, "rows counted as puzzles, not totals: {}; --tasks says which are puzzles"),
+        (kept, "rows counted as puzzles, not totals: {}; --tasks says which are puzzles"),
         (columns.keys() - judged.keys(), "columns that hold no verdicts: {}"),
         (judged.keys() - names, "columns not taken for methods: {}; --only can name them"),
     ):

@@ -1,11 +1,13 @@
 """What each method gets right: by its grids where the truth is known, else by its stored verdicts."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from solvers.puzzles.grids import GridKey
-from solvers.results.attempts import MethodResults, TestInputId
+from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults, StoredAttempt, TestInputId
+from solvers.results.reading.matching import AttemptTable
+from solvers.results.selecting.selection import Choices, two_grids
 
-VERDICT_TOLERANCE = 0.01  # a stored third may read 0.33
+TOLERANCE = 0.01  # a stored third may read 0.33
 
 
 @dataclass
@@ -16,27 +18,50 @@ class Standing:
     by_verdict: int = 0  # puzzles on which the stored verdict was taken on trust
     disagreements: list[str] = field(default_factory=list)  # puzzles whose stored verdict the grids refute
 
-    @property
+    @cached_property
     def solved(self) -> set[str]:
         return {puzzle_id for puzzle_id, share in self.shares.items() if share == 1}
 
 
-def judge_method(
-    method: MethodResults, truths: dict[str, list[GridKey]], input_counts: dict[str, int], attempts: int
-) -> Standing | None:
+class Aggregation:
+    """Every method of a table, and the selection from them, judged. `attempts` of each method's count."""
+
+    def __init__(self, table: AttemptTable, attempts: int, choices: Choices) -> None:
+        self.table, self.attempts, self.choices = table, attempts, choices
+        judged = {name: own for name, each in table.methods.items() if (own := judge(each, table, attempts))}
+        # Best first; methods that nothing judges are absent.
+        self.standings = dict(sorted(judged.items(), key=lambda item: (-len(item[1].solved), item[0])))
+        self.solved = {name: standing.solved for name, standing in self.standings.items()}
+        submitted = MethodResults()
+        for (puzzle_id, index), grids in choices.items():
+            for number, grid in enumerate(two_grids(grids)):
+                submitted.add_attempt(puzzle_id, (index, number), StoredAttempt(grid))
+        is_judged = any(grids and puzzle_id in table.truths for (puzzle_id, _), grids in choices.items())
+        self.selected = judge(submitted, table, COUNTED_ATTEMPTS) if is_judged else None
+
+    def score(self, standing: Standing) -> float:
+        return round(100 * sum(standing.shares.values()) / len(self.table.input_counts), 9)
+
+
+def judge(method: MethodResults, table: AttemptTable, attempts: int) -> Standing | None:
     """None where neither truths nor verdicts say anything about the method."""
     standing, solved_first = Standing(), 0
-    for puzzle_id, count in input_counts.items():
+    for puzzle_id, count in table.input_counts.items():
         stored = method.verdicts.get(puzzle_id)
-        if method.attempts and puzzle_id in truths:
-            slots, truth = method.attempts.get(puzzle_id, {}), truths[puzzle_id]
+        if method.attempts and puzzle_id in table.truths:
+            slots, truth = method.attempts.get(puzzle_id, {}), table.truths[puzzle_id]
             hits = {(index, number) for (index, number), each in slots.items() if each.grid == truth[index]}
             right = {index for index, number in hits if number < attempts}
             solved_first += all((index, 0) in hits for index in range(count))
             standing.right_inputs.update((puzzle_id, index) for index in right)
             if puzzle_id in method.attempts:
                 standing.shares[puzzle_id] = len(right) / count
-            if stored is not None and abs(stored - len(right) / count) > VERDICT_TOLERANCE:
+            # Stored verdicts are about two attempts.
+            if (
+                stored is not None
+                and attempts == COUNTED_ATTEMPTS
+                and abs(stored - len(right) / count) > TOLERANCE
+            ):
                 standing.disagreements.append(puzzle_id)
         elif stored is not None:
             standing.shares[puzzle_id] = stored

@@ -39,9 +39,7 @@ def collect_ballots(
     methods: dict[str, MethodResults], input_counts: dict[str, int], puzzles: dict[str, Puzzle], attempts: int
 ) -> Ballots:
     proposals = collect_proposals(methods, input_counts, attempts)
-    offers = [
-        (at, grid, voters) for at, each in enumerate(proposals.values()) for grid, voters in each.items()
-    ]
+    offers = [(at, *offer) for at, each in enumerate(proposals.values()) for offer in each.items()]
     evidence, placeholders = judge_offers(proposals, puzzles)
     stated = np.array([stated_features(voters) for _, _, voters in offers], float).reshape(-1, 2)
     serious = ~placeholders | (stated[:, 0] > 0)  # a trusted program's output is no placeholder
@@ -95,19 +93,16 @@ def stated_features(voters: list[Voter]) -> tuple[float, float]:
 def judge_offers(proposals: dict[TestInputId, Proposals], puzzles: dict[str, Puzzle]) -> tuple[Array, Array]:
     """The evidence on each proposed grid, and whether it is a placeholder."""
     grids = [grid for offers in proposals.values() for grid in offers]
-    puzzles_with = Counter(
-        grid for grid, _ in {(grid, at[0]) for at, each in proposals.items() for grid in each}
-    )
+    offered = {(grid, puzzle_id) for (puzzle_id, _), offers in proposals.items() for grid in offers}
+    puzzles_with = Counter(grid for grid, _ in offered)
     is_stock = np.array([puzzles_with[grid] >= STOCK_ANSWER_PUZZLES for grid in grids], bool)
     if not puzzles:
         all_black = np.array([not any(grid[1:]) for grid in grids], bool)
         return np.zeros((len(grids), len(EVIDENCE_NAMES))), is_stock | all_black
-    cases = [
-        EvidenceCase(
-            puzzles[name].train, [(puzzles[name].test_inputs[index], grid_from_key(grid)) for grid in offers]
-        )
-        for (name, index), offers in proposals.items()
-    ]
+    cases = []
+    for (name, index), offers in proposals.items():
+        trials = [(puzzles[name].test_inputs[index], grid_from_key(grid)) for grid in offers]
+        cases.append(EvidenceCase(puzzles[name].train, trials))
     evidence, says_nothing = weigh_evidence(cases)
     misfits = evidence[:, [EVIDENCE_NAMES.index("wrong_size"), EVIDENCE_NAMES.index("wrong_colours")]].any(1)
     return evidence, says_nothing | (is_stock & misfits)

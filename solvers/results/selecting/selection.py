@@ -29,14 +29,13 @@ class Selector:
         self.input_fold = np.array([fold_of(puzzle_id) for puzzle_id, _ in ballots.test_inputs])
 
     def fit_weights(
-        self, truths: dict[TestInputId, GridKey], methods: dict[str, MethodResults]
+        self, truths: dict[str, list[GridKey]], methods: dict[str, MethodResults]
     ) -> SelectionWeights:
         """Stored verdicts stand in where the truth is unknown. They give reliabilities only."""
         ballots = self.ballots
-        wanted = [truths.get(test_input) for test_input in ballots.test_inputs]
-        is_truth = np.array(
-            [grid == wanted[at] for grid, at in zip(ballots.grids, ballots.candidate_input)], bool
-        )
+        wanted = [truths[name][index] if name in truths else None for name, index in ballots.test_inputs]
+        offers = zip(ballots.grids, ballots.candidate_input)
+        is_truth = np.array([grid == wanted[at] for grid, at in offers], bool)
         outcomes = self.answer_outcomes(is_truth, np.array([grid is not None for grid in wanted]), methods)
         known = ~np.isnan(outcomes)
         solvable = np.isin(np.arange(len(wanted)), ballots.candidate_input[is_truth])
@@ -48,9 +47,8 @@ class Selector:
             if not rows.any():
                 return RankingModel(dict(DEFAULT_COEFFICIENTS), records)
             design = design_matrix(ballots, records, self.agreement)[rows]
-            return RankingModel(
-                fit_coefficients(design, ballots.candidate_input[rows], is_truth[rows]), records
-            )
+            coefficients = fit_coefficients(design, ballots.candidate_input[rows], is_truth[rows])
+            return RankingModel(coefficients, records)
 
         fitted_on = {ballots.test_inputs[at][0] for at in np.flatnonzero(known.any(1))}
         folds = [fit(self.input_fold != fold) for fold in range(WEIGHT_FOLDS)]
@@ -79,9 +77,7 @@ class Selector:
         if ballots.grids:
             by_fold = [all_by_fold or puzzle_id in weights.fitted_on for puzzle_id, _ in ballots.test_inputs]
             model_of = np.where(by_fold, self.input_fold, WEIGHT_FOLDS)[ballots.candidate_input]
-            scores = np.choose(
-                model_of, [self.scores(model) for model in (*weights.without_fold, weights.whole)]
-            )
+            scores = np.choose(model_of, list(map(self.scores, (*weights.without_fold, weights.whole))))
             for at in np.argsort(-scores.round(9), kind="stable"):
                 ranked[ballots.candidate_input[at]].append(ballots.grids[at])
         return dict(zip(ballots.test_inputs, map(best_two, ranked, ballots.proposals)))

@@ -40,13 +40,10 @@ def read_weights(file: Path) -> SelectionWeights:
         folds = [model_from_json(model) for model in document["models_without_fold"]]
         if len(folds) != WEIGHT_FOLDS or not isinstance(document["fitted_on"], list):
             raise ValueError
-        return SelectionWeights(
-            set(map(str, document["fitted_on"])), model_from_json(document["model"]), folds
-        )
-    except (AttributeError, KeyError, OverflowError, TypeError, ValueError) as error:
-        raise ArcprioError(
-            f"{file}: the weights are damaged; write them again with --save-weights"
-        ) from error
+        whole = model_from_json(document["model"])
+        return SelectionWeights(set(map(str, document["fitted_on"])), whole, folds)
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+        raise ArcprioError(f"{file}: the weights are damaged; write them again with --save-weights") from None
 
 
 def model_from_json(model: Any) -> RankingModel:
