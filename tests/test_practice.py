@@ -142,3 +142,10 @@ def test_a_disguise_mirrors_and_recolours_frames_and_maps_clicks_back(seed, axes
 def test_a_disguise_leaves_keys_alone():
     game = open_game("practice-walk")
     assert Run(DisguisedGame(game, 2), Perfect(game), "perfect", 2).play(200).score == 100
+
+
+@pytest.mark.parametrize("forbids", [True, False])
+def test_a_disguise_passes_on_whether_the_server_forbids_restarts(forbids):
+    game = open_game("practice-walk")
+    game.forbids_restarts = lambda: forbids
+    assert DisguisedGame(game, 0).forbids_restarts() is forbids

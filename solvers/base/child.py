@@ -24,7 +24,6 @@ from typing import Any, Literal, NoReturn
 import arcprio
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE
-from solvers.base.machine import resident_bytes
 
 POLL_SECONDS = 0.05
 CONFINED_FILE_LIMIT = 8 * MEGABYTE
@@ -147,11 +146,6 @@ class Child:
             cause = f"of signal {-status}" if status < 0 else f"with exit code {status}"
             raise ChildFailed(f"died {cause}") from None
         raise ChildFailed("was called off")
-
-    @property
-    def memory(self) -> int:
-        """In bytes, those shared at a fork included; 0 where the system cannot say."""
-        return resident_bytes(self.pid)
 
     def close(self, grace_seconds: float = 0.0) -> None:
         """Ends it, after time to tidy up, and all that a fresh one started. A thread just loses its pipe."""

@@ -35,6 +35,9 @@ class DisguisedGame(Game):
     def finish_by(self, deadline: float) -> None:
         self.game.finish_by(deadline)
 
+    def forbids_restarts(self) -> bool:
+        return self.game.forbids_restarts()
+
     def account(self) -> Scorecard | None:
         return self.game.account()
 

@@ -95,7 +95,7 @@ class ContainedAgent(Guest):
     def check_memory(self, child: Child) -> None:
         if time.monotonic() - self.measured_at >= POLL_SECONDS:
             self.measured_at = time.monotonic()
-            self.memory = max(child.memory - self.inherited, 0) + AGENT_PROCESS_BYTES
+            self.memory = max(resident_bytes(child.pid) - self.inherited, 0) + AGENT_PROCESS_BYTES
             if self.memory > self.limits.memory_bytes:
                 share = self.limits.memory_bytes // MEGABYTE
                 raise AgentFailed(f"agent {self.spec.name} outgrew its {share} MB of memory")

@@ -92,10 +92,15 @@ class Run:
     """`play` always closes the game and returns the result so far, whatever stopped it."""
 
     def __init__(
-        self, game: Game, agent: Agent, label: str, seed: int | None, listeners: Iterable[StepListener] = ()
+        self,
+        game: Game,
+        agent: Agent,
+        agent_name: str,
+        seed: int | None,
+        listeners: Iterable[StepListener] = (),
     ) -> None:
         self.game, self.agent, self.listeners = game, agent, list(listeners)
-        self.result = RunResult(game.game_id, label, seed)
+        self.result = RunResult(game.game_id, agent_name, seed)
         self.observation: Observation
         self.may_reset = False  # a reset before any other action on a level restarts the whole game
         self.recovery: Action | None = None  # to be sent next, while the game's state is unknown

@@ -7,7 +7,7 @@ from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults, StoredAtte
 from solvers.results.reading.matching import AttemptTable
 from solvers.results.selecting.selection import Choices, two_grids
 
-TOLERANCE = 0.01  # a stored third may read 0.33
+VERDICT_TOLERANCE = 0.01  # a stored third may read 0.33
 
 
 @dataclass
@@ -24,7 +24,7 @@ class Standing:
 
 
 class Aggregation:
-    """Every method of a table, and the selection from them, judged. `attempts` of each method's count."""
+    """Every method of a table, and the selection from them, judged. Only the first `attempts` count."""
 
     def __init__(self, table: AttemptTable, attempts: int, choices: Choices) -> None:
         self.table, self.attempts, self.choices = table, attempts, choices
@@ -56,12 +56,8 @@ def judge(method: MethodResults, table: AttemptTable, attempts: int) -> Standing
             standing.right_inputs.update((puzzle_id, index) for index in right)
             if puzzle_id in method.attempts:
                 standing.shares[puzzle_id] = len(right) / count
-            # Stored verdicts are about two attempts.
-            if (
-                stored is not None
-                and attempts == COUNTED_ATTEMPTS
-                and abs(stored - len(right) / count) > TOLERANCE
-            ):
+            differs = stored is not None and abs(stored - len(right) / count) > VERDICT_TOLERANCE
+            if differs and attempts == COUNTED_ATTEMPTS:  # stored verdicts are about two attempts
                 standing.disagreements.append(puzzle_id)
         elif stored is not None:
             standing.shares[puzzle_id] = stored
