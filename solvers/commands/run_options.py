@@ -4,6 +4,8 @@ import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import click
+
 from solvers.agents import AGENT_NAMES, DEFAULT_AGENT, AgentSpec, parse_settings
 from solvers.base.errors import WrongUsage
 from solvers.commands.options import FROM_ZERO, json_option, option, together
@@ -47,7 +49,8 @@ def language_model_options(command: Callable[..., Any]) -> Any:
             f"llm.{key}={each}" for key, each in values.items() if each is not None and each is not False
         ]
         if given and "llm" not in str(others.get("agent") or others.get("agents")):
-            raise WrongUsage("--endpoint, --model, --token-budget and --run-programs are for the agent llm.")
+            flags = "--endpoint, --model, --token-budget and --run-programs"
+            raise click.UsageError(f"{flags} are for the agent llm.")
         return command(settings=settings | parse_settings(given), **others)
 
     return together(*LANGUAGE_MODEL_OPTIONS.values())(with_settings)

@@ -83,9 +83,7 @@ def cells_checksum(cells: list[dict[str, Any]]) -> str:
 
 
 def tool_cell(one_file: str, largest: str = "the tool") -> str:
-    """Readable while that fits."""
-    if len(json.dumps(one_file)) <= CELL_BYTES:
-        return f"%%writefile arcprio.py\n{one_file}"
+    """Compressed, as the sources alone are past the limit."""
     packed = base64.encodebytes(zlib.compress(one_file.encode("utf-8"), 9)).decode("ascii")
     if len(json.dumps(packed)) > CELL_BYTES:
         raise too_large(largest)
