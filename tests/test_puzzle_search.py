@@ -15,9 +15,10 @@ from solvers.puzzles.language.canvas import (
     NO_COLOUR,
     Canvas,
     Situation,
+    place_grid,
 )
 from solvers.puzzles.language.pieces import connect_cells, pieces_of
-from solvers.puzzles.language.recolouring import cell_rule_steps
+from solvers.puzzles.language.recolouring import cell_rule_steps, scoped_rule_steps
 from solvers.puzzles.language.sight import Sight
 from solvers.puzzles.language.symmetry import overlay_image, self_overlaps
 from solvers.puzzles.pipeline import built_in_graph, checked_answers, run_pipeline
@@ -125,6 +126,20 @@ def finish_the_copy(rng):
     return grid, after
 
 
+def rings_by_size(rng):
+    count = rng.integers(2, 5)
+    grid, places = boxes(rng, [(4, 5), (3, 4), (2, 3), (1, 2)][:count])
+    after = np.zeros((2 * count - 1,) * 2, int)
+    for depth, (place, colour) in enumerate(zip(places, rng.permutation(9) + 1)):
+        grid[place] = after[depth : len(after) - depth, depth : len(after) - depth] = colour
+    return grid, after
+
+
+def layers_in_order(rng):
+    first, second, third = ((rng.random((5, 4)) < 0.1 * colour) * colour for colour in (4, 7, 2))
+    return np.vstack([first, second, third]), np.where(second, second, np.where(third, third, first))
+
+
 def mirrored_copies(rng):
     grid = np.zeros((15, 15), int)
     wall, top = rng.integers(6, 9), rng.integers(0, 10)
@@ -175,6 +190,8 @@ RULES = [
     beams_from_nozzles,
     slide_to_wall,
     finish_the_copy,
+    rings_by_size,
+    layers_in_order,
 ]
 
 
@@ -217,6 +234,22 @@ def test_a_test_input_that_is_turned_or_recoloured_is_read_like_the_others(chang
     assert any(np.array_equal(answer.grid, change(truth)) for answer in answers[:2])
 
 
+def test_a_rule_leaves_alone_the_colours_that_no_pair_changes():
+    def joined(rng, middle=False):
+        grid, (row, start) = np.zeros((7, 11), int), rng.integers(0, 4, 2)
+        grid[row, [start, end := rng.integers(7, 11)]] = grid[6, rng.integers(4, 7)] = 1
+        grid[row, start + 2] = middle
+        after = grid.copy()
+        after[row, start:end] = np.where(grid[row, start:end], 1, 8)
+        return grid, after
+
+    before, truth = joined(np.random.default_rng(5), middle=True)
+    (reading, *_) = readings_of(with_test(made_up(joined)[0], before))
+    first = next(scoped_rule_steps(Situation(reading.canvases, reading.targets, work())))
+    assert first.text.startswith("for each cell with colour == background")
+    np.testing.assert_array_equal(first.run(reading.canvases[-1])[before > 0], truth[before > 0])
+
+
 def test_a_near_miss_beats_a_blank_and_is_not_called_verified():
     puzzle, (truth,) = made_up(lambda rng: (grid := rng.integers(0, 10, (9, 9)), grid[::-1].copy()))
     rng = np.random.default_rng(1)
@@ -252,7 +285,7 @@ def test_the_guide_learns_what_pays_and_credits_the_steps_that_led_there():
 
 
 def test_the_learning_search_solves_and_is_repeatable():
-    puzzle, (truth,) = made_up(crop_and_turn)
+    puzzle, (truth,) = made_up(crop_and_turn, pairs=4)
     first, second = (best_answers(puzzle, "rl-search", 2) for _ in range(2))
     np.testing.assert_array_equal(first[0].grid, truth)
     assert [(a.program, a.confidence) for a in first] == [(a.program, a.confidence) for a in second]
@@ -322,6 +355,19 @@ def test_components_match_a_flood_fill(seed):
             wanted = flood(keys, cell, list(COMPASS.values())[: 8 if diagonal else 4])
             assert set(map(tuple, np.argwhere(groups == groups[cell]).tolist())) == wanted
     assert ((groups < 0) == (keys < 0)).all()
+
+
+def test_placing_a_grid_matches_copying_its_cells():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        grid, shape, corner = (
+            rng.integers(0, 9, rng.integers(1, 5, 2)),
+            rng.integers(1, 6, 2),
+            rng.integers(-6, 7, 2),
+        )
+        cells = {tuple(corner + cell): grid[cell] for cell in np.ndindex(grid.shape)}
+        wanted = [cells.get(cell, 9) for cell in np.ndindex(*shape)]
+        assert place_grid(grid, shape, *corner, 9).ravel().tolist() == wanted
 
 
 def test_traits_of_pieces():

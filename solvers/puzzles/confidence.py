@@ -15,33 +15,32 @@ from solvers.puzzles.tasks import Puzzle
 BITS_PER_HALVED_WEIGHT = 2.0
 WRITTEN_PROGRAM_BITS = 25.0  # a language model's program has no length in this language
 
-# Log odds against "every grid is wrong". tests/benchmarks/fit_solver.py fits them, but the three on
-# votes, log_share, log_pairs and says_nothing are set by hand.
+# Log odds against "every grid is wrong", as tests/benchmarks/fit_solver.py prints them.
 CONFIDENCE_WEIGHTS = {
-    "fits": 1.82,
-    "log_bits": -2.51,
-    "log_share": 0.1,
-    "left_out_wrong": -0.72,
-    "log_pairs": 0,
-    "log_changes": 0.51,
-    "log_programs": 0.75,
-    "near_miss": -1.01,
-    "miss_share": -1.33,
-    "voted": 0.0,
-    "vote_share": 0.5,
-    "vote_confidence": 2.0,
-    "constant": 0.81,
-    "says_nothing": -2,
-    "wrong_size": -0.48,
-    "wrong_colours": -1.98,
-    "wrong_counts": -0.99,
-    "odd_roughness": -1.25,
-    "odd_change": -0.22,
-    "new_patterns": -1.09,
-    "missing_patterns": -0.36,
-    "lost_symmetry": -0.74,
-    "lost_containment": -0.65,
-    "copied_output": -0.15,
+    "fits": 2.85,
+    "log_bits": -2.5,
+    "log_share": 0.02,
+    "left_out_wrong": -0.1,
+    "log_pairs": -0.54,
+    "log_changes": 0.5,
+    "log_programs": 0.88,
+    "near_miss": -0.67,
+    "miss_share": -0.35,
+    "voted": -0.78,
+    "vote_share": 1.13,
+    "vote_confidence": 0.91,
+    "constant": -0.45,
+    "says_nothing": -0.52,
+    "wrong_size": -0.12,
+    "wrong_colours": -2.1,
+    "wrong_counts": -1.48,
+    "odd_roughness": -1.2,
+    "odd_change": -0.48,
+    "new_patterns": -1.22,
+    "missing_patterns": -0.33,
+    "lost_symmetry": -0.4,
+    "lost_containment": -0.87,
+    "copied_output": -0.27,
 }
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from arcprio import Array
 from solvers.puzzles.candidates import INVERSE_TURNS, puzzle_inputs
 from solvers.puzzles.language.canvas import GRID_TURNS, Canvas, choose_backgrounds
-from solvers.puzzles.language.pieces import pieces_of, ruled_lines
+from solvers.puzzles.language.pieces import pieces_of
 from solvers.puzzles.tasks import Puzzle
 
 READING_BITS = 4.0
@@ -51,7 +51,7 @@ def readings_of(puzzle: Puzzle) -> list[Reading]:
     proposals = [("", [turning_lens(canvas.background) for canvas in canvases])]
     proposals += [*other_backgrounds(canvases), *by_colour_roles(canvases), *upright(canvases, outputs)]
     if all(before.shape == after.shape for before, after in puzzle.train):
-        proposals += [*piece_by_piece(canvases), *block_by_block(canvases)]
+        proposals += piece_by_piece(canvases)
     readings: dict[object, Reading] = {}
     for text, lenses in proposals:
         parts = [lens.split(grid) for lens, grid in zip(lenses, inputs)]
@@ -208,7 +208,7 @@ def boxes_lens(canvas: Canvas, boxes: list[tuple[slice, slice]]) -> Lens:
 
 
 def piece_by_piece(canvases: list[Canvas]) -> Proposals:
-    for kind in ("panels", "blobs", "clusters"):
+    for kind in ("panels", "blobs"):
         cuts = [pieces_of(canvas, kind) for canvas in canvases]
         boxes = [
             [cut.box(piece) for piece in np.flatnonzero(~cut.within.any(1) & (cut.size > 2)).tolist()]
@@ -216,27 +216,3 @@ def piece_by_piece(canvases: list[Canvas]) -> Proposals:
         ]
         if all(boxes) and len(canvases) < sum(map(len, boxes)) <= MOST_PARTS:
             yield f"in the box of each of the {kind}, on its own", list(map(boxes_lens, canvases, boxes))
-
-
-def blocks_lens(canvas: Canvas, ruled: bool) -> Lens:
-    """Each run of equal rows or columns as one; if `ruled`, without the lines between panels."""
-    lines = [np.asarray(line & ruled) for line in ruled_lines(canvas)]
-    rows, columns = (
-        np.append(True, (grid[1:] != grid[:-1]).any(1) | line[:-1]) & ~line
-        for grid, line in zip((canvas.grid, canvas.grid.T), lines)
-    )
-
-    def join(grids: list[Array]) -> Array:
-        if grids[0].shape != (rows.sum(), columns.sum()):
-            return canvas.grid
-        spread = grids[0][rows.cumsum() - 1][:, columns.cumsum() - 1]
-        return np.where(lines[0][:, None] | lines[1], canvas.grid, spread)
-
-    return Lens(lambda grid: [grid[rows][:, columns]], join, canvas.background)
-
-
-def block_by_block(canvases: list[Canvas]) -> Proposals:
-    for ruled in (True, False):
-        lenses = [blocks_lens(canvas, ruled) for canvas in canvases]
-        if all(2 * lens.split(c.grid)[0].size < c.grid.size for lens, c in zip(lenses, canvases)):
-            yield f"with each block of one colour as a cell{', and no ruled lines' * ruled}", lenses

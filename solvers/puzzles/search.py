@@ -18,17 +18,17 @@ from solvers.puzzles.candidates import CandidateAnswer
 from solvers.puzzles.confidence import BITS_PER_HALVED_WEIGHT, implausible_bits
 from solvers.puzzles.guide import Choice, Guide
 from solvers.puzzles.language.canvas import Canvas, ProgramStep, Situation, StepSource
+from solvers.puzzles.language.copies import copying_steps
 from solvers.puzzles.language.geometry import resizing_steps, trimming_steps, turning_steps
-from solvers.puzzles.language.motion import falling_steps, piece_rule_steps
+from solvers.puzzles.language.motion import piece_rule_steps
 from solvers.puzzles.language.panels import panel_steps
-from solvers.puzzles.language.recolouring import cell_rule_steps, colour_map_steps, facing_rule_steps
-from solvers.puzzles.language.selection import (
-    arranging_steps,
-    cropping_steps,
-    filtering_steps,
-    fitted_crop_steps,
+from solvers.puzzles.language.recolouring import (
+    cell_rule_steps,
+    colour_map_steps,
+    facing_rule_steps,
+    scoped_rule_steps,
 )
-from solvers.puzzles.language.stamps import stamping_steps
+from solvers.puzzles.language.selection import arranging_steps, cropping_steps
 from solvers.puzzles.language.symmetry import symmetry_steps
 from solvers.puzzles.readings import Reading, readings_of
 from solvers.puzzles.tasks import Puzzle
@@ -56,15 +56,13 @@ STEP_FAMILIES = [
     StepFamily(resizing_steps, None, -2, -6),
     StepFamily(panel_steps, None, -1, None),
     StepFamily(cropping_steps, None, 4, 8),
-    StepFamily(fitted_crop_steps, None, 5, None),
-    StepFamily(arranging_steps, None, 6, None),
+    StepFamily(arranging_steps, None, 6, 12),
     StepFamily(symmetry_steps, 2, 8, None),
-    StepFamily(falling_steps, 2, None, None),
     StepFamily(piece_rule_steps, 2, None, None),
-    StepFamily(stamping_steps, 5, 16, None),
     StepFamily(cell_rule_steps, 3, None, None),
     StepFamily(facing_rule_steps, 14, None, None),
-    StepFamily(filtering_steps, 12, 7, 14),
+    StepFamily(scoped_rule_steps, 20, None, None),
+    StepFamily(copying_steps, 5, 16, None),
 ]
 
 
@@ -73,7 +71,7 @@ class Lane(NamedTuple):
 
     reading: Reading
     source: StepSource
-    after: StepSource | None  # what made their last step
+    after: StepSource | None  # what made their last step, if a guide is there to ask
 
     @property
     def choice(self) -> Choice:
@@ -193,7 +191,7 @@ class ProgramSearch:
 
     def satisfied(self) -> bool:
         """The shorter the best program, the less work goes into looking for a rival."""
-        return self.budget.spent > self.budget.units * (0.04 + (self.best_bits / 60) ** 2)
+        return self.budget.spent > self.budget.units * (0.1 + (self.best_bits / 60) ** 2)
 
     def children(self, state: SearchState, lane: Lane) -> Iterator[SearchState]:
         situation = self.situation_of(state)
@@ -252,10 +250,11 @@ class ProgramSearch:
     def enqueue(self, state: SearchState) -> None:
         priority = state.bits * 0.4 + self.distance(state) if state.steps else 5 * state.bits - 20
         larger = all(grid.size >= target.size for grid, target in zip(state.grids, state.reading.targets))
+        after = state.lanes[-1].source if state.lanes and self.guide else None
         for family in STEP_FAMILIES:
             wait = family.fitting if state.error is not None else family.larger if larger else family.smaller
             if wait is not None:
-                lane = Lane(state.reading, family.source, state.lanes[-1].source if state.lanes else None)
+                lane = Lane(state.reading, family.source, after)
                 heapq.heappush(self.queues[lane], (priority + wait, next(self.tickets), state))
 
     def distance(self, state: SearchState) -> float:

@@ -23,6 +23,7 @@ from solvers.puzzles.pipeline import built_in_graph, checked_answers, run_pipeli
 from solvers.puzzles.proposers import Workbench, propose_answers  # noqa: E402
 from solvers.puzzles.tasks import load_puzzles  # noqa: E402
 
+LEAST_USES = 0.3  # a word with fewer is priced as one never seen
 LUCKY_BITS = 60  # a longer program that is right says little about its words
 
 
@@ -30,7 +31,7 @@ def words_of(program):
     """Each (slot, word) that the program pays for."""
     owner = ""
     for line in program.split("\n"):
-        if line.startswith(" ") and owner is not None:
+        if line.startswith(" "):
             tests, _, action = (
                 line.strip().partition(": ") if line.startswith("    if") else ("", "", line.strip())
             )
@@ -44,7 +45,7 @@ def words_of(program):
             yield "step", call[1]
             yield from ((call[1], stem) for stem in stems_in(call[2]))
         else:
-            owner = "" if "each cell" in line else " trait" if line.startswith("for each") else None
+            owner = "" if "each cell" in line else " trait"
 
 
 def count_uses(puzzles):
@@ -68,7 +69,7 @@ def write_uses(uses):
         words = " ".join(
             f"{word}:{round(n, 1):g}"
             for word, n in sorted(counts.items(), key=lambda e: (-e[1], e[0]))
-            if n >= 0.3
+            if n >= LEAST_USES
         )
         lines += [
             f'    "{slot}": ' + "\n    ".join(f'"{line} "' for line in textwrap.wrap(words, 84) or [""]) + ","

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -80,25 +80,19 @@ class Canvas:
 
 
 INK_ROLES = {"commonest_ink": 0, "rarest_ink": -1, "second_ink": 1}
-CanvasArguments = ParamSpec("CanvasArguments")
-CanvasFact = TypeVar("CanvasFact")
+CanvasFunction = TypeVar("CanvasFunction", bound=Callable[..., Any])
 
 
-def once_per_canvas(
-    function: Callable[Concatenate[Canvas, CanvasArguments], CanvasFact],
-) -> Callable[Concatenate[Canvas, CanvasArguments], CanvasFact]:
+def once_per_canvas(function: CanvasFunction) -> CanvasFunction:
     """Remember a function's results on the canvas itself, so that they go when it does."""
 
     @wraps(function)
-    def remembered(
-        canvas: Canvas, /, *args: CanvasArguments.args, **kw: CanvasArguments.kwargs
-    ) -> CanvasFact:
-        key = (function, args, *kw.items())
-        if key not in canvas.known:
-            canvas.known[key] = function(canvas, *args, **kw)
-        return cast(CanvasFact, canvas.known[key])
+    def remembered(canvas: Canvas, *arguments: Hashable) -> Any:
+        if (function, arguments) not in canvas.known:
+            canvas.known[function, arguments] = function(canvas, *arguments)
+        return canvas.known[function, arguments]
 
-    return remembered
+    return cast(CanvasFunction, remembered)
 
 
 @dataclass(frozen=True)
@@ -145,9 +139,8 @@ class Situation:
         return all(canvas.grid.shape == target.shape for canvas, target in self.pairs)
 
     @cached_property
-    def shared_colours(self) -> list[int]:
-        present = np.all([canvas.counts > 0 for canvas in self.canvases], axis=0)
-        return [int(colour) for colour in np.flatnonzero(present)]
+    def shared_inks(self) -> list[int]:
+        return sorted(set.intersection(*(set(canvas.inks) for canvas in self.canvases)))
 
     def charge(self, per_grid: float, per_cell: float = 0) -> None:
         self.budget.charge(sum(per_grid + per_cell * canvas.grid.size for canvas in self.canvases))
@@ -176,14 +169,16 @@ def box_around(mask: Array) -> tuple[slice, slice]:
     return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
 
 
+def place_grid(grid: Array, shape: Sequence[int], top: int, left: int, fill: int) -> Array:
+    """A sheet of `fill` with the grid's first cell at this place. What overhangs is lost."""
+    sheet = np.full(shape, fill, grid.dtype)
+    part = grid[max(-top, 0) : max(shape[0] - top, 0), max(-left, 0) : max(shape[1] - left, 0)]
+    sheet[max(top, 0) :, max(left, 0) :][: len(part), : part.shape[1]] = part
+    return sheet
+
+
 def shift_grid(grid: Array, down: int, right: int, fill: int) -> Array:
-    height, width = grid.shape
-    moved = np.full_like(grid, fill)
-    if abs(down) < height and abs(right) < width:
-        moved[max(down, 0) : height + min(down, 0), max(right, 0) : width + min(right, 0)] = grid[
-            max(-down, 0) : height - max(down, 0), max(-right, 0) : width - max(right, 0)
-        ]
-    return moved
+    return place_grid(grid, grid.shape, down, right, fill)
 
 
 def stretch_grid(grid: Array, shape: Sequence[int]) -> Array:

@@ -7,26 +7,20 @@ from solvers.puzzles.language.canvas import (
     INK_ROLES,
     NO_COLOUR,
     Canvas,
+    box_around,
     colour_planes,
     leading_colour,
     once_per_canvas,
     shift_grid,
+    stretch_grid,
+    tile_grid,
 )
 from solvers.puzzles.language.conditions import ItemFeatures
-from solvers.puzzles.language.history import add_history
-from solvers.puzzles.language.inherited import add_inherited, nearest_other_ink, twin_patterns
+from solvers.puzzles.language.inherited import add_inherited, nearest_other_ink
 from solvers.puzzles.language.panels import ruled_panels
-from solvers.puzzles.language.periods import repeating_inks
 from solvers.puzzles.language.pieces import in_square_of, pieces_of, ruled_lines
-from solvers.puzzles.language.sight import (
-    Sight,
-    add_beams,
-    add_neighbours,
-    add_rays,
-    add_view_upwards,
-    first_colour_of,
-)
-from solvers.puzzles.language.symmetry import best_images
+from solvers.puzzles.language.sight import Sight, add_beams, add_neighbours, add_rays, add_view_upwards
+from solvers.puzzles.language.symmetry import best_images, continue_rows
 
 
 def add_colour_roles(features: ItemFeatures, canvas: Canvas) -> None:
@@ -37,11 +31,6 @@ def add_colour_roles(features: ItemFeatures, canvas: Canvas) -> None:
     corners = {"top_left": (0, 0), "top_right": (0, -1), "bottom_left": (-1, 0), "bottom_right": (-1, -1)}
     spots = corners | {"middle": (len(grid) // 2, grid.shape[1] // 2)}
     features.add("colour", {f"{name}_colour": np.full_like(grid, grid[spot]) for name, spot in spots.items()})
-    first, second = canvas.colour("commonest_ink"), canvas.colour("second_ink")
-    features.add("colour", {"other_ink": np.where(grid == first, second, first)})
-    rank = np.zeros(10, int)
-    rank[canvas.inks] = np.arange(1, len(canvas.inks) + 1)
-    features.add("number", {"colour_rank": rank[grid]})
 
 
 def add_positions(features: ItemFeatures, canvas: Canvas) -> None:
@@ -60,8 +49,10 @@ def add_lines(features: ItemFeatures, canvas: Canvas) -> None:
     for name, axis in (("row", 1), ("column", 0)):
         counts = planes.sum(axis, keepdims=True)
         inked = (counts * ink).sum(2)
-        features.add("colour", {f"{name}_ink": zero + leading_colour(counts * ink)})
+        turn = np.asarray if axis else np.transpose
         colours = {
+            f"{name}_ink": zero + leading_colour(counts * ink),
+            f"{name}_continued": turn(continue_rows(turn(grid), turn(canvas.ink))),
             f"{name}_colour": zero + leading_colour(counts),
             f"{name}_rarest_ink": zero + leading_colour(counts * ink, rarest=True),
             f"{name}_start": zero + grid.take([0], axis),
@@ -109,25 +100,37 @@ def add_lattice(features: ItemFeatures, canvas: Canvas) -> None:
     planes = colour_planes(panels, canvas.background)
     layers = {
         "ink_in_any_panel": leading_colour(planes.sum((0, 1), keepdims=True)),
-        "colour_in_most_panels": leading_colour(colour_planes(panels).sum((0, 1), keepdims=True)),
         "ink_in_panel_row": leading_colour(planes.sum(1, keepdims=True)),
         "ink_in_panel_column": leading_colour(planes.sum(0, keepdims=True)),
         "first_panel": panels[:1, :1],
     }
-    between = []
-    for axis in (0, 1):
-        so_far = planes.cumsum(axis)
-        between.append(leading_colour(np.minimum(so_far, so_far.take([-1], axis) - so_far + planes)))
-    layers["ink_between_panels"] = first_colour_of(np.array(between))
-    padded = np.pad(panels, ((1, 1), (1, 1), (0, 0), (0, 0)), constant_values=NO_COLOUR)
-    for direction, (down, across) in COMPASS.items():
-        layers[f"panel_{direction}"] = padded[1 + down :, 1 + across :][: len(panels), : panels.shape[1]]
+    sums = [planes.cumsum(axis) for axis in (0, 1)]
+    spans = [
+        np.minimum(so_far, so_far.take([-1], axis) - so_far + planes) for axis, so_far in enumerate(sums)
+    ]
+    layers["ink_between_panels"] = leading_colour(spans[0] + spans[1])
     for name, layer in layers.items():
         image = np.full_like(canvas.grid, NO_COLOUR)
         image[np.ix_(~rows, ~columns)] = (
             np.broadcast_to(layer, panels.shape).swapaxes(1, 2).reshape((~rows).sum(), -1)
         )
         features.add("colour", {name: image})
+
+
+def add_history(features: ItemFeatures, canvas: Canvas) -> None:
+    """What earlier steps may have cut away or painted over."""
+    origin, shape = canvas.origin, canvas.grid.shape
+    if origin is None:
+        return
+    features.add("colour", {f"input_{role}": np.full(shape, origin.colour(role)) for role in INK_ROLES})
+    parts = {"earlier": canvas.before, "input": origin.grid}
+    if origin.grid.shape != shape:
+        for name, dropped in (("figure", 0), ("lesser_inks", 1), ("least_inks", 2)):
+            parts[name] = origin.grid[box_around(np.isin(origin.grid, origin.inks[dropped:]))]
+    for name, part in parts.items():
+        if part.size:
+            features.add("colour", {f"{name}_stretched": stretch_grid(part, shape)})
+            features.add("colour", {f"{name}_tiled": tile_grid(part, shape)})
 
 
 @once_per_canvas
@@ -144,7 +147,6 @@ def cell_features(canvas: Canvas) -> ItemFeatures:
     ):
         add(features, canvas)
     features.add("colour", {f"best_{name}": image for name, image in best_images(canvas).items()})
-    features.add("colour", {"twin_pattern": twin_patterns(canvas), **repeating_inks(canvas)})
     sight = Sight(canvas)
     for add_seen in (add_neighbours, add_rays, add_beams, add_view_upwards, add_inherited):
         add_seen(features, canvas, sight)

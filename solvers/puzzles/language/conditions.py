@@ -48,6 +48,16 @@ class Condition(NamedTuple):
         return np.asarray(relate_values(values, self.relation, other) != self.negated)
 
 
+EVERY_ITEM = Condition("colour", ">=", 0)
+
+
+def side_by_side(grids: Sequence[ItemFeatures]) -> tuple[dict[str, str], Array]:
+    """The kinds of the features that all have, and a row for each across all their items."""
+    common = set.intersection(*(set(grid.kinds) for grid in grids))
+    kinds = {name: kind for name, kind in grids[0].kinds.items() if name in common}
+    return kinds, np.hstack([np.array([grid.values[name] for name in kinds], np.int16) for grid in grids])
+
+
 def describe_rule(conditions: Sequence[Condition], action: str) -> str:
     return "\n    " + (f"if {' and '.join(map(str, conditions))}: {action}" if conditions else action)
 
@@ -59,29 +69,27 @@ def cheapest_distinct(rows: Array, cost: Array) -> list[int]:
     return list(distinct.values())
 
 
-class TestGroup(NamedTuple):
-    """Some features, each compared with its own constant or all with one role."""
-
-    relation: str
-    features: Array
-    others: Array | str
-    bits: Array
+TestGroup = tuple[
+    str, Array, Array | str, Array
+]  # a relation, features, their constants or one role, and bits
 
 
 class ConditionTable:
     """Every distinct test, and its outcome on the items of all grids; the training grids come first.
 
-    Literals number the tests, and then their negations.
+    Literals number the tests, and then their negations. Only the items within `scope` are in the table.
     """
 
-    def __init__(self, grids: Sequence[ItemFeatures], training: int, owner: str = "") -> None:
-        common = set.intersection(*(set(grid.kinds) for grid in grids))
-        self.names = [name for name in grids[0].kinds if name in common]
-        self.kinds = np.array([grids[0].kinds[name] for name in self.names])
-        self.matrix = np.hstack([np.array([g.values[name] for name in self.names], np.int16) for g in grids])
+    def __init__(
+        self, grids: Sequence[ItemFeatures], training: int, slot: str, scope: Condition = EVERY_ITEM
+    ) -> None:
+        kinds, matrix = side_by_side(grids)
+        inside = [scope.holds(grid) for grid in grids]
+        self.items, sizes = np.concatenate(inside), [int(some.sum()) for some in inside]
+        self.names, self.kinds = list(kinds), np.array(list(kinds.values()))
+        self.matrix = matrix.compress(self.items, 1)
         self.values = dict(zip(self.names, self.matrix))
-        self.prices = np.array([feature_bits("test" + owner, name) for name in self.names])
-        sizes = [len(grid.values["colour"]) for grid in grids]
+        self.prices = np.array([feature_bits(slot, name) for name in self.names])
         self.starts, self.training, self.known = np.cumsum([0, *sizes[:-1]]), training, sum(sizes[:training])
         tests, truth, cost = self.cheapest_tests()
         # A test that splits only some of the grids is more likely to fit by accident.
@@ -95,7 +103,7 @@ class ConditionTable:
     def cheapest_tests(self) -> tuple[Array, Array, Array]:
         """Rows of (feature, relation, other), their outcomes and their bits."""
         groups = self.test_groups()
-        dearest = np.sort(np.concatenate([group.bits for group in groups]))[:MOST_TESTS][-1]
+        dearest = np.sort(np.concatenate([bits for *_, bits in groups]))[:MOST_TESTS][-1]
         tests, truth, cost = [], [], []
         for relation, features, others, bits in groups:
             cheap = bits <= dearest
@@ -118,7 +126,7 @@ class ConditionTable:
         groups = []
 
         def add(relation: str, features: Array, others: Array | str, bits: Array | float) -> None:
-            groups.append(TestGroup(relation, features, others, self.prices[features] + bits))
+            groups.append((relation, features, others, self.prices[features] + bits))
 
         for role, bits in ROLE_BITS.items():
             add("==", colour if bits < 1 else np.array([own]), role, bits)
@@ -146,8 +154,8 @@ class ConditionTable:
         return np.asarray(np.bitwise_or.reduce(1 << places, 1)[:, None] >> np.arange(len(LEVELS)) & 1)
 
     def outcome(self, literal: int | Array) -> Array:
-        negated = np.asarray(literal >= len(self.tests))
-        return np.asarray(self.truth[literal % len(self.tests)] != negated[..., None])
+        negated, test = divmod(literal, len(self.tests))
+        return np.asarray(self.truth[test] != np.asarray(negated, bool)[..., None])
 
     def condition(self, literal: int) -> Condition:
         feature, relation, other = self.tests[literal % len(self.tests)]

@@ -9,6 +9,7 @@ import numpy as np
 
 from arcprio import Array
 from solvers.puzzles.language.canvas import (
+    COMPASS,
     GRID_TURNS,
     INK_ROLES,
     NO_COLOUR,
@@ -19,6 +20,7 @@ from solvers.puzzles.language.canvas import (
     colour_planes,
     fits_canvas,
     leading_colour,
+    place_grid,
     step_calling,
     stretch_grid,
     tile_grid,
@@ -31,12 +33,16 @@ def turn_grid(canvas: Canvas, turn: str) -> Array:
     return GRID_TURNS[turn](canvas.grid)
 
 
+def let_cells_fall(canvas: Canvas, direction: str) -> Array:
+    down, across = COMPASS[direction]
+    axis = 0 if down else 1
+    return np.take_along_axis(
+        canvas.grid, np.argsort(canvas.ink * (down + across), axis, kind="stable"), axis
+    )
+
+
 def crop_to_ink(canvas: Canvas) -> Array:
     return canvas.grid[box_around(canvas.ink)]
-
-
-def drop_border(canvas: Canvas) -> Array:
-    return canvas.grid[1:-1, 1:-1]
 
 
 def drop_repeated_lines(canvas: Canvas) -> Array:
@@ -67,26 +73,19 @@ def turning_steps(situation: Situation) -> Iterator[ProgramStep]:
     oblong = any(len(canvas.grid) != canvas.grid.shape[1] for canvas, _ in situation.pairs)
     for turn in list(GRID_TURNS)[1 : 4 if oblong and situation.shapes_fit else 8]:
         yield step_calling(turn_grid, turn)
+    for direction in list(COMPASS)[: 4 * situation.shapes_fit]:
+        yield step_calling(let_cells_fall, direction)
 
 
 def trimming_steps(situation: Situation) -> Iterator[ProgramStep]:
     situation.charge(200)
-    for function in (
-        crop_to_ink,
-        drop_repeated_lines,
-        drop_empty_lines,
-        drop_ruled_lines,
-        drop_border,
-        one_period,
-    ):
+    for function in (crop_to_ink, drop_repeated_lines, drop_empty_lines, drop_ruled_lines, one_period):
         yield step_calling(function)
 
 
 CANVAS_MEASURES: dict[str, Callable[[Canvas], int]] = {
     "height": lambda canvas: canvas.grid.shape[0],
     "width": lambda canvas: canvas.grid.shape[1],
-    "shorter_side": lambda canvas: min(canvas.grid.shape),
-    "longer_side": lambda canvas: max(canvas.grid.shape),
     "inks": lambda canvas: len(canvas.inks),
     "colours": lambda canvas: int((canvas.counts > 0).sum()),
     "ink_cells": lambda canvas: int(canvas.ink.sum()),
@@ -155,11 +154,6 @@ def output_shape_rules(
     return list(rules.values())[:3]
 
 
-def mirror_tile(canvas: Canvas, shape: tuple[int, int]) -> Array:
-    half = np.hstack([canvas.grid, canvas.grid[:, ::-1]])
-    return tile_grid(np.vstack([half, half[::-1]]), shape)
-
-
 def shrink_blocks(canvas: Canvas, shape: tuple[int, int], ignored: int) -> Array | None:
     """The commonest colour of each block."""
     if any(new > old for old, new in zip(canvas.grid.shape, shape)):
@@ -170,23 +164,18 @@ def shrink_blocks(canvas: Canvas, shape: tuple[int, int], ignored: int) -> Array
     return np.where(counts.any(2), leading_colour(counts), canvas.background)
 
 
-def anchor_grid(
-    canvas: Canvas, shape: tuple[int, int], down: float, across: float, edge: bool = False
-) -> Array:
+def anchor_grid(canvas: Canvas, shape: tuple[int, int], down: float, across: float) -> Array:
     """Crop or pad, holding the grid at a corner or the middle."""
-    rows, columns = (
-        np.arange(new) + int((old - new) * share)
-        for old, new, share in zip(canvas.grid.shape, shape, (down, across))
-    )
-    near_rows, near_columns = rows.clip(0, len(canvas.grid) - 1), columns.clip(0, canvas.grid.shape[1] - 1)
-    inside = (rows == near_rows)[:, None] & (columns == near_columns)
-    return np.where(inside | edge, canvas.grid[near_rows[:, None], near_columns], canvas.background)
+    top, left = (np.subtract(shape, canvas.grid.shape) * (down, across)).astype(int).tolist()
+    return place_grid(canvas.grid, shape, top, left, canvas.background)
 
 
 RESIZINGS: dict[str, Callable[[Canvas, tuple[int, int]], Array | None]] = {
     "tile": lambda canvas, shape: tile_grid(canvas.grid, shape),
     "stretch": lambda canvas, shape: stretch_grid(canvas.grid, shape),
-    "mirror_tile": mirror_tile,
+    "mirror_tile": lambda canvas, shape: tile_grid(
+        np.pad(canvas.grid, [(0, n) for n in canvas.grid.shape], "symmetric"), shape
+    ),
     "continue_period": lambda canvas, shape: tile_grid(one_period(canvas), shape),
     "block_colour": lambda canvas, shape: shrink_blocks(canvas, shape, NO_COLOUR),
     "block_ink": lambda canvas, shape: shrink_blocks(canvas, shape, canvas.background),
@@ -195,7 +184,6 @@ RESIZINGS: dict[str, Callable[[Canvas, tuple[int, int]], Array | None]] = {
     "bottom_left": lambda canvas, shape: anchor_grid(canvas, shape, 1, 0),
     "bottom_right": lambda canvas, shape: anchor_grid(canvas, shape, 1, 1),
     "middle": lambda canvas, shape: anchor_grid(canvas, shape, 0.5, 0.5),
-    "extend_edges": lambda canvas, shape: anchor_grid(canvas, shape, 0.5, 0.5, edge=True),
 }
 
 
@@ -205,13 +193,10 @@ def ruled_shape(canvas: Canvas, height: SideRule, width: SideRule) -> tuple[int,
 
 
 def resize_grid(canvas: Canvas, how: str, height: SideRule, width: SideRule) -> Array | None:
-    shape = ruled_shape(canvas, height, width)
-    return RESIZINGS[how](canvas, shape) if shape else None
-
-
-def plain_grid(canvas: Canvas, role: str, height: SideRule, width: SideRule) -> Array | None:
-    shape = ruled_shape(canvas, height, width)
-    return np.full(shape, canvas.colour(role)) if shape else None
+    """`how` may also be a colour's role, which fills the grid."""
+    if not (shape := ruled_shape(canvas, height, width)):
+        return None
+    return RESIZINGS[how](canvas, shape) if how in RESIZINGS else np.full(shape, canvas.colour(how))
 
 
 def mosaic_of_turns(canvas: Canvas, layout: list[list[str]]) -> Array | None:
@@ -240,7 +225,5 @@ def resizing_steps(situation: Situation) -> Iterator[ProgramStep]:
         yield step_calling(mosaic_of_turns, layout)
     for order, (height, width) in enumerate(output_shape_rules(situation.pairs, situation.canvases)):
         situation.charge(250)
-        for how in RESIZINGS:
+        for how in (*RESIZINGS, *INK_ROLES, "background"):
             yield step_calling(resize_grid, how, height, width, bits=order)
-        for role in (*INK_ROLES, "background"):
-            yield step_calling(plain_grid, role, height, width, bits=order)

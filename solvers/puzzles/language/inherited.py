@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from arcprio import Array
-from solvers.puzzles.language.canvas import GRID_TURNS, INK_ROLES, NO_COLOUR, Canvas, once_per_canvas
+from solvers.puzzles.language.canvas import INK_ROLES, NO_COLOUR, Canvas, once_per_canvas, place_grid
 from solvers.puzzles.language.conditions import ItemFeatures
 from solvers.puzzles.language.piece_features import piece_features
 from solvers.puzzles.language.pieces import Pieces, pieces_of
@@ -51,12 +51,6 @@ def add_inherited(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
     owners["seen_up"] = objects, labels[sight.cell_at(sight.to_ink)[0]]
     for name, (pieces, owner) in owners.items():
         add_traits(features, name, piece_features(canvas, pieces), owner)
-    for name in {"blob", "panel"} & owners.keys():
-        features.add("colour", {f"{name}.like_richest": richest_pattern(*owners[name])})
-    blobs, marks = cuts["blob"], np.where(canvas.ink.ravel(), labels[:-1], owners["nearest"][1])
-    for name, merit in (("largest", blobs.size), ("richest", blobs.traits["colours"] * 2000 + blobs.size)):
-        model = blobs.cut_out(int(merit.argmax()), NO_COLOUR)
-        features.add("colour", {f"{name}_blob_centred": centred_on(model, objects, marks)})
     owners["figure"] = Pieces(canvas, canvas.ink - 1), everywhere
     owners["largest"] = objects, everywhere + objects.size.argmax()
     owners["rarest"] = layers, everywhere + layers.size.argmin()
@@ -101,7 +95,7 @@ def add_box_features(
     }
     height, width = bottom - top + 1, right - left + 1
     tall, wide = (height - width) // 2, (width - height + 1) // 2
-    images = {
+    turns = {
         "flip_left_right": (down, back),
         "flip_up_down": (up, across),
         "rotate_180": (up, back),
@@ -112,55 +106,29 @@ def add_box_features(
         "tiled": (down % height, across % width),
         "mirror_tiled": (folded(down, height), folded(across, width)),
     }
-    sheet = np.pad(canvas.grid, (0, 1), constant_values=NO_COLOUR)
+    blobs = pieces_of(canvas, "blobs")
+    model = blobs.cut_out(int((blobs.traits["colours"] * 2000 + blobs.size).argmax()), NO_COLOUR)
+    images = {
+        name: read_off(canvas.grid, top + rows, left + columns) for name, (rows, columns) in turns.items()
+    }
+    images["richest_stretched"] = read_off(
+        model, down * len(model) // height, across * model.shape[1] // width
+    )
     for name, values in places.items():
         rows = np.where(present, values, np.int16(NOWHERE))
         features.add("number", {f"{owner}.{name}": values for owner, values in zip(owners, rows)})
     features.add(
-        "name", {f"{owner}.place": place for owner, place in zip(owners[:5], (32 * down + across) * present)}
+        "name", {f"{name}.place": at for name, at in zip(owners[:6], (32 * down + across) * present)}
     )
-    for name, (rows, columns) in images.items():
-        image = sheet[(top + rows).clip(-1, shape[0]), (left + columns).clip(-1, shape[1])]
+    for name, image in images.items():
         image[~present] = NO_COLOUR
         features.add("colour", {f"{owner}.{name}": values for owner, values in zip(owners, image)})
 
 
+def read_off(grid: Array, rows: Array, columns: Array) -> Array:
+    sheet = place_grid(grid, [side + 1 for side in grid.shape], 0, 0, NO_COLOUR)
+    return np.asarray(sheet[rows.clip(-1, len(grid)), columns.clip(-1, grid.shape[1])])
+
+
 def folded(places: Array, length: Array) -> Array:
     return np.asarray(np.minimum(places % (2 * length), (-1 - places) % (2 * length)))
-
-
-def richest_pattern(pieces: Pieces, owner: Array) -> Array:
-    """The most colourful piece, stretched over each piece's box."""
-    model = pieces.grid[pieces.box(int((pieces.traits["colours"] * 1000 + pieces.traits["ink"]).argmax()))]
-    row, column = np.indices(pieces.grid.shape).reshape(2, -1)
-    rows = (row - pieces.top[owner]) * len(model) // pieces.height[owner]
-    columns = (column - pieces.left[owner]) * model.shape[1] // pieces.width[owner]
-    return np.where(owner >= 0, model[rows * (owner >= 0), columns * (owner >= 0)], NO_COLOUR)
-
-
-def centred_on(model: Array, pieces: Pieces, owner: Array) -> Array:
-    row, column = np.indices(pieces.grid.shape).reshape(2, -1)
-    rows = row - (pieces.top + pieces.bottom + 1 - len(model))[owner] // 2
-    columns = column - (pieces.left + pieces.right + 1 - model.shape[1])[owner] // 2
-    sheet = np.pad(model, (0, 1), constant_values=NO_COLOUR)
-    return np.asarray(sheet[rows.clip(-1, len(model)), columns.clip(-1, model.shape[1])])
-
-
-def twin_patterns(canvas: Canvas) -> Array:
-    """Each blob painted like the most colourful other blob of its shape, turned to suit."""
-    blobs, image = pieces_of(canvas, "blobs"), np.full_like(canvas.grid, NO_COLOUR)
-    if not 1 < blobs.count <= 30:
-        return image
-    shapes = blobs.fingerprints["turned_shape"]
-    merit = (shapes == shapes[:, None]) * (blobs.traits["colours"] > 1) * blobs.traits["colours"]
-    np.fill_diagonal(merit, 0)
-    for blob in np.flatnonzero(merit.any(1)).tolist():
-        own, model = blobs.cut_out(blob, NO_COLOUR), blobs.cut_out(int(merit[blob].argmax()), NO_COLOUR)
-        fits = [
-            turn(model)
-            for turn in GRID_TURNS.values()
-            if np.array_equal(turn(model) == NO_COLOUR, own == NO_COLOUR)
-        ]
-        if fits:
-            image[blobs.box(blob)] = max(fits, key=lambda pattern: (pattern == own).sum())
-    return image

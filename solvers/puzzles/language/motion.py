@@ -1,4 +1,4 @@
-"""Steps that move or copy pieces: gravity, and rules that say where each piece goes."""
+"""Steps that move or copy pieces, by rules that say where each goes."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -7,17 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from arcprio import Array
-from solvers.puzzles.language.canvas import (
-    COMPASS,
-    Canvas,
-    ProgramStep,
-    Situation,
-    step_calling,
-)
+from solvers.puzzles.language.canvas import Canvas, ProgramStep, Situation
 from solvers.puzzles.language.conditions import Condition, ConditionTable, describe_rule
 from solvers.puzzles.language.piece_features import piece_features
 from solvers.puzzles.language.pieces import Pieces, pieces_of
-from solvers.puzzles.language.placements import Landmarks, Placements, placements_of
+from solvers.puzzles.language.placements import Placements, placements_of
 from solvers.puzzles.language.prices import phrase_bits
 from solvers.puzzles.language.selection import distinct_kinds
 
@@ -28,31 +22,6 @@ SHORTLIST = 150  # actions
 RIVALS_PER_RULE = 8
 VERBS = ("copy", "copy_behind", "move")
 OWN_COLOURS = -1
-
-
-def let_cells_fall(canvas: Canvas, direction: str) -> Array:
-    down, across = COMPASS[direction]
-    axis = 0 if down else 1
-    return np.take_along_axis(
-        canvas.grid, np.argsort(canvas.ink * (down + across), axis, kind="stable"), axis
-    )
-
-
-def let_pieces_fall(canvas: Canvas, kind: str, direction: str, fixed: int | str) -> Array:
-    pieces, (down, across) = pieces_of(canvas, kind), COMPASS[direction]
-    sheet, steps = (
-        np.pad(canvas.grid, (0, 1), constant_values=-1),
-        np.arange(1, max(canvas.grid.shape) + 1)[:, None],
-    )
-    lead = down * (pieces.top + pieces.bottom) + across * (pieces.left + pieces.right)
-    for piece in np.argsort(-lead, kind="stable"):
-        if pieces.colour[piece] != canvas.colour(fixed):
-            rows, columns = np.nonzero(pieces.labels == piece)
-            sheet[rows, columns] = canvas.background
-            path = sheet[(rows + down * steps) % len(sheet), (columns + across * steps) % sheet.shape[1]]
-            fall = (path != canvas.background).any(1).argmax()
-            sheet[rows + down * fall, columns + across * fall] = canvas.grid[rows, columns]
-    return sheet[:-1, :-1]
 
 
 def landings(pieces: Pieces, places: Placements, chosen: Array) -> Iterator[tuple[Array, Array]]:
@@ -81,7 +50,7 @@ class PieceRule(NamedTuple):
 
 
 def draw_pieces(
-    canvas: Canvas, kind: str, landmarks: Landmarks, rules: Sequence[tuple[list[Condition], PieceRule]]
+    canvas: Canvas, kind: str, landmarks: tuple[int, ...], rules: Sequence[tuple[list[Condition], PieceRule]]
 ) -> Array:
     pieces = pieces_of(canvas, kind)
     if not 0 < pieces.count <= MOST_MOVING_PIECES:
@@ -106,15 +75,14 @@ class PieceRuleLearner:
 
     def __init__(self, situation: Situation, kind: str, cuts: list[Pieces]) -> None:
         self.situation, self.kind, self.cuts = situation, kind, cuts
-        inks = [colour for colour in situation.shared_colours if colour != situation.canvases[0].background]
-        self.landmarks = Landmarks(tuple(inks[:3]), commonest_shifts(situation))
+        self.landmarks = tuple(situation.shared_inks[:3])
         self.places = [placements_of(c, cut, self.landmarks) for c, cut in zip(situation.canvases, cuts)]
         painted = Counter(
             colour for c, t in situation.pairs for colour in set(t[t != c.grid].tolist()) - {c.background}
         )
         self.paints = [OWN_COLOURS, *[colour for colour, pairs in painted.most_common(2) if pairs > 1]]
         features = [piece_features(canvas, cut) for canvas, cut in zip(situation.canvases, cuts)]
-        self.table = ConditionTable(features, len(situation.targets), " trait")
+        self.table = ConditionTable(features, len(situation.targets), "test trait")
         self.holds = np.vstack([self.table.truth, ~self.table.truth, np.ones_like(self.table.truth[:1])])
 
     def outcomes(self, pair: int, chosen: Array, drawn: Array) -> tuple[Array, Array]:
@@ -128,10 +96,10 @@ class PieceRuleLearner:
         worth = np.where(spoils, -1e4, np.where(right, todo, -0.5))
         worth = np.pad([worth, worth * ~canvas.ink.ravel()], ((0, 0), (0, 0), (0, 1))).astype(np.float32)
         gains = np.zeros((2, len(self.paints), len(chosen), len(own)), np.float32)
+        rows = np.array([before[own], *(0 * own + paint for paint in self.paints[1:])]) * worth.shape[2]
         for live, cells in landings(pieces, self.places[pair], chosen):
             self.situation.budget.charge(60 + cells.size * (2 + len(self.paints)) / 80)
-            for index, paint in enumerate(self.paints):
-                gains[:, index, live] += worth[:, before[own] if paint == OWN_COLOURS else paint, cells]
+            gains[:, :, live] += worth.reshape(2, -1).take(rows[:, None] + cells % worth.shape[2], 1)
         gains = np.add.reduceat(gains, pieces.starts, 3)
         left = np.add.reduceat(after[own] != before[own], pieces.starts, dtype=int)
         cleared = np.add.reduceat((after[own] == canvas.background) & todo[own], pieces.starts, dtype=int)
@@ -159,7 +127,7 @@ class PieceRuleLearner:
             for n, part in enumerate(np.split(holds, table.starts[1 : table.training]))
         )
         phrases = [f"{VERBS[v]} {self.places[0].names[chosen[p]]}" for v, p in zip(verbs, places)]
-        bits = np.array([2 + phrase_bits("placement", text) + 3 * text.count("(") for text in phrases])
+        bits = np.array([2 + phrase_bits("placement", text) for text in phrases])
         bits = (
             (bits + 3 * (paints > 0))[:, None]
             + np.append(table.bits, 0)
@@ -225,34 +193,6 @@ class PieceRuleLearner:
             text += describe_rule(conditions, action + f" in {rule.paint}" * (rule.paint != OWN_COLOURS))
         bits = float(sum(rule.bits for rule in rules))
         return ProgramStep(text, bits, lambda canvas: draw_pieces(canvas, kind, landmarks, written))
-
-
-def commonest_shifts(situation: Situation) -> tuple[tuple[int, int], ...]:
-    """The offsets at which ink most often lies from new cells of its colour."""
-    votes: Counter[int] = Counter()
-    for canvas, target in situation.pairs:
-        old, new = (
-            np.argwhere(canvas.ink),
-            np.argwhere((target != canvas.grid) & (target != canvas.background)),
-        )
-        alike = canvas.grid[tuple(old.T)][:, None] == target[tuple(new.T)]
-        offsets, counts = np.unique((new @ [256, 1] - (old @ [256, 1])[:, None])[alike], return_counts=True)
-        votes.update(dict(zip(offsets.tolist(), np.sqrt(counts).tolist())))
-    return tuple(((at + 128) // 256, (at + 128) % 256 - 128) for at, _ in votes.most_common(8))
-
-
-def falling_steps(situation: Situation) -> Iterator[ProgramStep]:
-    kept = [(c.counts == np.bincount(t.ravel(), minlength=10)).all() for c, t in situation.pairs]
-    straight = list(COMPASS)[:4]
-    for direction in straight:
-        yield step_calling(let_cells_fall, direction)
-    for kind, cuts in distinct_kinds(situation, ["blobs", "objects", "side_objects"] * all(kept)):
-        roles: list[int | str] = ["background", "commonest_ink", *situation.shared_colours[:4]]
-        if max(cut.count for cut in cuts) <= 2 * MOST_MOVING_PIECES:
-            situation.budget.charge(120 * len(roles) * sum(cut.count for cut in cuts))
-            yield from (
-                step_calling(let_pieces_fall, kind, way, fixed) for way in straight for fixed in roles
-            )
 
 
 def piece_rule_steps(situation: Situation) -> Iterator[ProgramStep]:

@@ -1,7 +1,6 @@
 """Steps that split the grid into equal panels and combine them cell by cell."""
 
 from collections.abc import Iterator, Sequence
-from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from solvers.puzzles.language.canvas import (
     Situation,
     colour_planes,
     once_per_canvas,
+    place_grid,
     step_calling,
 )
 from solvers.puzzles.language.pieces import pieces_of, ruled_lines, spans_between
@@ -31,12 +31,8 @@ def ruled_panels(canvas: Canvas) -> Array | None:
     return np.asarray(cells.reshape(len(down), len(cells) // len(down), len(across), -1).swapaxes(1, 2))
 
 
-def centred(parts: list[Array], fill: int) -> Array:
-    stack = np.full((len(parts), *np.max([part.shape for part in parts], axis=0)), fill, np.int16)
-    for sheet, part in zip(stack, parts):
-        top, left = np.subtract(sheet.shape, part.shape) // 2
-        sheet[top : top + len(part), left : left + part.shape[1]] = part
-    return stack
+def centred(part: Array, shape: Sequence[int], fill: int) -> Array:
+    return place_grid(part, shape, (shape[0] - len(part)) // 2, (shape[1] - part.shape[1]) // 2, fill)
 
 
 class PanelSplit(NamedTuple):
@@ -58,8 +54,12 @@ class PanelSplit(NamedTuple):
             return None if ruled is None else ruled.reshape(-1, *ruled.shape[2:])
         if self.how == "blobs":
             blobs = pieces_of(canvas, "blobs")
-            parts = [canvas.grid[blobs.box(blob)] for blob in range(blobs.count)]
-            return centred(parts, canvas.background) if 0 < len(parts) <= 30 else None
+            if not 0 < blobs.count <= 30:
+                return None
+            shape = blobs.height.max(), blobs.width.max()
+            return np.array(
+                [centred(canvas.grid[blobs.box(b)], shape, canvas.background) for b in range(blobs.count)]
+            )
         height, spare_rows = divmod(canvas.grid.shape[0] + self.gap, self.down)
         width, spare_columns = divmod(canvas.grid.shape[1] + self.gap, self.across)
         if spare_rows or spare_columns or min(height, width) <= self.gap:
@@ -71,23 +71,16 @@ class PanelSplit(NamedTuple):
         return np.array(parts)
 
 
-def stack_panels(canvas: Canvas, split: PanelSplit, clear: int | str, order: Sequence[int]) -> Array | None:
-    """Lay the panels on one another, the first on top, seeing through one colour."""
-    panels = split.panels(canvas)
-    if panels is None or len(panels) != len(order):
-        return None
-    panels = panels[list(order)]
-    return np.asarray(np.take_along_axis(panels, (panels != canvas.colour(clear)).argmax(0)[None], 0)[0])
-
-
-def merge_panels(canvas: Canvas, split: PanelSplit, winner: str) -> Array | None:
-    """At each cell the ink that is rarest in the whole grid, or the colour that most panels have there."""
+def merge_panels(canvas: Canvas, split: PanelSplit, winner: str | list[int]) -> Array | None:
+    """At each cell the colour of most panels, the ink that is rarest in the grid, or the first of a list."""
     panels = split.panels(canvas)
     if panels is None:
         return None
     votes = colour_planes(panels).sum(0)
-    rarity = np.where(np.arange(10) == canvas.background, 1, 1000 - canvas.counts)
-    return np.asarray((votes if winner == "majority" else (votes > 0) * rarity).argmax(2))
+    order = [*canvas.inks[::-1], canvas.background] if isinstance(winner, str) else winner
+    rank = np.zeros(10, int)
+    rank[order] = np.arange(len(order), 0, -1)
+    return np.asarray((votes if winner == "majority" else (votes > 0) * (1 + rank)).argmax(2))
 
 
 def panel_keys(canvas: Canvas, split: PanelSplit, key: str) -> Array | None:
@@ -99,8 +92,7 @@ def panel_keys(canvas: Canvas, split: PanelSplit, key: str) -> Array | None:
         return np.asarray(ink.sum(0))
     if key == "all_equal":
         return np.asarray((panels == panels[0]).all(0) * 1)
-    digits = ink if key == "which_inked" else panels
-    return np.asarray(np.tensordot(10 ** np.arange(len(panels))[::-1], digits, 1))
+    return np.asarray(np.tensordot(10 ** np.arange(len(panels))[::-1], ink, 1))
 
 
 def combine_panels(canvas: Canvas, split: PanelSplit, key: str, table: dict[int, int]) -> Array | None:
@@ -144,30 +136,23 @@ def fitting_splits(situation: Situation) -> Iterator[tuple[PanelSplit, list[Arra
             yield split, stacks
 
 
-def best_stacking(stacks: list[Array], targets: Sequence[Array], clear: int) -> tuple[int, ...]:
-    panels = np.concatenate([stack.reshape(len(stack), -1) for stack in stacks], axis=1)
-    wanted, cells = np.concatenate([target.ravel() for target in targets]), np.arange(panels.shape[1])
-
-    def agreement(order: tuple[int, ...]) -> int:
-        ordered = panels[list(order)]
-        return int((ordered[(ordered != clear).argmax(0), cells] == wanted).sum())
-
-    return max(permutations(range(len(panels))), key=agreement)
+def winning_order(stacks: list[Array], targets: Sequence[Array]) -> list[int]:
+    """Colours in order of precedence: next is always the one that wins most often where it is on offer."""
+    offered = np.concatenate([colour_planes(stack).any(0).reshape(-1, 10) for stack in stacks])
+    won, order = np.concatenate([colour_planes(target).reshape(-1, 10) for target in targets]), []
+    while offered.any():
+        order.append(int((((won * offered).sum(0) + offered.any(0)) / (offered.sum(0) + 1)).argmax()))
+        offered = offered & ~offered[:, order[-1:]]
+    return order
 
 
 def panel_steps(situation: Situation) -> Iterator[ProgramStep]:
     situation.charge(250)
     for split, stacks in fitting_splits(situation):
         situation.charge(600)
-        yield from (step_calling(merge_panels, split, winner) for winner in ("rarest", "majority"))
-        for key in ("number_inked", "which_inked", "all_equal", "colours"):
+        for winner in ("rarest", "majority", winning_order(stacks, situation.targets)):
+            yield step_calling(merge_panels, split, winner, bits=4 * isinstance(winner, list))
+        for key in ("number_inked", "which_inked", "all_equal"):
             keys = [panel_keys(canvas, split, key) for canvas, _ in situation.pairs]
             if table := fit_colour_table(keys, situation.targets):
-                yield step_calling(
-                    combine_panels, split, key, table, bits=len(table) * (4 if key == "colours" else 1)
-                )
-        if len({len(stack) for stack in stacks}) == 1 and len(stacks[0]) <= 5:
-            for clear in situation.shared_colours:
-                if clear in (0, situation.canvases[0].background):
-                    order = best_stacking(stacks, situation.targets, clear)
-                    yield step_calling(stack_panels, split, clear, order)
+                yield step_calling(combine_panels, split, key, table, bits=len(table))

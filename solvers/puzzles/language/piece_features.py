@@ -8,7 +8,7 @@ from solvers.puzzles.language.conditions import ItemFeatures
 from solvers.puzzles.language.pieces import Pieces
 
 MOST_RELATED_PIECES = 120
-RANKED_TRAITS = ("area", "specks", "contents", "ink", "height", "width", "same_shape", "off_centre")
+RANKED_TRAITS = "area specks contents ink colours height width same_shape same_colour same_pattern off_centre"
 
 
 def colour_set(counts: Array) -> Array:
@@ -71,23 +71,20 @@ def distinct_ranks(values: Array, peers: Array) -> tuple[Array, Array]:
     return levels.searchsorted(base + 10_000) - 1 - place, place - levels.searchsorted(base)
 
 
-def piece_ranks(pieces: Pieces) -> dict[str, Array]:
+def piece_ranks(canvas: Canvas, pieces: Pieces) -> dict[str, Array]:
     """Where each piece stands among the others of its sort (ink, or background), by size and on each axis."""
     inked = pieces.colour != pieces.background
     above, below = distinct_ranks(pieces.size, inked)
     ranks = {"largest": above == 0, "smallest": below == 0, "larger_sizes": above, "smaller_sizes": below}
-    above, below = distinct_ranks(pieces.size, pieces.colour)
-    ranks |= {"largest_of_colour": above == 0, "smallest_of_colour": below == 0}
+    ranks["largest_of_colour"] = distinct_ranks(pieces.size, pieces.colour)[0] == 0
     for axis, starts in (("down", pieces.top), ("across", pieces.left)):
         after, before = distinct_ranks(starts, inked)
         ranks |= {f"order_{axis}": before, f"reverse_order_{axis}": after}
         ranks |= {f"side_{axis}": np.sign(before - after), f"order_{axis}_odd": before % 2}
-    longest = np.argmax(np.maximum(pieces.height, pieces.width) * inked)
-    for axis, middles in (("down", pieces.top + pieces.bottom), ("across", pieces.left + pieces.right)):
-        ranks[f"{axis}_from_longest"] = np.sign(middles - middles[longest])
-    traits = np.array([pieces.traits[name] for name in RANKED_TRAITS])
-    for extreme, best in (("most", traits.max(1)), ("least", traits.min(1))):
-        ranks |= {f"{extreme}_{name}": row for name, row in zip(RANKED_TRAITS, traits == best[:, None])}
+    traits = {name: pieces.traits[name] for name in RANKED_TRAITS.split()}
+    traits |= {role: (pieces.histogram * (np.arange(10) == canvas.colour(role))).sum(1) for role in INK_ROLES}
+    for name, values in traits.items():
+        ranks |= {f"most_{name}": values == values.max(), f"least_{name}": values == values.min()}
     return ranks
 
 
@@ -101,21 +98,16 @@ def piece_features(canvas: Canvas, pieces: Pieces) -> ItemFeatures:
         "ink_colour": leading_colour(pieces.ink_histogram),
         "speck_colour": leading_colour(pieces.ink_histogram, rarest=True),
         "touching_colour": leading_colour(contacts),
-        "rarest_touching_colour": leading_colour(contacts, rarest=True),
         "content_colour": leading_colour(pieces.box_histogram),
     }
     if pieces.count <= MOST_RELATED_PIECES:
         others, palette = pieces.colour != pieces.colour[:, None], np.append(pieces.colour, NO_COLOUR)
         colours |= {f"{name}_colour": palette[other] for name, other in relatives(pieces, others).items()}
     features.add("colour", colours | roles)
-    unused = ("top", "left", "bottom", "right", "touching", "density", "diagonal_symmetry", "off_centre")
-    numbers = {name: values for name, values in pieces.traits.items() if name not in unused}
+    numbers = {name: values for name, values in pieces.traits.items() if name != "off_centre"}
     numbers["square"] = pieces.traits["solid"] & (pieces.height == pieces.width)
-    numbers["size_odd"], numbers["thickness"] = pieces.size % 2, np.minimum(pieces.height, pieces.width)
-    if canvas.origin and canvas.before.shape == canvas.grid.shape:
-        repainted = (canvas.before != canvas.grid)[pieces.rows, pieces.columns]
-        numbers["repainted"] = np.bincount(pieces.owner, repainted) > 0
-    features.add("number", numbers | piece_ranks(pieces))
+    numbers["size_odd"] = pieces.size % 2
+    features.add("number", numbers | piece_ranks(canvas, pieces))
     features.add("name", {name: pieces.fingerprints[name] % 9973 for name in ("shape", "turned_shape")})
     features.add("set", {"palette": colour_set(pieces.histogram), "touching": colour_set(pieces.contacts)})
     return features

@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from arcprio import Array
+from arcprio import Array, connect, count_equals
 from solvers.puzzles.language.canvas import (
     LONGEST_SIDE,
     NO_COLOUR,
@@ -35,20 +35,7 @@ def connect_cells(keys: Array, diagonal: bool) -> Array:
     flat = keys.ravel()
     first, second = adjacent_cells(*keys.shape, diagonal)
     joined = (flat[first] == flat[second]) & (flat[first] >= 0)
-    first, second, root = first[joined], second[joined], np.arange(flat.size)
-    while len(first):
-        root[np.maximum(first, second)] = np.minimum(first, second)
-        while ((higher := root[root]) != root).any():
-            root = higher
-        first, second = root[first], root[second]
-        apart = first != second
-        first, second = first[apart], second[apart]
-    return np.where(flat >= 0, root, -1).reshape(keys.shape)
-
-
-def times_repeated(values: Array) -> Array:
-    ordered = np.sort(values)
-    return np.asarray(ordered.searchsorted(values, "right") - ordered.searchsorted(values))
+    return np.where(flat >= 0, connect(flat.size, first[joined], second[joined]), -1).reshape(keys.shape)
 
 
 class Pieces:
@@ -104,8 +91,8 @@ class Pieces:
 
     @cached_property
     def contacts(self) -> Array:
-        """How often each colour touches each piece from outside."""
-        first, second = adjacent_cells(*self.grid.shape, True)
+        """How often each colour touches a side of each piece."""
+        first, second = adjacent_cells(*self.grid.shape, False)
         inner, outer = np.concatenate([first, second]), np.concatenate([second, first])
         labels = self.labels.ravel()
         across = (labels[inner] != labels[outer]) & (labels[inner] >= 0)
@@ -177,33 +164,25 @@ class Pieces:
             "size": self.size,
             "area": area,
             "colours": (self.histogram > 0).sum(1),
-            "same_colour": times_repeated(self.colour),
-            "same_shape": times_repeated(prints["shape"]),
-            "same_pattern": times_repeated(prints["pattern"]),
+            "same_colour": count_equals(self.colour),
+            "same_shape": count_equals(prints["shape"]),
+            "same_pattern": count_equals(prints["pattern"]),
             "holes": self.holes,
             "solid": area == self.size,
             "ink": self.ink_histogram.sum(1),
             "specks": self.size - self.histogram.max(1),
             "contents": self.box_histogram.sum(1),
             "symmetric": prints["pattern"] == prints["mirrored"],
-            "symmetries": 1 * (prints["pattern"] == prints["mirrored"])
-            + (prints["pattern"] == prints["upturned"]),
+            "symmetries": sum(1 * (prints["pattern"] == prints[turn]) for turn in ("mirrored", "upturned")),
             "on_border": (np.minimum(self.top, self.left) == 0)
             | (self.bottom == height - 1)
             | (self.right == width - 1),
             "height": self.height,
             "width": self.width,
             "tallness": np.sign(self.height - self.width),
-            "same_turned_shape": times_repeated(prints["turned_shape"]),
+            "same_turned_shape": count_equals(prints["turned_shape"]),
             "diagonal_symmetry": prints["pattern"] == prints["transposed"],
-            "touching": (self.contacts > 0).sum(1),
-            "density": 10 * self.size // area,
-            "top": self.top,
-            "left": self.left,
-            "bottom": self.bottom,
-            "right": self.right,
             "containers": self.within.sum(1),
-            "contained": self.within.sum(0),
             "off_centre": abs(self.top + self.bottom + 1 - height) + abs(self.left + self.right + 1 - width),
         }
 
@@ -243,19 +222,6 @@ def panel_groups(canvas: Canvas) -> Array:
     return np.where(rows[:, None] | columns, -1, groups)
 
 
-def cluster_groups(canvas: Canvas) -> Array:
-    grown = canvas.ink | shift_grid(canvas.ink, 1, 0, 0)
-    grown = grown | shift_grid(grown, 0, 1, 0)
-    return np.where(canvas.ink, connect_cells(grown - 1, True), -1)
-
-
-def square_groups(canvas: Canvas) -> Array:
-    """A long grid cut into squares, if that leaves nothing over."""
-    short, long = sorted(canvas.grid.shape)
-    groups = np.indices(canvas.grid.shape)[int(np.argmax(canvas.grid.shape))] // short
-    return np.asarray(groups if long % short == 0 else np.full_like(groups, -1))
-
-
 def ink_keys(canvas: Canvas) -> Array:
     return np.where(canvas.ink, canvas.grid, -1)
 
@@ -268,8 +234,6 @@ PIECE_KINDS: dict[str, Callable[[Canvas], Array]] = {
     "regions": lambda canvas: connect_cells(canvas.grid, False),
     "side_blobs": lambda canvas: connect_cells(canvas.ink - 1, False),
     "side_objects": lambda canvas: connect_cells(ink_keys(canvas), False),
-    "clusters": cluster_groups,
-    "squares": square_groups,
     "slabs": lambda canvas: connect_cells(
         np.where(in_square_of(canvas.grid, 2), ink_keys(canvas), -1), False
     ),

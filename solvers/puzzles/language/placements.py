@@ -10,24 +10,8 @@ from solvers.puzzles.language.piece_features import relatives
 from solvers.puzzles.language.pieces import Pieces
 
 HEADINGS = np.indices((3, 3)).reshape(2, -1).T - 1
-ANCHORS = (
-    "nearest",
-    "aligned",
-    "container",
-    "twin",
-    "same_colour",
-    "largest",
-    "larger_aligned",
-    "larger_of_colour",
-)
+ANCHORS = ("nearest", "aligned", "twin", "same_colour", "largest", "larger_aligned", "larger_of_colour")
 PLACE_GIVERS = ("next", "previous", "opposite", "place_by_size", "place_by_falling_size")
-
-
-class Landmarks(NamedTuple):
-    """The colours and the fixed shifts that one puzzle's placements may name."""
-
-    colours: tuple[int, ...]
-    shifts: tuple[tuple[int, int], ...]
 
 
 class Placements(NamedTuple):
@@ -84,8 +68,8 @@ def anchor_boxes(canvas: Canvas, pieces: Pieces, colours: tuple[int, ...]) -> di
 
 
 @once_per_canvas
-def placements_of(canvas: Canvas, pieces: Pieces, landmarks: Landmarks) -> Placements:
-    colours, shifts = landmarks
+def placements_of(canvas: Canvas, pieces: Pieces, colours: tuple[int, ...]) -> Placements:
+    """`colours` are those whose nearest piece may be an anchor."""
     first, last = np.column_stack([pieces.top, pieces.left]), np.column_stack([pieces.bottom, pieces.right])
     extent, middle, still = last - first + 1, first + last, 0 * first
     parts: list[tuple[list[str], Array, Array, Array]] = []
@@ -115,7 +99,6 @@ def placements_of(canvas: Canvas, pieces: Pieces, landmarks: Landmarks) -> Place
             found,
         )
     add([f"opposite_side {name}" for name in anchors], (start + end - middle) * (towards != 0), False, found)
-    add([f"by {shift}" for shift in shifts], np.array(shifts, int).reshape(-1, 1, 2))
     add(
         ["flip_up_down", "flip_left_right", "rotate_180"],
         still,
@@ -130,7 +113,6 @@ def placements_of(canvas: Canvas, pieces: Pieces, landmarks: Landmarks) -> Place
     aims["corner"] = np.sign(middle + 1 - canvas.grid.shape)
     margins = np.hstack([first, canvas.grid.shape - last - 1])
     aims["edge"] = np.array([(-1, 0), (0, -1), (1, 0), (0, 1)])[margins.argmin(1)]
-    aims["long_end"] = 1 * (extent > extent[:, ::-1])
     names = [*COMPASS, *(f"{way} {name}" for way in ("towards", "from") for name in aims)]
     heading = np.array(
         [*(still + step for step in COMPASS.values()), *(s * a for s in (1, -1) for a in aims.values())]

@@ -16,11 +16,13 @@ from solvers.puzzles.language.canvas import (
 )
 from solvers.puzzles.language.cell_features import cell_features
 from solvers.puzzles.language.conditions import (
+    EVERY_ITEM,
     Condition,
     ConditionTable,
     ItemFeatures,
     cheapest_distinct,
     describe_rule,
+    side_by_side,
 )
 from solvers.puzzles.language.panels import fit_colour_table, look_up_cells
 from solvers.puzzles.language.prices import feature_bits
@@ -28,6 +30,7 @@ from solvers.puzzles.language.rule_lists import RuleLearner, list_bits
 
 MOST_RULE_ITEMS = 24_000  # cells times facings; bounds the memory of the condition table
 CONSTANT_BITS = 3.0
+SCOPE_BITS = 6.0
 MOST_LOOKUPS = 4
 
 
@@ -62,13 +65,13 @@ class Paint(NamedTuple):
 def lookup_paints(table: ConditionTable, target: Array) -> Iterator[tuple[Paint, float]]:
     """Tables from the features whose value tells every changed cell's new colour."""
     changed = np.flatnonzero(target != table.values["colour"][: table.known])
-    if len(set(target[changed].tolist())) < 2:
-        return
+    varied = len(set(target[changed].tolist())) > 1
     codes = np.sort(table.matrix[:, changed].astype(np.int32) * 16 + target[changed], axis=1)
     entries = 1 + np.count_nonzero(np.diff(codes), 1)
     tells = entries == 1 + np.count_nonzero(np.diff(codes >> 4), 1)
     pairs = np.searchsorted(table.starts, changed, "right")
-    bits = np.where(tells & (entries <= 12), 2 + table.prices + CONSTANT_BITS * entries, np.inf)
+    useful = tells & (entries <= 16) & (varied | (table.kinds == "name"))
+    bits = np.where(useful, 2 + table.prices + (CONSTANT_BITS if varied else 1.5) * entries, np.inf)
     for feature in np.argsort(bits, kind="stable")[:MOST_LOOKUPS]:
         if bits[feature] < np.inf:
             lookup = {code >> 4: code & 15 for code in np.unique(codes[feature]).tolist()}
@@ -90,15 +93,12 @@ def facing_features(canvas: Canvas, facings: int) -> ItemFeatures:
     """Each cell once for each quarter turn, so that one rule about `up` serves all four sides."""
     if facings == 1:
         return cell_features(canvas)
-    views = [cell_features(canvas.turned(turns)) for turns in range(facings)]
-    common = set.intersection(*(set(view.kinds) for view in views))
-    kinds = {name: kind for name, kind in views[0].kinds.items() if name in common}
-    matrix = np.hstack([np.array([view.values[name] for name in kinds], np.int16) for view in views])
+    kinds, matrix = side_by_side([cell_features(canvas.turned(turns)) for turns in range(facings)])
     return ItemFeatures(dict(zip(kinds, matrix)), kinds)
 
 
 def painting_step(
-    rules: Sequence[tuple[list[Condition], Paint]], facings: int, bits: float, doubt: float
+    rules: Sequence[tuple[list[Condition], Paint]], scope: Condition, facings: int, bits: float, doubt: float
 ) -> ProgramStep:
     def paint_by_rules(canvas: Canvas) -> Array:
         features, cells = facing_features(canvas, facings), facing_cells(canvas, facings)
@@ -106,26 +106,32 @@ def painting_step(
         for conditions, paint in reversed(rules):
             colours = paint.colours(features.values)
             painted = colours != NO_COLOUR
-            for condition in conditions:
+            for condition in (scope, *conditions):
                 painted &= condition.holds(features)
             grid[cells[painted]] = colours[painted]
         return grid.reshape(canvas.grid.shape)
 
     lines = "".join(describe_rule(conditions, str(paint)) for conditions, paint in rules)
-    text = f"for each cell{', facing any way' if facings > 1 else ''}, the first that applies:{lines}"
-    return ProgramStep(text, bits + (facings > 1), paint_by_rules, doubt)
+    cells = "cell" if scope == EVERY_ITEM else f"cell with {scope}"
+    text = f"for each {cells}{', facing any way' if facings > 1 else ''}, the first that applies:{lines}"
+    return ProgramStep(text, bits + (facings > 1) + SCOPE_BITS * (scope != EVERY_ITEM), paint_by_rules, doubt)
 
 
-def learn_paintings(situation: Situation, facings: int) -> Iterator[ProgramStep]:
+def learn_paintings(
+    situation: Situation, facings: int, scope: Condition = EVERY_ITEM
+) -> Iterator[ProgramStep]:
     sizes = [canvas.grid.size for canvas in situation.canvases]
     work = facings * (6500 * len(sizes) + 16 * sum(sizes))  # the clock cannot interrupt this part
     if sum(sizes) * facings > MOST_RULE_ITEMS or situation.budget.spent + 2 * work > situation.budget.units:
         return
     situation.budget.charge(work)
-    table = ConditionTable([facing_features(c, facings) for c in situation.canvases], len(situation.targets))
+    features = [facing_features(c, facings) for c in situation.canvases]
+    table = ConditionTable(features, len(situation.targets), "test", scope)
     situation.budget.charge(12000 + table.truth.size / 150)
     cells = [facing_cells(c, facings) + start for c, start in zip(situation.canvases, np.cumsum([0, *sizes]))]
+    own_cells = np.concatenate(cells)[table.items]
     target = np.concatenate([in_every_facing(target, facings) for target in situation.targets])
+    target = target[table.items[: len(target)]]
     priced = [(Paint(colour), CONSTANT_BITS) for colour in np.unique(target).tolist()]
     sources = [name for name, kind in zip(table.names, table.kinds) if kind == "colour"]
     priced += [
@@ -135,7 +141,7 @@ def learn_paintings(situation: Situation, facings: int) -> Iterator[ProgramStep]
     colours = np.array([paint.colours(table.values) for paint, _ in priced], np.int8)
     bits = np.array([bits for _, bits in priced])
     kept = cheapest_distinct(colours, bits)
-    learner = RuleLearner(table, colours[kept], bits[kept], target, np.concatenate(cells), situation.budget)
+    learner = RuleLearner(table, colours[kept], bits[kept], target, own_cells, situation.budget)
     lists, doubt = learner.rival_lists(np.array([bool(priced[action][0].table) for action in kept]))
     # The first rules alone may prepare the ground for a second pass that sees what they painted.
     beginnings = [rules[:length] for rules in lists[:4] for length in (3, 2, 1)]
@@ -144,7 +150,7 @@ def learn_paintings(situation: Situation, facings: int) -> Iterator[ProgramStep]
         written = [
             (list(map(table.condition, rule.literals)), priced[kept[rule.action]][0]) for rule in rules
         ]
-        yield painting_step(written, facings, list_bits(list(rules)), doubt)
+        yield painting_step(written, scope, facings, list_bits(list(rules)), doubt)
 
 
 def cell_rule_steps(situation: Situation) -> Iterator[ProgramStep]:
@@ -153,3 +159,13 @@ def cell_rule_steps(situation: Situation) -> Iterator[ProgramStep]:
 
 def facing_rule_steps(situation: Situation) -> Iterator[ProgramStep]:
     return learn_paintings(situation, 4)
+
+
+def scoped_rule_steps(situation: Situation) -> Iterator[ProgramStep]:
+    """Where only the background changes, or only ink, rules for just those cells need not each say so."""
+    inked = np.concatenate([canvas.ink[canvas.grid != target] for canvas, target in situation.pairs])
+    if inked.all() == inked.any() and all(c.inks and c.counts[c.background] for c in situation.canvases):
+        for facings in (1,) if situation.canvases[0].origin else (1, 4):
+            yield from learn_paintings(
+                situation, facings, Condition("colour", "==", "background", bool(inked[0]))
+            )

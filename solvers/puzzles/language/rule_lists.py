@@ -55,7 +55,7 @@ class RuleLearner:
         self.commonest_change = self.wanted & (
             target == np.bincount(target[self.wanted], minlength=1).argmax()
         )
-        facings = np.argsort(cells, kind="stable").reshape(cells.max() + 1, -1)
+        facings = np.argsort(cells, kind="stable").reshape(len(np.unique(cells)), -1)
         self.facings, self.next_facing = facings.shape[1], np.empty_like(cells)
         self.next_facing[facings] = np.roll(facings, 1, axis=1)
         self.action_faces = self.depend_on_facing(paints)
@@ -76,9 +76,7 @@ class RuleLearner:
     def reach(self, rule: Rule) -> Array:
         reach = self.applies[rule.action]
         for literal in rule.literals:
-            reach = reach & (
-                self.table.truth[literal % len(self.table.tests)] != (literal >= len(self.table.tests))
-            )
+            reach = reach & self.table.outcome(literal)
         return np.asarray(reach)
 
     def mistakes(self, rules: list[Rule]) -> Array:

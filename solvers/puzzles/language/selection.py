@@ -1,8 +1,6 @@
-"""Steps that choose among pieces, and crop to them, keep them, erase them or lay them out."""
+"""Steps that choose among pieces, and crop to them or lay them out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -18,62 +16,10 @@ from solvers.puzzles.language.canvas import (
 from solvers.puzzles.language.conditions import Condition, ConditionTable
 from solvers.puzzles.language.piece_features import piece_features
 from solvers.puzzles.language.pieces import PIECE_KINDS, Pieces, pieces_of
-from solvers.puzzles.language.prices import phrase_bits
 
-FITTED_CROPS = 12
-
-
-class PieceChoice(NamedTuple):
-    """The pieces of a kind with the most or least of a trait, or of a colour."""
-
-    kind: str
-    extreme: str
-    trait: str | int
-
-    def __str__(self) -> str:
-        trait = self.trait if isinstance(self.trait, str) else f"colour {self.trait}"
-        return f"{self.kind} with {self.extreme} {trait}"
-
-    def among(self, pieces: Pieces) -> list[int]:
-        trait = self.trait
-        values = (pieces.traits[trait] if isinstance(trait, str) else pieces.histogram[:, trait]).tolist()
-        best = (max if self.extreme == "most" else min)(values, default=0)
-        return [piece for piece, value in enumerate(values) if value == best]
-
-
-def chosen_cells(canvas: Canvas, choice: PieceChoice) -> Array:
-    pieces = pieces_of(canvas, choice.kind)
-    chosen = np.zeros(pieces.count + 1, bool)
-    chosen[choice.among(pieces)] = True
-    return np.asarray(chosen[pieces.labels])
-
-
-def crop_to(canvas: Canvas, choice: PieceChoice, margin: int = 0) -> Array | None:
-    """Pieces that tie must look the same, or else the crop takes in all of them."""
-    pieces = pieces_of(canvas, choice.kind)
-    chosen = choice.among(pieces)
-    if not chosen:
-        return None
-    alike = len(chosen) == 1 or len(set(pieces.fingerprints["pattern"][chosen].tolist())) == 1
-    box = pieces.box(chosen[0]) if alike else box_around(chosen_cells(canvas, choice))
-    rows, columns = (slice(max(side.start - margin, 0), side.stop + margin) for side in box)
-    return canvas.grid[rows, columns]
-
-
-def crop_inside(canvas: Canvas, choice: PieceChoice) -> Array | None:
-    return crop_to(canvas, choice, -1)
-
-
-def crop_around(canvas: Canvas, choice: PieceChoice) -> Array | None:
-    return crop_to(canvas, choice, 1)
-
-
-def keep_only(canvas: Canvas, choice: PieceChoice) -> Array:
-    return np.where(chosen_cells(canvas, choice), canvas.grid, canvas.background)
-
-
-def erase_pieces(canvas: Canvas, choice: PieceChoice) -> Array:
-    return np.where(chosen_cells(canvas, choice), canvas.background, canvas.grid)
+FITTING_CROPS, OTHER_CROPS = 30, 8  # how many are tried that give the outputs' sizes, and that need not
+MOST_CHOSEN_FROM = 200
+CROP_MARGINS = {"box": 0, "alone": 0, "inside": -1, "around": 1}
 
 
 def distinct_kinds(situation: Situation, kinds: Sequence[str]) -> Iterator[tuple[str, list[Pieces]]]:
@@ -87,64 +33,42 @@ def distinct_kinds(situation: Situation, kinds: Sequence[str]) -> Iterator[tuple
             yield kind, cuts
 
 
-def distinct_choices(situation: Situation, kinds: Sequence[str]) -> Iterator[tuple[PieceChoice, float]]:
-    for kind, cuts in distinct_kinds(situation, kinds):
-        situation.charge(550, 0.6)
-        seen = set()
-        traits: list[str | int] = [*cuts[0].traits, *situation.shared_colours]
-        for trait in sorted(traits, key=lambda trait: phrase_bits("crop_to", str(trait)) or 3):
-            for extreme in ("most", "least"):
-                choice = PieceChoice(kind, extreme, trait)
-                chosen = tuple(tuple(choice.among(pieces)) for pieces in cuts)
-                if chosen not in seen:
-                    seen.add(chosen)
-                    yield choice, sum(len(some) > 1 for some in chosen) / len(chosen)
+def cropped_pieces(pieces: Pieces, chosen: Array) -> Array:
+    """Along the last axis: where the chosen pieces all look the same, only the first of them."""
+    prints, first = pieces.fingerprints["pattern"], chosen.argmax(-1)[..., None]
+    varied = (chosen & (prints != prints[first])).any(-1, keepdims=True)
+    return np.asarray(chosen & (varied | (np.arange(pieces.count) == first)))
+
+
+def crop_to(canvas: Canvas, kind: str, condition: Condition, look: str) -> Array:
+    pieces = pieces_of(canvas, kind)
+    chosen = pieces.count and cropped_pieces(pieces, condition.holds(piece_features(canvas, pieces)))
+    cells, margin = np.append(chosen, 0)[pieces.labels] > 0, CROP_MARGINS[look]
+    rows, columns = (slice(max(side.start - margin, 0), side.stop + margin) for side in box_around(cells))
+    return np.where(cells | (look != "alone"), canvas.grid, canvas.background)[rows, columns]
 
 
 def cropping_steps(situation: Situation) -> Iterator[ProgramStep]:
-    for choice, bits in distinct_choices(situation, list(PIECE_KINDS)):
-        for crop in (crop_to, crop_inside, crop_around):
-            yield step_calling(crop, choice, bits=bits)
-
-
-def crop_where(canvas: Canvas, kind: str, condition: Condition, others: str) -> Array | None:
-    pieces = pieces_of(canvas, kind)
-    if not pieces.count:
-        return None
-    chosen = np.append(condition.holds(piece_features(canvas, pieces)), False)[pieces.labels]
-    return np.where(chosen | (others == "kept"), canvas.grid, canvas.background)[box_around(chosen)]
-
-
-def fitted_crop_steps(situation: Situation) -> Iterator[ProgramStep]:
-    """Crops to the pieces that pass a test, for the tests that give every output's size."""
     for kind, cuts in distinct_kinds(situation, list(PIECE_KINDS)):
-        spans = [(np.array([c.top, c.left]), np.array([c.bottom, c.right]) + 1) for c in cuts]
-        sides = [end[:, None] - start[..., None] for start, end in spans if end.size <= 200]
-        if len(sides) < len(cuts) or not all(
-            (side == np.reshape(target.shape, (2, 1, 1))).any((1, 2)).all()
-            for side, target in zip(sides, situation.targets)
-        ):
+        if max(cut.count for cut in cuts) > MOST_CHOSEN_FROM:
             continue
-        situation.charge(2200)
+        situation.charge(1500)
         features = [piece_features(canvas, cut) for canvas, cut in zip(situation.canvases, cuts)]
-        table = ConditionTable(features, len(situation.targets), " trait")
-        holds = np.split(np.vstack([table.truth, ~table.truth])[:, None], table.starts[1:], 2)
-        fits = np.ones(len(table.bits), bool)
-        for some, (start, end), target in zip(holds, spans, situation.targets):
-            fits &= ((some * end).max(2) - np.where(some, start, 999).min(2) == target.shape).all(1)
-        for literal in sorted(np.flatnonzero(fits).tolist(), key=lambda each: table.bits[each])[
-            :FITTED_CROPS
-        ]:
-            for others, extra in (("kept", 3), ("erased", 4)):
-                step = step_calling(crop_where, kind, table.condition(literal), others)
-                yield replace(step, bits=float(table.bits[literal]) + phrase_bits("crop_to", kind) + extra)
-
-
-def filtering_steps(situation: Situation) -> Iterator[ProgramStep]:
-    for choice, bits in distinct_choices(situation, ["colours", "blobs", "side_objects"]):
-        if choice.trait in ("size", "same_shape", "solid", "colours", "on_border", "containers", *range(10)):
-            yield step_calling(erase_pieces, choice, bits=bits)
-            yield step_calling(keep_only, choice, bits=bits)
+        table = ConditionTable(features, len(situation.targets), "crop_to")
+        literals, boxes = np.argsort(table.bits, kind="stable"), []
+        for cut, chosen in zip(cuts, np.split(table.outcome(literals), table.starts[1:], 1)):
+            ends = np.array([[cut.bottom + 1, cut.right + 1], [-cut.top, -cut.left]])[:, :, None]
+            boxes.append(np.where(cropped_pieces(cut, chosen), ends, -999).max(3).sum(0).T)
+        sizes = np.array(boxes)  # by canvas, literal and axis
+        spare = np.array([target.shape for target in situation.targets])[:, None] - sizes[: table.training]
+        found = (sizes > 0).all((0, 2))
+        for look, margin in CROP_MARGINS.items():
+            fitting = literals[found & (spare == 2 * margin).all((0, 2))][:FITTING_CROPS]
+            others = literals[found][: OTHER_CROPS if look == "box" else 2]
+            for literal in dict.fromkeys([*fitting.tolist(), *others.tolist()]):
+                situation.charge(50)
+                bits = float(table.bits[literal] - table.prices[table.features[literal]])
+                yield step_calling(crop_to, kind, table.condition(literal), look, bits=bits)
 
 
 def ordered_pieces(pieces: Pieces, order: str) -> Array:
@@ -156,10 +80,13 @@ def ordered_pieces(pieces: Pieces, order: str) -> Array:
 
 
 def line_up(canvas: Canvas, kind: str, order: str, look: str, direction: str) -> Array | None:
-    """Each piece as itself, as one cell or as a bar as long as its size, in a row or a column."""
+    """Each piece as itself, a cell or a bar as long as its size, in a row or a column; or as a ring."""
     pieces = pieces_of(canvas, kind)
     if not 1 < pieces.count <= 15:
         return None
+    if look == "ring":
+        depth = np.minimum(steps := np.arange(2 * pieces.count - 1), steps[::-1])
+        return np.asarray(pieces.colour[ordered_pieces(pieces, order)][np.minimum.outer(depth, depth)])
     sideways = pieces.spread_sideways if direction == "as_found" else direction == "row"
     parts = []
     for piece in ordered_pieces(pieces, order):
@@ -207,7 +134,8 @@ def arranging_steps(situation: Situation) -> Iterator[ProgramStep]:
         situation.budget.charge(250 * pieces)
         for look in ("whole", "cell", "speck"):
             yield step_calling(pack_together, kind, look)
-        for order in ("position", "-size", "size", "-specks", "contents"):
+        for order in ("position", "-size", "size", "-specks"):
+            yield step_calling(line_up, kind, order, "ring", "as_found")
             for look in ("whole", "cell", "bar"):
                 for direction in ("row", "column", "as_found"):
                     yield step_calling(line_up, kind, order, look, direction)

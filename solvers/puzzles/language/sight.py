@@ -49,15 +49,6 @@ class Sight:
     def colour_at(self, distance: Array) -> Array:
         return np.asarray(self.colours[self.cell_at(distance)], np.int16)
 
-    def first_marked(self, marked: Array) -> tuple[Array, Array]:
-        """The colour of the first marked cell, looking through all others, and how far it is."""
-        distance = np.append(marked.ravel(), True)[self.lines].argmax(2)
-        return self.colour_at(distance), distance
-
-
-def first_colour_of(layers: Array) -> Array:
-    return np.asarray(layers[((layers != NO_COLOUR).argmax(0), *np.indices(layers.shape[1:], sparse=True))])
-
 
 def closest_colour_of(layers: Array, distances: Array) -> Array:
     closest = np.where(layers == NO_COLOUR, 99, distances).argmin(0)
@@ -88,22 +79,13 @@ def add_rays(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
             features.add("number", {f"run_{direction}": sight.to_change[index]})
             features.add("number", {f"gap_{direction}_odd": sight.to_ink[index] % 2 == 1})
     between = np.where(sight.ink == sight.ink[OPPOSITE_DIRECTIONS], sight.ink, NO_COLOUR)
-    flanking = palettes & palettes[OPPOSITE_DIRECTIONS] & ~(1 << canvas.background)
     for name, group in SIGHT_GROUPS.items():
-        ink, spans = sight.ink[group], np.bitwise_or.reduce(flanking[group], 0)
-        lowest = np.where(spans > 0, np.log2(np.maximum(spans & -spans, 1)), NO_COLOUR).astype(np.int16)
-        features.add("colour", {f"between_{name}": first_colour_of(between[group])})
-        features.add(
-            "colour",
-            {f"ink_seen_{name}": closest_colour_of(ink, sight.to_ink[group]), f"flanked_{name}": lowest},
-        )
+        ink = sight.ink[group]
+        features.add("colour", {f"between_{name}": closest_colour_of(between[group], sight.to_ink[group])})
+        features.add("colour", {f"ink_seen_{name}": closest_colour_of(ink, sight.to_ink[group])})
         features.add("number", {f"inks_in_view_{name}": (ink != NO_COLOUR).sum(0)})
-        sets = {
-            f"view_{name}": np.bitwise_or.reduce(1 << ink, 0),
-            f"all_{name}": np.bitwise_or.reduce(palettes[group], 0),
-            f"flanks_{name}": spans,
-        }
-        features.add("set", sets)
+        features.add("set", {f"view_{name}": np.bitwise_or.reduce(1 << ink, 0)})
+        features.add("set", {f"all_{name}": np.bitwise_or.reduce(palettes[group], 0)})
     runs = sight.to_change[0:4:2] + sight.to_change[1:4:2] + 1
     middles = sight.to_change[0:4:2] == sight.to_change[1:4:2]
     features.add(
@@ -114,24 +96,15 @@ def add_rays(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
 
 
 def add_beams(features: ItemFeatures, canvas: Canvas, sight: Sight) -> None:
-    """Lines that special cells would send out, whichever way they face."""
+    """Lines that special cells would send out, through whatever lies in their way."""
     objects, blobs = pieces_of(canvas, "objects"), pieces_of(canvas, "blobs")
     lone = np.append(objects.size == 1, False)[objects.labels]
     specks = canvas.ink & (canvas.grid != np.append(blobs.colour, NO_COLOUR)[blobs.labels])
-    beams = {
-        "dot": sight.first_marked(lone),
-        "rarest": sight.first_marked(canvas.grid == canvas.colour("rarest_ink")),
-    }
-    beams["speck"] = sight.first_marked(specks)
-    # A tip has its own colour behind it and nowhere else; a corner has it behind, but not beside the line.
-    alike = (sight.seen[..., 0] == sight.colours[:-1]) & canvas.ink.ravel()
-    tips, corners = alike & (alike.sum(0) == 1), alike & (alike[:4].sum(0) <= 2) & (alike[4:].sum(0) == 1)
-    hit = sight.cell_at(sight.to_ink)
-    for name, ends in (("tip", tips), ("corner", corners)):
-        facing = np.take_along_axis(np.pad(ends, ((0, 0), (0, 1))), hit, 1)
-        beams[name] = np.where(facing, sight.ink, NO_COLOUR), sight.to_ink
-    for source, (colour, distance) in beams.items():
-        for name, group in list(SIGHT_GROUPS.items())[: 5 if source in ("dot", "rarest") else 2]:
+    sources = {"dot": lone, "rarest": canvas.grid == canvas.colour("rarest_ink"), "speck": specks}
+    for source, marked in sources.items():
+        distance = np.append(marked.ravel(), True)[sight.lines].argmax(2)
+        colour = sight.colour_at(distance)
+        for name, group in SIGHT_GROUPS.items():
             features.add(
                 "colour", {f"{source}_beam_{name}": closest_colour_of(colour[group], distance[group])}
             )

@@ -14,6 +14,7 @@ from solvers.puzzles.language.canvas import (
     box_around,
     colour_planes,
     once_per_canvas,
+    place_grid,
     step_calling,
 )
 
@@ -41,8 +42,7 @@ def overlay_image(grid: Array, place: int) -> Array:
     size = 2 * max(grid.shape)
     turn, down, across = place // size**2, place // size % size, place % size
     turned = list(GRID_TURNS.values())[turn](grid)
-    sheet = np.full((size, size), NO_COLOUR, np.int16)
-    sheet[: len(turned), : turned.shape[1]] = turned
+    sheet = place_grid(turned, (size, size), 0, 0, NO_COLOUR)
     return np.asarray(sheet[np.arange(len(grid))[:, None] - down, np.arange(grid.shape[1]) - across])
 
 
@@ -74,20 +74,13 @@ def hidden_patch(canvas: Canvas, role: int | str) -> Array | None:
     return None if grid is None else grid[box_around(canvas.grid == canvas.colour(role))]
 
 
-@once_per_canvas
 def vote_by_symmetry(canvas: Canvas, overlays: int) -> Array:
     """Outvote stray cells by the overlays that agree best."""
     meet, agree, ink = self_overlaps(canvas, NO_COLOUR)
-    votes = 1.1 * colour_planes(canvas.grid)
     scores = ink - 1.5 * (meet - agree) * (ink / np.maximum(agree, 1))
-    for place in best_places(np.where(meet >= 0.3 * canvas.grid.size, scores, 0), overlays):
-        votes += colour_planes(overlay_image(canvas.grid, place))
-    return np.asarray(votes.argmax(2))
-
-
-def repaired_cells(canvas: Canvas, overlays: int) -> Array:
-    grid = vote_by_symmetry(canvas, overlays)
-    return grid[box_around(grid != canvas.grid)]
+    places = best_places(np.where(meet >= 0.3 * canvas.grid.size, scores, 0), overlays)
+    votes = sum(colour_planes(overlay_image(canvas.grid, place)) for place in places)
+    return np.asarray((1.1 * colour_planes(canvas.grid) + votes).argmax(2))
 
 
 @once_per_canvas
@@ -99,6 +92,18 @@ def best_images(canvas: Canvas) -> dict[str, Array]:
         turn: overlay_image(canvas.grid, index * scores[index].size + int(scores[index].argmax()))
         for index, turn in enumerate(GRID_TURNS)
     }
+
+
+def continue_rows(grid: Array, ink: Array) -> Array:
+    """In each row, the stretch from the first ink to the last, repeated with its shortest period."""
+    width = grid.shape[1]
+    columns = np.arange(width)
+    first, last = ink.argmax(1)[:, None], width - 1 - ink[:, ::-1].argmax(1)[:, None]
+    ahead = columns + np.arange(1, width + 1)[:, None]
+    compared = (columns >= first[..., None]) & (ahead <= last[..., None])
+    period = 1 + (~(compared & (grid[:, ahead % width] != grid[:, None])).any(2)).argmax(1)[:, None]
+    continued = np.take_along_axis(grid, np.minimum(first + (columns - first) % period, width - 1), 1)
+    return np.where(ink.any(1)[:, None], continued, NO_COLOUR)
 
 
 COMPLETIONS = {
@@ -127,24 +132,20 @@ def complete_figure(canvas: Canvas, symmetry: str) -> Array:
 
 
 def hole_colours(situation: Situation) -> list[int]:
-    """Colours on every canvas of which no output has more than its input, and some have less."""
+    """Colours of which every output has less than its input."""
     lost = np.array([c.counts - np.bincount(t.ravel(), minlength=10) for c, t in situation.pairs])
-    colours = [colour for colour in situation.shared_colours if lost[:, colour].min() > 0]
+    colours = np.flatnonzero(lost.min(0) > 0).tolist()
     left = [sum(int((target == colour).sum()) for target in situation.targets) for colour in colours]
     return [colour for _, colour in sorted(zip(left, colours))][:2]
 
 
 def symmetry_steps(situation: Situation) -> Iterator[ProgramStep]:
-    same_shape = situation.shapes_fit
     for colour in hole_colours(situation):
         situation.charge(1500, 9)
         yield step_calling(fill_by_symmetry, colour)
-        if not same_shape:
+        if not situation.shapes_fit:
             yield step_calling(hidden_patch, colour)
-    situation.charge(1500, 9)
-    for overlays in (3, 7, 24):
-        yield step_calling(vote_by_symmetry if same_shape else repaired_cells, overlays)
-    if same_shape:
-        situation.charge(1200, 6)
-        for symmetry in COMPLETIONS:
-            yield step_calling(complete_figure, symmetry)
+    if situation.shapes_fit:
+        situation.charge(2700, 15)
+        yield from (step_calling(vote_by_symmetry, overlays) for overlays in (3, 7, 24))
+        yield from (step_calling(complete_figure, symmetry) for symmetry in COMPLETIONS)
