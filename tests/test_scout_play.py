@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from scout_games import Copy, Lights, Maze, Rings
+from scout_games import Copy, Lights, Maze, Pieces, Rings
 from support import assert_one_line_error, run_cli
 
 import arcprio
@@ -57,6 +57,17 @@ def test_rules_of_clicks_are_learned(game):
     assert right > 0.7 and wrong < 0.1
 
 
+@pytest.mark.parametrize("picker", [5, 6])
+def test_a_key_or_a_click_that_picks_a_piece_is_learned(picker):
+    right, wrong = foresight(Pieces(0, picker), 160)
+    assert right > 0.75 and wrong < 0.1
+
+
+def test_keys_that_act_two_steps_late_are_learned():
+    right, wrong = foresight(Maze(0, ["delay"]))
+    assert right > 0.6 and wrong < 0.15
+
+
 @pytest.mark.parametrize("features", ["", "ice", "portal", "lava", "coins", "coins lava patrol"])
 def test_mazes_are_won(features):
     assert play(Maze(2, features.split()), 250)[0].ended == "win"
@@ -85,6 +96,7 @@ def games_to_tell_settings_apart():
         Maze(2, ["coins", "lava"]),
         Lights(),
         Copy(),
+        Pieces(),
         Maze(0, ["coins", "lava"]),
         Maze(1, ["coins", "lava"]),
     )
