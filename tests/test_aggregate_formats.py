@@ -123,6 +123,13 @@ def test_lost_zeros_come_back_without_puzzles(tmp_path):
     assert (document["tasks"], document["union"]["solved"]) == (2, 2)
 
 
+def test_an_id_in_two_cases_is_one_puzzle_without_puzzles(tmp_path):
+    write(tmp_path / "results" / "a.csv", "task,a\nmirror,1\nrotate,0\n")
+    write(tmp_path / "results" / "b.csv", "task,b\nMirror,0\nROTATE,1\n")
+    document = aggregate(tmp_path / "results")
+    assert (document["tasks"], document["union"]["solved"]) == (2, 2)
+
+
 def test_verdict_cells_with_marks_and_seconds(tmp_path, run):
     rows = ["#;Task ID;a;b;max;remark", "1;00576224;\u2713(10);\xd7(152);\u2713;easy",
             "2;0a1b2c3d;\u221a (30,5);x;1;",

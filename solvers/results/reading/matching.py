@@ -116,8 +116,9 @@ def input_counts_from_results(methods: Iterable[MethodResults]) -> dict[str, int
             counts[name] = max(counts.get(name, 1), inputs)
     are_arc_ids = any(map(HEX_PUZZLE_ID.fullmatch, counts))
     merged: dict[str, int] = {}
-    for name, inputs in counts.items():
-        whole = name.zfill(8) if are_arc_ids and name.isdigit() else name
+    spellings: dict[str, str] = {}
+    for name, inputs in sorted(counts.items()):
+        whole = name.zfill(8) if are_arc_ids and name.isdigit() else spellings.setdefault(name.lower(), name)
         merged[whole] = max(merged.get(whole, 1), inputs)
     return dict(sorted(merged.items()))
 
