@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -76,6 +76,7 @@ class Goal:
         lacking = [cells & ~state.planes[colour] for colour, cells in self.wanted]
         return union([*lacking, *[state.planes[c] for c in self.banned]])
 
+    @lru_cache(4096)  # noqa: B019 (bounded; searches meet the same states again and again)
     def left(self, state: State) -> int:
         """Before the finale."""
         count = self.wrong(state).bit_count() if self.banned or self.wanted else 0

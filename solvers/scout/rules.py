@@ -76,8 +76,7 @@ class Rules:
         self.keep([rule for rule in self.all if rule.is_portable and tiled == self.tiled])
         self.history.clear()
         self.edited = 0  # cells, on this level
-        self.credit = float(MAX_CREDIT)
-        self.tiled = tiled
+        self.credit, self.tiled = float(MAX_CREDIT), tiled
 
     def keep(self, rules: list[Rule]) -> None:
         if len(rules) > MAX_RULES:
