@@ -11,6 +11,8 @@ import arcprio
 from arcprio import RESET, Action, GameState, make_agent
 from solvers.games.sources import GameSource
 from solvers.runs.loop import Run
+from solvers.scout.bits import place_of
+from solvers.scout.board import paint
 from solvers.scout.settings import Settings
 
 FEATURES = ["box", "ice", "portal", "door", "patrol", "twin", "coins"]
@@ -66,6 +68,21 @@ def test_a_key_or_a_click_that_picks_a_piece_is_learned(picker):
 def test_keys_that_act_two_steps_late_are_learned():
     right, wrong = foresight(Maze(0, ["delay"]))
     assert right > 0.6 and wrong < 0.15
+
+
+@pytest.mark.parametrize("outside", [(-1, 3), (3, -1), (3, 64), (64, 3)])
+def test_what_hangs_over_the_edge_is_never_clicked(outside):
+    game, scout = Lights(), make_agent("scout")
+    assert Run(game, scout, "scout", 0).play(20).error is None
+    level, (height, width) = scout.level, scout.level.board.cells.shape
+    cell = 1 << place_of(min(outside[0], height), min(outside[1], width))
+    layers = [(int(colour), cell) for colour in game.colours[2:4]]
+    clicks = [
+        it
+        for layer in layers
+        for it in level.imagine(level.state.but(ground=paint(level.state.ground, (layer,))))
+    ]
+    assert clicks and all(0 <= y < height and 0 <= x < width for _, x, y in clicks)
 
 
 @pytest.mark.parametrize("features", ["", "ice", "portal", "lava", "coins", "coins lava patrol"])

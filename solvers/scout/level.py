@@ -121,13 +121,14 @@ class Level:
         return self.cache[identity]
 
     def imagine(self, state: State) -> dict[Action, Successor]:
+        model, lens, found = self.model, self.graph.lens, {}
         actions = [Action(key) for key in self.offered if key not in (CLICK, UNDO)]
         if CLICK in self.offered:
-            actions += clicks_causing(list(self.model.rules.by_event), state, self.model.tiled)
-            actions += self.model.movement.selection.clicks(state)
-        found = {}
+            clicks = clicks_causing(list(model.rules.by_event), state, model.tiled)
+            clicks += model.movement.selection.clicks(state)
+            actions += [it for it in clicks if lens.to_cells(lens.to_pixels(it)) == it]  # on the board
         for action in actions if self.settings.effects else ():
-            outcome, events, risk, guesses, rules, _ = self.model.predict(state, action)
+            outcome, events, risk, guesses, rules, _ = model.predict(state, action)
             cues, is_edit = cues_of(events, guesses), bool(rules) or not events
             found[action] = Successor(action, outcome, cues, risk, is_edit, "contact" in guesses)
         return found

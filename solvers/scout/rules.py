@@ -68,8 +68,7 @@ class Rules:
     def __init__(self) -> None:
         self.by_event: dict[Name, list[Rule]] = {}
         self.history: dict[Name, deque[Change]] = defaultdict(lambda: deque(maxlen=REMEMBERED_CHANGES))
-        self.tiled = False
-        self.all: list[Rule] = []
+        self.all, self.tiled = list[Rule](), False
         self.paints: set[int] = set()  # the colours that edits have taken or given
 
     def begin_level(self, tiled: bool) -> None:
