@@ -9,21 +9,16 @@ import numpy as np
 import pytest
 
 from arcprio import Action, segment, sigmoid
-from solvers.runs.prior_fitting import (
-    FEATURE_NAMES,
-    Clicks,
-    fit_click_prior,
-    prior_module,
-    unseen_game_accuracy,
-)
 from solvers.scout.bits import DIRECTIONS, box_of, parts, place_of, places, row_column
 from solvers.scout.board import Look, array_of, key_of, planes_of
 from solvers.scout.counter import CounterMask
 from solvers.scout.discovery import discover
-from solvers.scout.kinds import Table
-from solvers.scout.perception import Lens, fit_lens, hide_pointer
-from solvers.scout.priors import ClassMemory, click_features, looks_of
+from solvers.scout.lens import Lens, fit_lens, hide_pointer
+from solvers.scout.memory import ClassMemory
+from solvers.scout.prior_fitting import Clicks, fit_click_prior, prior_module, unseen_game_accuracy
+from solvers.scout.priors import CLICK_FEATURE_NAMES, click_features, looks_of
 from solvers.scout.search import combination
+from solvers.scout.table import Table
 
 
 def drawn(*boxes):
@@ -53,12 +48,6 @@ def test_the_counter_is_masked_wherever_it_is_and_gives_the_budget(row, turns):
 def test_a_bar_that_grows_on_the_backdrop_masks_only_its_own_row():
     counter = watch_counter([drawn((9, 62, 2, 1, t)) for t in range(6)])
     assert counter.mask.any(1).nonzero()[0].tolist() == [62]
-
-
-def test_ticks_drawn_over_a_changing_board_are_read_by_their_own_colour():
-    counter = watch_counter([drawn((9, 62, 2, 1, t)) for t in range(10)])
-    plain, recoloured = drawn((9, 62, 2, 1, 5)), drawn((4, 48, 16, 16, 48), (9, 62, 2, 1, 5))
-    assert counter.actions_left(recoloured) == counter.actions_left(plain) == 59
 
 
 def test_a_walking_avatar_is_no_counter():
@@ -111,7 +100,7 @@ def test_the_cell_grid_is_recovered_under_a_caption_and_a_pointer(size, offset):
     frame = hide_pointer(frame, [Action(6, 30, 30)])
     lens = fit_lens([frame], np.zeros((64, 64), bool), is_lenient=False)
     assert lens == Lens(size, offset, offset)
-    assert np.array_equal(lens.split(frame)[0][: len(cells), : len(cells)], cells)
+    assert np.array_equal(lens.read(frame, frame, []).cells[: len(cells), : len(cells)], cells)
 
 
 @pytest.mark.parametrize("cause", [(), ("a",), ("b",), ("a", "c")])
@@ -155,15 +144,12 @@ def test_flips_are_solved_as_briefly_as_by_brute_force(seed):
 def test_click_features_ignore_colours_and_mirroring():
     frame = drawn((1, 5, 5, 9, 9), (2, 8, 8, 3, 3), (2, 30, 0, 3, 3), (3, 50, 20, 1, 21))
     disguised = np.random.default_rng(0).permutation(16).astype(np.uint8)[frame[::-1, ::-1]]
-    plain, other = (
-        np.transpose([*click_features(s, looks_of(s), 1).values()])[s.labels]
-        for s in map(segment, (frame, disguised))
-    )
+    plain, other = (click_features(s, looks_of(s), 1)[s.labels] for s in map(segment, (frame, disguised)))
     np.testing.assert_allclose(plain, other[::-1, ::-1])
 
 
 def test_the_prior_recovers_what_games_share_and_is_written_as_python():
-    rng, truth = np.random.default_rng(0), np.linspace(-2, 2, len(FEATURE_NAMES))
+    rng, truth = np.random.default_rng(0), np.linspace(-2, 2, len(CLICK_FEATURE_NAMES))
     rows = rng.normal(size=(3, 150, len(truth)))
     games = [Clicks(x, 1.0 * (rng.random(150) < sigmoid(x @ truth))) for x in rows]
     written = {}

@@ -6,10 +6,11 @@ from typing import Any
 
 import arcprio
 from arcprio import CLICK, RESET, Action, Agent, Array, GameState, Observation, needs_reset, offered_actions
-from solvers.scout.level import Level
+from solvers.scout.level import Knowledge, Level
 from solvers.scout.model import Forecast
 from solvers.scout.perception import Perception, View
-from solvers.scout.search import Plan, Planner
+from solvers.scout.planner import Planner
+from solvers.scout.search import Plan
 from solvers.scout.settings import Settings
 from solvers.scout.state import State
 from solvers.scout.telemetry import belief, rectangles
@@ -20,7 +21,7 @@ REPLAYED_STEPS = 30
 @dataclass
 class Scout(Settings, Agent):
     def __post_init__(self) -> None:
-        self.perception, self.level = Perception(self), Level(self)
+        self.perception, self.knowledge = Perception(self), Knowledge(self)
         self.explorer = arcprio.GraphAgent(self.rng, arcprio.Heuristic(self.rng))
         self.cleared, self.is_blind = -1, False
         self.offered: list[int] = []
@@ -40,18 +41,12 @@ class Scout(Settings, Agent):
         is_over = needs_reset(observation)
         self.perceive(observation)
         if self.is_blind != self.is_explorers_turn and not is_over:
-            self.is_blind, self.plan = not self.is_blind, Plan()
-            self.explorer.lose_track()
-            self.take_in(Action(RESET), self.perception.view(self.frame))
+            self.change_turns()
         if self.is_blind:
             frame = observation.frame * ~self.perception.counter.mask
             self.plan = Plan([], "exploring blindly")
             blind = Observation([frame], observation.available_actions, observation.state, self.cleared)
-            if is_over or CLICK in self.offered:
-                return self.commit(self.explorer.act(blind))
-            # A random walk meets what boards do not show; it goes further if it tends to keep its way.
-            again = [key for key in self.offered if Action(key) == self.action]
-            return self.commit(Action(int(self.rng.choice(self.offered + 3 * again))))
+            return self.commit(self.explorer.act(blind))
         if is_over:
             self.plan = Plan([(Action(RESET), None)], "dying")
         elif not (self.plan.steps and self.is_on_course):
@@ -72,6 +67,11 @@ class Scout(Settings, Agent):
         """Once out of patience, scout and the plain explorer each play for half as long in turn."""
         turn = 2 * self.level_actions // self.patience
         return self.fallback and turn >= 2 and turn % 2 == 0
+
+    def change_turns(self) -> None:
+        self.is_blind, self.plan = not self.is_blind, Plan()
+        self.explorer.lose_track()
+        self.take_in(Action(RESET), self.perception.view(self.frame))
 
     def commit(self, action: Action) -> Action:
         level, lens = self.level, self.perception.lens
@@ -105,11 +105,9 @@ class Scout(Settings, Agent):
         self.frame = frame
 
     def begin_level(self, observation: Observation) -> None:
-        if self.action and self.action.id != RESET:
-            if self.is_blind:
-                self.take_in(Action(RESET), self.perception.view(self.frame))
+        if self.action and self.forecast:
             shown = self.perception.planes(observation.frames[-2]) if len(observation.frames) > 1 else None
-            self.level.learn_win(self.perception.lens.to_cells(self.action), shown)
+            self.level.learn_win(self.perception.lens.to_cells(self.action), self.forecast, shown)
         self.cleared, self.level_actions = observation.levels_completed, 0
         self.may_reset = self.is_blind = False
         self.log: deque[tuple[Action, View]] = deque(maxlen=REPLAYED_STEPS)
@@ -120,8 +118,9 @@ class Scout(Settings, Agent):
     def look_again(self) -> None:
         """Begins the level afresh, as when its mask or grid has changed, and replays the last steps."""
         board = self.perception.focus()
-        self.level.begin(self.cleared, self.perception.lens, board, self.offered)
-        steps, self.plan, self.forecast, self.expected = list(self.log), Plan(), None, None
+        self.level = Level(self.knowledge, self.cleared, self.perception.lens, board, self.offered)
+        self.plan, self.forecast, self.expected = Plan(), None, None
+        steps = list(self.log)
         self.log.clear()
         for index, (action, view) in enumerate(steps):
             self.take_in(Action(RESET) if not index and len(steps) == REPLAYED_STEPS else action, view)
@@ -153,7 +152,8 @@ class Scout(Settings, Agent):
         else:
             level.learn(action, self.forecast or level.model.predict(level.state, action), board, is_animated)
         self.is_on_course = bool(self.expected and self.expected.key == level.state.key)
-        level.attempts[step] += bool(self.plan.purpose and not self.plan.steps)
+        if self.plan.purpose and not (self.plan.steps and self.is_on_course):
+            (level.upsets if self.plan.steps else level.attempts)[step] += 1
 
     def telemetry(self) -> dict[str, Any]:
         if not self.action:

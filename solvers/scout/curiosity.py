@@ -89,8 +89,7 @@ class Curiosity:
     def rarity_of(self, name: tuple[Hashable, ...], default: float) -> float:
         return default if name[0] == "key" else self.rarity.get(name[-1], default)
 
-    def learn_win(self, cues: list[Cue], floor: int) -> None:
-        self.rarity[floor] = 0
+    def learn_win(self, cues: list[Cue]) -> None:
         self.helpers |= {name for name, _ in self.trail.visited}
         rarest = max([self.rarity_of(name, 0.5) for name, _ in cues], default=0)
         for name, _ in cues:

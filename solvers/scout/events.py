@@ -3,13 +3,12 @@
 from typing import Any, NamedTuple
 
 from arcprio import CLICK, Action
-from solvers.scout import bits
-from solvers.scout.bits import grow, middle, parts, places, shape_of, spread, union
-from solvers.scout.board import Planes, colour_at, crop
+from solvers.scout.bits import box_of, grow, middle, parts, place_of, places, row_column, spread, union
+from solvers.scout.board import Look, Planes, colour_at, crop
 from solvers.scout.movement import Turn
 from solvers.scout.state import USE, State
 
-MAX_IMAGINED_CLICKS = 80
+MAX_CLICKS = 80
 MAX_RARE = 12  # tiles
 MAX_PART_AREA = 150
 
@@ -27,25 +26,22 @@ Events = dict[Name, Event]
 def events_of(turn: Turn, action: Action, tiled: bool) -> Events:
     """Most general first."""
     state, movement, events = turn.state, turn.movement, Events()
-    if turn.selects:  # which explains all that happened
-        return events
-    contacts = [(it.situation.thing, it.obstacle, it.cells, entered) for it, entered in turn.contacts]
-    for thing, obstacle, cells, entered in contacts:
+    for thing, obstacle, cells, entered in turn.contacts:
         name = ("touch" if entered else "bump", thing.kind, obstacle)
         cells |= events[name].cells if name in events else 0
         events[name] = Event(thing.corner, cells, thing.kind not in movement.roamers)
     for was, now in zip(state.things, turn.things):
         if was.corner != now.corner:
-            passed = union(cells for it, _, cells, entered in contacts if entered and it.kind == was.kind)
+            passed = union(c.cells for c in turn.contacts if c.entered and c.thing.kind == was.kind)
             events.setdefault(("leave", was.kind), Event(was.corner, (was.cells | passed) & ~now.cells))
     here = Event(turn.things[0].corner, turn.things[0].cells) if turn.things else Event(0, 0)
     if action.id == CLICK:
-        events |= click_events(state.planes, bits.place_of(action.y, action.x), movement.level, tiled)
+        events |= click_events(state.planes, place_of(action.y, action.x), movement.level, tiled)
     else:
         events["key", action.id] = here
     for where, cells in (("on", here.cells), ("by", spread(here.cells) ^ here.cells)) * (action.id == USE):
         events |= {("use", where, c): Event(here.anchor, found) for c, found in crop(state.scenery, cells)}
-    met = [obstacle for thing, obstacle, *_ in contacts if thing.kind == turn.things[0].kind]
+    met = [c.obstacle for c in turn.contacts if c.thing.kind == turn.things[0].kind]
     if here.cells and (action.id == USE or any(map(turn.is_landmark, met))):
         events["at", movement.level, here.anchor, action.id == USE] = here
     return events | {("any",): here}
@@ -56,8 +52,8 @@ def click_events(planes: Planes, place: int, level: int, tiled: bool) -> Events:
     part = 0 if tiled else next((part for part in parts(planes[colour]) if part >> place & 1), 0)
     if not part or part.bit_count() > MAX_PART_AREA:
         return dict.fromkeys([*[("click",)] * tiled, ("click", colour), ("cell", level, place)], spot)
-    names = ("click", colour), ("shape", shape_of(part)), ("button", level, middle(part))
-    return dict.fromkeys(names, Event(bits.box_of(part).corner, part))
+    names = ("click", colour), ("look", Look.of(planes, part)), ("button", level, middle(part))
+    return dict.fromkeys(names, Event(box_of(part).corner, part))
 
 
 def clicks_causing(names: list[Name], state: State, tiled: bool) -> list[Action]:
@@ -66,10 +62,11 @@ def clicks_causing(names: list[Name], state: State, tiled: bool) -> list[Action]
     for sort, *details in names:
         if sort in ("button", "cell"):
             spots.append(details[1])
-        elif sort == "shape":
-            spots += [middle(it) for plane in planes for it in parts(plane) if shape_of(it) == details[0]]
+        elif sort == "look":
+            look = details[0]
+            spots += [middle(p) for p in parts(planes[look.main_colour]) if p.bit_count() == look.area]
         elif sort == "click":
             cells = planes[details[0]] if details else union(planes)
             tiles = cells & near if cells.bit_count() > MAX_RARE else cells
             spots += places(tiles) if tiled else map(middle, parts(cells))
-    return [bits.click_at(spot) for spot in list(dict.fromkeys(spots))[:MAX_IMAGINED_CLICKS]]
+    return [Action(CLICK, *row_column(spot)[::-1]) for spot in list(dict.fromkeys(spots))[:MAX_CLICKS]]

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from solvers.scout.board import HIDDEN, crop
-from solvers.scout.measures import Goal, Role, conjunction, matchings, placements
+from solvers.scout.board import HIDDEN
+from solvers.scout.guessing import matchings, placements
+from solvers.scout.measures import Goal, Role, conjunction
 from solvers.scout.model import Model
 from solvers.scout.settings import Settings
 from solvers.scout.state import State
@@ -20,6 +21,7 @@ class Goals:
         self.beliefs: dict[Role, bool] = {}  # whether it has held at every win that could tell
         self.decisive: set[Role] = set()  # met by the very step that won
         self.insufficient: set[Role] = set()  # met without winning
+        self.consumed: set[int] = set()  # colours that have lost ground
 
     def begin_level(self, state: State) -> None:
         self.first, self.guessed, self.active, self.placings = state, list[Goal](), list[Goal](), list[Goal]()
@@ -31,29 +33,27 @@ class Goals:
         self.revealed: set[int] = set()  # colours that the level did not show at first
 
     def guess(self, model: Model, state: State) -> None:
-        leaders = model.walkers(state)
-        goals = self.guessed = [*placements(model, state), *matchings(model, state)]
-        goals += self.clearances(state, 0 if model.tiled else model.rules.edited)
+        leaders = [thing.kind for thing in state.things[:1]]
+        self.guessed = goals = [*placements(model, state), *matchings(model, state), *self.clearances(state)]
         believed = self.believed()
         for goal in goals:
             doubt = (4 if believed else 1) if self.settings.guesses else float("inf")
             goal.gain = max(PART_GAIN, goal.gain) if goal in believed else goal.gain / doubt
-        self.placings = [g for g in goals if g.gain >= 0.5 and not g.banned and not g.moves_only(leaders)][:3]
+        self.placings = [g for g in goals if g.gain >= 0.5 and g.demands and not g.moves_only(leaders)][:3]
         self.whole = None
         if believed:
-            walks = [g for g in believed if g.role in self.decisive and g.moves_only(leaders)]
-            walks.sort(key=lambda goal: (goal.unmet(self.first), goal.spare))
-            rest = [goal for goal in believed if goal not in walks]
-            rest, last = (rest, walks[:1]) if rest else (walks[:1], [])
+            last = [g for g in believed if g.role in self.decisive and g.moves_only(leaders)]
+            last = last[:1] if len(believed) > 1 else []
+            rest = [goal for goal in believed if goal not in last]
             self.whole = conjunction(rest, self.settings.believed_gain, last[0] if last else None)
-            goals = [self.whole, *(goal for goal in goals if believed != [goal] and goal not in walks)]
+            goals = [self.whole, *(goal for goal in goals if believed != [goal] and goal not in last)]
         for colour in sorted(self.revealed) * self.settings.guesses:
             everywhere = ((colour, model.movement.inside),)
             goals = [*goals, Goal(("more", colour), GROWTH_GAIN, wanted=everywhere, unit=100)]
         self.active = sorted((goal for goal in goals if goal.gain), key=lambda goal: -goal.gain)[:MAX_GOALS]
         self.records = {goal.name: goal.unmet(state) for goal in self.active} | self.records
 
-    def clearances(self, state: State, edited: int) -> Iterator[Goal]:
+    def clearances(self, state: State) -> Iterator[Goal]:
         """A colour that has lost cells may be meant to lose them all."""
         for colour, plane in enumerate(self.first.planes[:HIDDEN]):
             if plane and not any(colour in thing.look.palette for thing in state.things[:1]):
@@ -61,16 +61,17 @@ class Goals:
                 unit = max(losses, default=plane.bit_count())
                 gain = min(1.0, 8 * len(losses) * unit / plane.bit_count()) ** 2
                 yield Goal(("no", colour), gain, banned=(colour,), unit=unit / 2)
-                if gain == 1 and edited & ~plane:
-                    kept = crop(self.first.planes, edited & ~plane & ~state.covered & ~self.first.covered)
-                    yield Goal(("only no", colour), gain, wanted=kept, banned=(colour,), unit=unit / 2)
 
     def believed(self) -> list[Goal]:
         """What has held at each win; or, while that has always been enough, what the winning step did."""
         goals = [goal for goal in self.guessed if self.beliefs.get(goal.role)]
-        # A mover and its mark only hide each other.
-        hidden = [(end,) for goal in goals if goal.demands for end in (goal.role[0], goal.role[-1])]
-        goals = [goal for goal in goals if goal.banned not in hidden]
+        for placing in [goal for goal in goals if goal.demands]:
+            # Its mark is either stood on or used up, and its mover is only hidden.
+            mover, mark = placing.role[0], placing.role[-1]
+            is_used_up = mark in self.consumed and placing.role in self.insufficient
+            is_used_up = is_used_up and any(goal.banned == (mark,) for goal in goals)
+            hidden = [goal for goal in goals if goal.banned in ((mark,), (mover,))]
+            goals = [goal for goal in goals if goal not in ([placing] if is_used_up else hidden)]
         decisive = [goal for goal in goals if goal.role in self.decisive]
         decisive = [goal for goal in decisive if goal.demands] or decisive
         return decisive if decisive and self.insufficient.isdisjoint(g.role for g in decisive) else goals
@@ -83,10 +84,10 @@ class Goals:
         """Reaching it again counts for little, unless by other marks."""
         return goal.gain / (1 + self.reached[goal.name_at(state) if state else goal.name]) ** 3
 
-    def gain(self, before: State, state: State, least: float) -> tuple[float, Goal | None]:
-        """What a new state is worth, for reaching a goal or a record in one. Any below `least` is skipped."""
+    def gain(self, before: State, state: State) -> tuple[float, Goal | None]:
+        """What a state not yet visited is worth, for reaching a goal or setting a record in one."""
         best, chosen = 0.0, None
-        for goal in (goal for goal in self.active if goal.gain > max(least, best)):
+        for goal in self.active:
             unmet = goal.unmet(state)
             if unmet < self.records[goal.name] or (not unmet and goal.unmet(before)):
                 gain = self.worth(goal) * self.settings.progress_share if unmet else self.worth(goal, state)
@@ -103,11 +104,12 @@ class Goals:
 
     def observe(self, before: State, state: State, is_new: bool) -> bool:
         """True if a goal has just been reached."""
-        for colour, (old, new) in enumerate(zip(before.ground[:HIDDEN], state.ground)):
+        for colour, (old, new) in enumerate(zip(before.ground, state.ground)):
             if new and not self.first.ground[colour] and not before.things:
                 self.revealed.add(colour)
             if (lost := old.bit_count() - new.bit_count()) > 0:
                 self.losses[colour] = [*self.losses.get(colour, [])[-99:], lost]
+                self.consumed.add(colour)
         self.insufficient.update(g.role for g in self.guessed if not g.unmet(state) and g.unmet(before))
         self.records |= {goal.name: min(goal.unmet(state), self.records[goal.name]) for goal in self.active}
         reached = [goal for goal in self.active if is_new and not goal.unmet(state) and goal.unmet(before)]

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arcprio import CLICK, UNDO, Action, Array, segment
-from solvers.scout.board import HIDDEN, Planes, array_of, crop
-from solvers.scout.perception import Board, Lens
-from solvers.scout.priors import ClassMemory, click_features, click_prior, looks_of
+from solvers.scout.board import HIDDEN, Planes, array_of
+from solvers.scout.lens import Board, Lens
+from solvers.scout.memory import ClassMemory
+from solvers.scout.priors import click_features, click_prior, looks_of
 from solvers.scout.settings import Settings
 from solvers.scout.state import USE, State
 
@@ -54,7 +55,7 @@ class Graph:
         memory.begin_level()
         self.sites: dict[int, Site] = {}
         self.facts = [0] * (HIDDEN + 1)  # where each colour has been
-        self.caption_weight = 0.5  # how often a retest under a new caption has ended otherwise
+        self.caption_changes = [1.0, 2.0]  # retests under a new caption: those that ended otherwise, and all
 
     @property
     def is_full(self) -> bool:
@@ -78,6 +79,10 @@ class Graph:
         site.tried.setdefault(state.caption, [])
         return reward
 
+    @property
+    def caption_weight(self) -> float:
+        return self.caption_changes[0] / self.caption_changes[1]
+
     def survey(self, state: State, cells: Array, offered: list[int], selecting: bool) -> Site:
         """`selecting`: a click has just marked an object, so other clicks may now mean something else."""
         keys, spots = [key for key in offered if key != CLICK], np.zeros(0, int)
@@ -94,9 +99,6 @@ class Graph:
 
     def clicks(self, state: State, cells: Array) -> tuple[Array, Array, Array, Array]:
         """The likeliest clicks: their cells, classes, places and prior odds."""
-        cells = cells.copy()
-        for colour, below in crop(state.scenery, -1) if state.things and not self.lens.tiled else ():
-            cells[array_of(below, *cells.shape)] = colour  # the ground keeps its shapes as the leader walks
         s, width = segment(cells), cells.shape[1]
         labels, looks, places = s.labels.ravel(), looks_of(s), s.top * width + s.left
         spots, order = np.empty(len(s), int), self.rng.permutation(cells.size)
@@ -123,8 +125,9 @@ class Graph:
         site = self.sites[state.key]
         edges = site.edges.setdefault(action, {})
         if edges and state.caption not in edges:
-            ends = [it and it.key for it in (next(reversed(edges.values()))[1], end)]
-            self.caption_weight += ((ends[0] != ends[1]) - self.caption_weight) / 6
+            _, earlier = next(reversed(edges.values()))
+            self.caption_changes[0] += (earlier and earlier.key) != (end and end.key)
+            self.caption_changes[1] += 1
         edges.pop(state.caption, None)
         edges[state.caption] = state, end
         choice, tried = site.choice_of(action, cells), site.tried.setdefault(state.caption, [])

@@ -1,7 +1,9 @@
 """Play on one level: where scout stands, and who learns what from each step."""
 
+import math
 from collections import Counter
 from collections.abc import Hashable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from arcprio import CLICK, UNDO, Action
@@ -11,17 +13,29 @@ from solvers.scout.curiosity import Cue, Curiosity, Trail, cues_of
 from solvers.scout.events import Events, clicks_causing
 from solvers.scout.goals import Goals
 from solvers.scout.graph import ANIMATED, FORESEEN, NOVEL, Graph
-from solvers.scout.model import Forecast, Model, Trust
-from solvers.scout.perception import Board, Lens
-from solvers.scout.priors import ClassMemory
+from solvers.scout.lens import Board, Lens
+from solvers.scout.memory import ClassMemory
+from solvers.scout.model import Forecast, Model
 from solvers.scout.rules import CONTROLS
 from solvers.scout.settings import Settings
 from solvers.scout.state import State
+from solvers.scout.trust import Trust
 
 MAX_CACHED = 20_000
-MAX_MARK = 200  # cells that change when an object is selected
+MAX_SELECTION_AREA = 200
 MIN_LIFESPAN = 8  # actions; a shorter life did not end for want of time
 GOAL_PROMISE = 3.0  # of the untried actions in a state that meets a goal
+
+
+@dataclass
+class Knowledge:
+    """What lasts from level to level."""
+
+    settings: Settings
+
+    def __post_init__(self) -> None:
+        self.model, self.goals, self.trust = Model(self.settings), Goals(self.settings), Trust()
+        self.curiosity, self.memory = Curiosity(self.settings), ClassMemory(self.settings.memory)
 
 
 class Successor(NamedTuple):
@@ -29,27 +43,25 @@ class Successor(NamedTuple):
     state: State | None  # None for a death
     cues: list[Cue]
     risk: float
-    is_edit: bool = False  # foreseen by a rule, or as a selection
+    by_rule: bool = False
     is_guess: bool = False
     is_real: bool = False
 
 
 class Level:
-    def __init__(self, settings: Settings) -> None:
-        """What is made here lasts from level to level."""
-        self.settings, self.model, self.trust = settings, Model(settings), Trust()
-        self.goals, self.curiosity = Goals(settings), Curiosity(settings)
-        self.memory = ClassMemory(settings.memory)
-
-    def begin(self, number: int, lens: Lens, board: Board, offered: list[int]) -> None:
-        self.graph, self.offered = Graph(self.settings, self.memory, lens), offered
+    def __init__(self, known: Knowledge, number: int, lens: Lens, board: Board, offered: list[int]) -> None:
+        self.settings, self.trust, self.model = known.settings, known.trust, known.model
+        self.goals, self.curiosity = known.goals, known.curiosity
+        self.graph, self.offered = Graph(self.settings, known.memory, lens), offered
         self.model.begin_level(number, board, lens.tiled)
         self.start = self.model.parse(board)
         self.goals.begin_level(self.start)
         self.curiosity.begin_level(self.start)
         self.cache: dict[Hashable, list[Successor]] = {}
         self.attempts: Counter[tuple[int, Action]] = Counter()  # steps that ended a plan
-        self.roams = self.longest_life = 0
+        self.upsets: Counter[tuple[int, Action]] = Counter()  # steps that broke one off
+        self.roams = 0
+        self.lifespans: list[int] = []
         self.has_news = True  # since the last plan was made
         self.jump_to(board)
 
@@ -63,16 +75,16 @@ class Level:
         before, cells = self.state, self.board.cells
         state, events = self.model.learn(before, action, forecast, board)
         self.board, self.state = board, state
-        changed, is_surprise = difference(before.planes, state.planes), forecast.state.key != state.key
+        changed, is_surprise = difference(before.planes, state.planes), forecast.state.planes != state.planes
         is_click, is_new = action.id == CLICK, not self.graph.has_seen(state)
         marked = is_click and changed >> place_of(action.y, action.x) & 1 and not self.model.tiled
-        is_selecting = bool(marked) and changed.bit_count() < MAX_MARK
+        is_selecting = bool(marked) and changed.bit_count() < MAX_SELECTION_AREA
         reward = self.graph.arrive(state, board, self.offered, is_selecting)
         if not changed and state.caption == before.caption:
-            reward = (FORESEEN if is_click else ANIMATED) * is_animated
+            reward = ANIMATED * is_animated
         # A known control says nothing of its untried twins; a rule for a whole sort says that they are dull.
         is_known = is_click and changed and not is_surprise
-        is_control = is_known and forecast.rules and all(rule.event[0] in CONTROLS for rule in forecast.rules)
+        is_control = is_known and all(rule.event[0] in CONTROLS for rule in forecast.rules)
         gain = None if is_control else FORESEEN if is_known else reward
         self.graph.record(before, cells, action, state, gain)
         self.note(before, events | forecast.events, forecast, is_surprise or state.stock != before.stock)
@@ -90,17 +102,17 @@ class Level:
     def learn_death(self, action: Action, forecast: Forecast) -> None:
         """A life as long as the longest before it ran out of time: its last step is not to blame."""
         state, age = self.state, self.state.past.age
-        if age < MIN_LIFESPAN or age != self.longest_life:
+        if age < MIN_LIFESPAN or age != max(self.lifespans, default=0):
             self.model.learn_death(state, forecast)
             self.graph.record(state, self.board.cells, action, None, 0.0)
             self.note(state, forecast.events, forecast, had_effect=False)
             self.cache.clear()
             self.has_news = True
-        self.longest_life = max(self.longest_life, age)
+        self.lifespans.append(age)
 
-    def learn_win(self, action: Action, shown: Planes | None) -> None:
+    def learn_win(self, action: Action, forecast: Forecast, shown: Planes | None) -> None:
         """Games differ in how they draw a winning step, so a foreseen move of the leader is believed."""
-        before, (state, events, *_) = self.state, self.model.predict(self.state, action)
+        before, state = self.state, forecast.state
         has_led = any(was.corner != now.corner for was, now in zip(before.things[:1], state.things))
         if shown and shown != before.planes:
             state = self.model.redraw(state, shown, 0, state.covered if has_led else 0)
@@ -108,7 +120,14 @@ class Level:
         if self.settings.goals:
             self.goals.guess(self.model, before)
             self.goals.learn_win(before, state)
-            self.curiosity.learn_win(cues_of(events, []), self.model.tracker.floor)
+            self.curiosity.learn_win(cues_of(forecast.events, []))
+
+    @property
+    def lifespan(self) -> float:
+        """The actions that a life allows, once two have ended at the same age."""
+        longest = max(self.lifespans, default=0)
+        is_limit = self.lifespans.count(longest) > 1 and longest >= max(MIN_LIFESPAN, self.state.past.age)
+        return longest + 1 if is_limit else math.inf
 
     def identity(self, state: State) -> Hashable:
         return state.key, state.caption, self.model.unseen(state)
@@ -121,16 +140,14 @@ class Level:
         return self.cache[identity]
 
     def imagine(self, state: State) -> dict[Action, Successor]:
-        model, lens, found = self.model, self.graph.lens, {}
         actions = [Action(key) for key in self.offered if key not in (CLICK, UNDO)]
         if CLICK in self.offered:
-            clicks = clicks_causing(list(model.rules.by_event), state, model.tiled)
-            clicks += model.movement.selection.clicks(state)
-            actions += [it for it in clicks if lens.to_cells(lens.to_pixels(it)) == it]  # on the board
+            actions += clicks_causing(list(self.model.rules.by_event), state, self.model.tiled)
+        found = {}
         for action in actions if self.settings.effects else ():
-            outcome, events, risk, guesses, rules, _ = model.predict(state, action)
-            cues, is_edit = cues_of(events, guesses), bool(rules) or not events
-            found[action] = Successor(action, outcome, cues, risk, is_edit, "contact" in guesses)
+            outcome, events, risk, guesses, rules, _ = self.model.predict(state, action)
+            cues = cues_of(events, guesses)
+            found[action] = Successor(action, outcome, cues, risk, bool(rules), "contact" in guesses)
         return found
 
     def recall(self, state: State, found: dict[Action, Successor]) -> dict[Action, Successor]:

@@ -1,27 +1,19 @@
-"""Goals as measures of a board, and those that a level suggests: movers on marks, regions that match."""
+"""A goal is a measure of a board: what is wrong with it, and how many steps it might take to mend."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
-from itertools import islice, product
-from typing import NamedTuple
+from functools import cached_property
+from itertools import islice
 
-from solvers.base.colours import COLOUR_NAMES
-from solvers.scout import bits
-from solvers.scout.bits import ROW, Box, box_of, offset, parts, places, shape_of, shift, union
-from solvers.scout.board import HIDDEN, Picture, commonest, crop
-from solvers.scout.kinds import STAY
-from solvers.scout.model import Model
+from solvers.scout.bits import distance, places, union
+from solvers.scout.board import Picture
 from solvers.scout.state import State
 
-MAX_MARKS = 12
-MAX_MARK_SIDE = 24
-MAX_STEPS = 100
-MIN_PANEL_AREA, PATTERN_GAIN = 4, 8.0
-LIKENESS_GAINS = {"on": 0.5, "level with": 0.5, "framed by": 2.0, "matching": 12.0}
-KIN, KIN_GAIN = "its own colour", 8  # as a factor
+COLOUR_NAMES = (
+    "white, pale grey, grey, dark grey, charcoal, black, magenta, pink, "
+    "red, blue, sky blue, yellow, orange, maroon, green, purple, hidden"
+)
 Role = tuple[int | str, ...]  # what a goal asks, in colours and words that hold from level to level
 
 
@@ -32,22 +24,15 @@ class Demand:
     kind: int | None
     colour: int
     target: int  # which a thing's centre must touch, or a colour fill
-    size: Box | None = None  # of the thing, where its kind comes in several
     layers: list[int] = field(default_factory=list)  # the cells within 0, 1, 2... steps of the target
 
-    def mover(self, state: State) -> int:
-        if self.kind is None:
-            return state.planes[self.colour]
-        things = [it for it in state.things if it.kind == self.kind and self.size in (None, it.look.box)]
-        return union([1 << thing.centre for thing in things])
-
-    def is_met(self, state: State) -> bool:
-        cells = self.mover(state)
-        return not self.target & ~cells if self.kind is None else bool(self.target & cells)
-
-    def steps(self, state: State) -> int:
-        cells = self.mover(state)
-        return bisect_left(self.layers, True, key=lambda layer: bool(layer & cells)) or 1 - self.is_met(state)
+    def steps(self, state: State, most: int | None = None) -> int:
+        cells = state.planes[self.colour]
+        if self.kind is not None:
+            cells = union([1 << thing.centre for thing in state.things if thing.kind == self.kind])
+        if not self.target & ~cells if self.kind is None else self.target & cells:
+            return 0
+        return most or max(1, bisect_left(self.layers, True, key=lambda layer: bool(layer & cells)))
 
 
 @dataclass(eq=False)
@@ -62,25 +47,24 @@ class Goal:
     finale: "Goal | None" = None  # where the leader must go, once the rest is done
 
     @cached_property
-    def name(self) -> tuple[Role, int]:
+    def name(self) -> Hashable:
         return self.role, hash(tuple([demand.target for demand in self.demands]))
 
     def name_at(self, state: State) -> Hashable:
         """The same, of the marks that are reached."""
-        return self.role, hash(tuple([each.target for each in self.demands if each.is_met(state)]))
+        return self.role, hash(tuple([each.target for each in self.demands if not each.steps(state, 1)]))
 
     def moves_only(self, kinds: list[int]) -> bool:
         return bool(self.demands) and all(demand.kind in kinds for demand in self.demands)
 
     def wrong(self, state: State) -> int:
-        lacking = [cells & ~state.planes[colour] for colour, cells in self.wanted]
-        return union([*lacking, *[state.planes[c] for c in self.banned]])
+        planes = state.planes
+        return union([*[planes[c] for c in self.banned], *[cells & ~planes[c] for c, cells in self.wanted]])
 
-    @lru_cache(4096)  # noqa: B019 (bounded; searches meet the same states again and again)
     def left(self, state: State) -> int:
         """Before the finale."""
         count = self.wrong(state).bit_count() if self.banned or self.wanted else 0
-        return count + max(0, sum([not demand.is_met(state) for demand in self.demands]) - self.spare)
+        return count + max(0, sum([demand.steps(state, 1) for demand in self.demands]) - self.spare)
 
     def unmet(self, state: State) -> int:
         left = self.left(state)
@@ -99,150 +83,16 @@ class Goal:
         kinds = {demand.kind for demand in self.demands} - {leader.kind}
         ends = [t.centre for t in state.things if t.kind in kinds and not targets >> t.centre & 1]
         ends += [end for colour in self.banned for end in islice(places(state.planes[colour]), 8)]
-        return min([bits.distance(leader.centre, end) for end in ends], default=0)
+        return min([distance(leader.centre, end) for end in ends], default=0)
 
     def __str__(self) -> str:
-        words = (COLOUR_NAMES[word] if isinstance(word, int) else word for word in self.role)
+        words = (COLOUR_NAMES.split(", ")[word] if isinstance(word, int) else word for word in self.role)
         return " ".join(filter(None, words)) + (f", then {self.finale}" if self.finale else "")
 
 
 def conjunction(goals: list[Goal], gain: float, finale: Goal | None) -> Goal:
-    goals = list({goal.name[1] if goal.demands else goal.role: goal for goal in reversed(goals)}.values())
-    demands = [demand for goal in goals for demand in goal.demands]
+    demands = list({(d.kind, d.colour, d.target): d for goal in goals for d in goal.demands}.values())
     role = "win:", *[word for goal in goals for word in ("and", *goal.role)][1:]
     wanted, banned = sum((goal.wanted for goal in goals), ()), sum((goal.banned for goal in goals), ())
-    spare = sum(goal.spare for goal in goals)
+    spare = min(len(demands), sum(goal.spare for goal in goals))
     return Goal(role, gain, demands, spare, wanted, banned, max(goal.unit for goal in goals), finale)
-
-
-Demands = dict[str, list[Demand]]  # by how the mark asks for them
-
-
-class Mover(NamedTuple):
-    kind: int | None
-    colour: int
-    palette: tuple[int, ...]
-    shape: int
-
-
-def movers_of(model: Model, state: State, mobile: int) -> dict[Mover, list[int]]:
-    """Each with the corners at which it stands."""
-    movers, selection = defaultdict(list), model.movement.selection
-    for kind, look, corner, *_ in (t for t in state.things if t.kind not in model.movement.roamers):
-        colour = next((known for known, its in model.tracker.kinds.items() if its == kind), look).main_colour
-        look = selection.other_look(look) or look if look.palette in selection.idle else look
-        palette = tuple(colour for colour, cells in look.picture if 4 * cells.bit_count() >= look.area)
-        movers[Mover(kind, colour, palette, look.cells)].append(corner)
-    for colour, plane in crop(state.planes[:HIDDEN], mobile):
-        carried = [part for part in parts(state.planes[colour]) if not part & ~plane]
-        for part in carried if len(carried) <= 2 * MAX_MARKS else ():
-            if max(box_of(part)[1:]) <= MAX_MARK_SIDE:
-                movers[Mover(None, colour, (colour,), shape_of(part))].append(box_of(part).corner)
-    return movers
-
-
-def marks_of(plane: int, shape: int, tiled: bool) -> list[tuple[Box, str]]:
-    """The places that one colour marks for a shape, each with how it does so."""
-    size, patches = box_of(shape), parts(plane) if len(parts(plane)) <= MAX_MARKS else ()
-    if shape != size.cells:
-        copies = [box_of(part).corner for part in patches if shape_of(part) == shape]
-        covers = -1 if 2 < plane.bit_count() <= MAX_MARKS else 0
-        for place in places(plane) if covers else ():
-            covers &= union(shift(1 << place, -cell) for cell in places(shape))
-        if copies or covers.bit_count() == 1:
-            return [(size._replace(corner=corner), "matching") for corner in copies or places(covers)]
-    if tiled and shape == 1:
-        return [(Box(place, 1, 1), "on") for place in places(plane) if plane.bit_count() <= MAX_MARKS]
-    down, across = (size.height + 1) * ROW, size.width + 1
-    corners = plane & plane >> across & plane >> down & plane >> down + across & ~(plane >> ROW + 1)
-    if not tiled and 0 < corners.bit_count() <= MAX_MARKS:
-        return [(size._replace(corner=corner + ROW + 1), "framed by") for corner in places(corners)]
-    boxes = [box for box in map(box_of, patches) if max(box[1:]) <= MAX_MARK_SIDE]
-    frames = [box for box in boxes if 0 <= box.height - size.height == box.width - size.width <= 2]
-    return [(box, "framed by" if box in frames else "on") for box in boxes]
-
-
-def demands_of(mover: Mover, corners: list[int], marks: int, is_kin: bool, model: Model) -> Demands:
-    """A mover belongs on a mark or, where it cannot get there, level with it."""
-    found, size = defaultdict(list), box_of(mover.shape)
-    stride, moves = model.movement.stride, model.rules.moves
-    for mark, how in marks_of(marks, mover.shape, model.tiled):
-        target = shift(mover.shape, mark.centre - size.centre)
-        if mover.kind is not None:
-            is_twin = is_kin and mark[1:] == size[1:] and marks >> mark.corner & 1
-            zone = Box(max(0, mark.centre - stride // 2 * (ROW + 1)), stride, stride)
-            target = 0 if is_twin else zone.cells
-        elif target & ~model.rules.mobile:
-            corner = min(corners, key=lambda corner: abs(offset(corner, mark.corner)[not moves[0][1] % ROW]))
-            cells, (dy, dx) = mover.shape << corner, offset(corner + size.centre, mark.centre)
-            ends = [shift(cells, dx if v % ROW else dy * ROW) for lane, v in moves if lane & cells]
-            target, how = next((end for end in ends if not end & ~model.rules.mobile), 0), "level with"
-        if target:
-            is_piece = mover.kind in model.movement.selection.kinds
-            found[how].append(Demand(mover.kind, mover.colour, target, size if is_piece else None))
-    return found
-
-
-def marks_on(model: Model, state: State) -> Iterator[tuple[int, int]]:
-    """The rare colours that stay put."""
-    for colour, plane in crop(state.ground[:HIDDEN], -1):
-        if colour != model.tracker.floor and 8 * plane.bit_count() <= model.movement.inside.bit_count():
-            yield colour, union(part for part in parts(plane) if part & ~model.rules.mobile)
-
-
-def placements(model: Model, state: State) -> Iterator[Goal]:
-    demands: dict[Role, list[Demand]] = defaultdict(list)
-    spare, is_even = Counter[Role](), dict[Role, bool]()
-    movers = movers_of(model, state, model.rules.mobile).items()
-    for (mover, corners), (colour, cells) in product(movers, marks_on(model, state) if movers else ()):
-        is_kin = colour in mover.palette
-        for how, group in demands_of(mover, corners, cells, is_kin, model).items():
-            roles: list[Role] = [(how, KIN)] if is_kin else [(mover.colour, how, colour)]
-            roles += [(how, "its own shape")] if how != "on" and not is_kin and mover.kind is not None else []
-            for role in roles:
-                demands[role] += group
-                spare[role] += max(0, len(group) - len(corners))
-                is_even[role] = len(group) == len(corners)
-    for role, group in demands.items():
-        gain = next(LIKENESS_GAINS[word] for word in LIKENESS_GAINS if word in role)
-        gain *= KIN_GAIN if KIN in role else 1
-        goal = Goal(role, gain / (1 + spare[role]), group, spare[role])
-        if gain < 1:  # curiosity sends the leader to every mark anyway
-            goal.gain *= 0 if goal.moves_only(model.walkers(state)) else 4 if is_even[role] else 1
-        for demand in group:
-            demand.layers = demand.layers or approach(demand, model, state)
-        yield goal
-
-
-def approach(demand: Demand, model: Model, state: State) -> list[int]:
-    """Floods backwards from the target, as if the mover were alone. Walls are passed when all else fails."""
-    moves, layers, inside = model.rules.moves, [demand.target], model.movement.inside
-    if demand.kind is not None:
-        contacts = model.movement.kinds[demand.kind].contacts
-        walls = union(state.ground[c] for c, table in contacts.items() if c < HIDDEN and table.usual == STAY)
-        moves = [(inside & ~walls, way * model.movement.stride) for way in bits.DIRECTIONS]
-    while len(layers) < MAX_STEPS and (len(layers) < 3 or layers[-1] != layers[-3]):
-        is_stuck = demand.kind is not None and layers[-2:-1] == layers[-1:]
-        reached = [shift(layers[-1], -vector) & (inside if is_stuck else cells) for cells, vector in moves]
-        layers.append(layers[-1] | union(reached))
-    return layers
-
-
-def matchings(model: Model, state: State) -> Iterator[Goal]:
-    """A panel that has been edited should look like one that has not, drawn at the same size or smaller."""
-    planes, edited = state.ground, model.rules.edited
-    figures = model.movement.inside & ~planes[commonest(planes, -1)] if edited else 0
-    layouts = [parts(figures), parts(figures, 1), [part for plane in planes for part in parts(plane, 1)]]
-    for layout in layouts if edited else ():
-        panels = [box_of(part) for part in layout if part.bit_count() >= MIN_PANEL_AREA]
-        pairs = [(a, b) for a in panels if a.cells & edited for b in panels if not b.cells & edited]
-        for canvas, pattern in pairs if len(panels) <= 3 * MAX_MARKS else ():
-            scale = canvas.height // pattern.height
-            if canvas[1:] == (scale * pattern.height, scale * pattern.width):
-                block = Box(canvas.corner, scale, scale).cells
-                picture = crop(planes, pattern.cells, pattern.corner)
-                picture = tuple(layer for layer in picture if layer[0] in model.rules.paints)
-                wanted = tuple((c, union(block << p * scale for p in places(cells))) for c, cells in picture)
-                if len(picture) > 1:
-                    yield Goal(("copy the pattern",), PATTERN_GAIN, wanted=wanted, unit=scale**2 / 2)
-                    return

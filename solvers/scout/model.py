@@ -1,28 +1,21 @@
-"""The model of a game, and its record of errors. Things move, rules edit the board, and some steps kill."""
+"""The model of a game: things move, then rules edit the board, and some steps kill."""
 
 from collections.abc import Hashable
-from functools import reduce
 from typing import NamedTuple
 
-from arcprio import CLICK, UNDO, Action
+from arcprio import UNDO, Action
 from solvers.scout.bits import union
 from solvers.scout.board import HIDDEN, Planes, commonest, crop, difference, paint
 from solvers.scout.dangers import Dangers
 from solvers.scout.edits import Change
 from solvers.scout.events import Events, events_of
+from solvers.scout.lens import Board
 from solvers.scout.lesson import Lesson
 from solvers.scout.movement import Movement, Turn
-from solvers.scout.perception import Board
 from solvers.scout.rules import Rule, Rules
-from solvers.scout.selection import restyled
 from solvers.scout.settings import Settings
 from solvers.scout.state import ARROWS, USE, Found, Past, State, Thing
 from solvers.scout.tracking import Pursuit, Tracker
-
-MAX_CHANGE = 0.2  # of a drawing; more is another view, from which nothing is learned
-FIRST_ERROR, ERROR_RATE = 0.1, 0.15
-MINOR_ERROR = 0.15  # of a surprise that left the leader where it was expected
-FIRST_RECORD, RECORD_RATE = 0.6, 0.35
 
 
 class Forecast(NamedTuple):
@@ -48,48 +41,42 @@ class Model:
         """The state that a board shows, with no knowledge of how it came about."""
         state = self.lift(State(board.planes, (), board.caption, Past()))
         self.guessed = state.covered  # the cells whose ground has not been seen
-        self.switch: tuple[State, Action] | None = None  # the last step, if it may have selected something
+        if state.things and not self.movement.stride_is_known:
+            self.movement.guess_stride(state.things[0].look)
         return state
 
     def lift(self, state: State, within: int = -1) -> State:
         state = self.tracker.lift(state, within)
-        things = tuple(sorted(state.things, key=self.movement.rank))
+        things = tuple(sorted(state.things, key=lambda thing: self.movement.ranks.get(thing.kind, 0)))
         return state if things == state.things else state.but(things=things)
-
-    def walkers(self, state: State) -> list[int]:
-        """The leader's kind, unless it is one of several pieces that take turns."""
-        return [thing.kind for thing in state.things[:1] if thing.kind not in self.movement.selection.kinds]
 
     def unseen(self, state: State) -> Hashable:
         """What the model goes by, and a board does not show."""
         return tuple([getattr(state, name) for name in self.movement.remembered])
 
     def predict(self, state: State, action: Action) -> Forecast:
-        turn = Turn(self.movement, state, action)
+        turn = Turn(self.movement, state, action.id)
         turn.foresee()
         events, after = events_of(turn, action, self.tiled), self.settle(state, turn.things, action)
-        if below := self.rules.fire(after.ground, events, is_beneath=True):
-            after = after.but(ground=reduce(paint, below.values(), after.ground))
-        if above := self.rules.fire(after.planes, events, is_beneath=False):
-            after = self.redraw(after, reduce(paint, above.values(), after.planes), state.caption)
-        elif below or turn.selects:
-            after = self.lift(after, difference(state.ground, after.ground))
+        fired, planes = self.rules.fire(after.planes, events), after.planes
+        for _, picture in fired:
+            planes = paint(planes, picture)
+        after = self.redraw(after, planes, state.caption) if fired else after
         risk = self.dangers.risk(state, events, after)
-        return Forecast(after, events, risk, turn.guesses, [*below, *above], turn.things)
+        return Forecast(after, events, risk, turn.guesses, [rule for rule, _ in fired], turn.things)
 
     def settle(self, state: State, things: list[Thing], action: Action) -> State:
         """A thing that is covered, or has taken the colours of the ground, becomes ground."""
-        ground, kept, covered, (actions, uses, age) = state.ground, list[Thing](), 0, state.past
-        past = Past((action.id, *actions[:2]), uses + (action.id == USE), age + 1)
+        ground, kept, covered = state.ground, list[Thing](), 0
         for thing in things:
             is_free = thing.cells & ~covered or thing.kind in self.movement.roamers
-            is_known = thing.look in self.tracker.kinds or self.movement.selection.is_idle(thing)
-            if is_free and (is_known or not kept):
+            if is_free and (not kept or thing.look in self.tracker.kinds):
                 kept.append(thing)
                 covered |= thing.cells
             else:
                 ground = paint(ground, thing.look.picture, thing.corner)
-        return State(ground, tuple(kept), state.caption, past, state.detail * (tuple(kept) == state.things))
+        past = Past(action.id, state.past.uses + (action.id == USE), state.past.age + 1)
+        return State(ground, tuple(kept), state.caption, past, state.detail * (tuple(things) == state.things))
 
     def redraw(self, state: State, planes: Planes, caption: int, found: int = 0) -> State:
         """The state that shows `planes`. A thing that they alter becomes ground, unless `found` there."""
@@ -99,7 +86,7 @@ class Model:
             if not cells & changed & ~found:
                 over = [colour for colour, _ in crop(planes, thing.cells & changed & ~cells)]
                 intact.append(thing._replace(beneath=tuple({*thing.beneath, *over})) if over else thing)
-                shown |= cells | thing.cells & union(it.cells for it in state.things if it is not thing)
+                shown |= cells
         ground = paint(planes, crop(state.ground, shown)) if shown else planes
         edited = State(ground, tuple(intact), caption, state.past)
         if intact and edited.planes != planes:
@@ -108,54 +95,32 @@ class Model:
 
     def learn(self, state: State, action: Action, forecast: Forecast, board: Board) -> tuple[State, Events]:
         """Returns the state that the board shows, and the events that led to it."""
-        after, changed = board.planes, difference(state.planes, board.planes)
-        if not self.tiled and changed.bit_count() > MAX_CHANGE * self.movement.inside.bit_count():
-            return self.parse(board), {}
+        after, is_arrow = board.planes, action.id in ARROWS
         if action.id == UNDO:
             return self.redraw(self.settle(state, list(state.things), action), after, board.caption), {}
         state, now = self.track(state, action, forecast, after)
-        if action.id in ARROWS:
-            self.learn_selection(state)  # what the last switch selected may only now have moved
-        lesson = Lesson(self.movement, state, action)
+        lesson = Lesson(self.movement, state, action.id)
         lesson.learn(now)
         events, moved = events_of(lesson, action, self.tiled), self.settle(state, lesson.things, action)
-        found = union(end.cells for end in now if end and (action.id in ARROWS or end.is_large))
+        found = union(end.cells for end in now if end and is_arrow)
+        unseen = self.guessed & ~moved.covered
         if self.settings.rules:
-            unseen = self.guessed & ~moved.covered
             cells = difference(moved.planes, after) & ~unseen & ~found
             self.rules.learn(Change(moved.planes, after, cells, unseen, events))
-        edited = reduce(paint, self.rules.fire(moved.ground, events, is_beneath=True).values(), moved.ground)
-        moved = moved.but(ground=paint(moved.ground, crop(edited, moved.covered)))
         result = self.redraw(moved, after, board.caption, found)
-        if changed:
-            self.switch = None if action.id in ARROWS else (state, action)
-            self.learn_selection(result)
-        result = self.lift(result, -1 if self.movement.selection.idle else 0)
         self.guessed = result.covered & (self.guessed | ~moved.covered)
-        if known := union(leader.cells for leader in result.things[:1] if not leader.beneath) & ~self.guessed:
-            self.tracker.floors[commonest(result.ground, known)] += 1
+        if result.things and not result.things[0].cells & self.guessed and not result.things[0].beneath:
+            self.tracker.floors[commonest(result.ground, result.things[0].cells)] += 1
         self.dangers.learn(state, events, result, self.movement.stride, died=False)
         return result, events
 
-    def learn_selection(self, after: State) -> None:
-        if self.switch and self.settings.selection:
-            floor = self.tracker.floor if self.tracker.floors else commonest(after.planes, -1)
-            for thing in self.movement.selection.learn(*self.switch, after, floor):
-                self.tracker.register(thing.look, thing.kind)
-
     def track(self, state: State, action: Action, forecast: Forecast, after: Planes) -> tuple[State, Found]:
         """Where each thing went. The state gains any that moved for the first time."""
-        changed, is_arrow = difference(state.planes, after), action.id in ARROWS
+        changed = difference(state.planes, after)
+        if action.id not in ARROWS and not any(each & changed and each & ~changed for each in state.planes):
+            return state, [None if t.cells & changed else t for t in state.things]  # whole colours changed
         now = Pursuit(self.tracker, state, after, action.id, self.movement.stride).run(forecast.things)
-        is_recolouring = not any(each & changed and each & ~changed for each in state.planes)
-        for index, (was, end) in enumerate(zip(state.things, now) if not is_arrow else ()):
-            if end and end.is_large and end.corner == was.corner:
-                cells = changed if end.look is was.look else difference(state.sketch, forecast.state.sketch)
-                if (look := restyled(end, after, cells, self.tracker.floor)) and look is not end.look:
-                    now[index] = end._replace(look=look, kind=self.tracker.register(look, end.kind))
-            elif is_recolouring:
-                now[index] = None if was.cells & changed else was
-        if is_arrow and self.settings.things and forecast.state.planes != after:
+        if action.id in ARROWS and self.settings.things and forecast.state.planes != after:
             known, state = state.covered, self.tracker.adopt(state, after, now, ARROWS[action.id])
             self.guessed |= state.covered & ~known
         return state, now
@@ -163,40 +128,3 @@ class Model:
     def learn_death(self, state: State, forecast: Forecast) -> None:
         if self.settings.dangers:
             self.dangers.learn(state, forecast.events, forecast.state, self.movement.stride, died=True)
-
-
-class Trust:
-    def __init__(self) -> None:
-        self.errors: dict[int, float] = {}  # for each action that the model speaks of, how often it errs
-        self.records: dict[Hashable, float] = {}  # for each ground of a forecast, how often that was exact
-
-    def grounds(self, action: Action, forecast: Forecast) -> list[Hashable]:
-        met = [name for name in forecast.events if name[0] in ("touch", "bump")]
-        rules = [rule.event for rule in forecast.rules]
-        return [0 if action.id in ARROWS else action.id, *forecast.guesses, *met, *rules]
-
-    def confidence(self, action: Action, forecast: Forecast) -> float:
-        """That it is right in every cell: no more than that of its weakest ground."""
-        records = [self.records.get(ground, FIRST_RECORD) for ground in self.grounds(action, forecast)]
-        return min(records) * (1 - forecast.risk)
-
-    def learn(self, before: State, action: Action, forecast: Forecast, after: State, is_show: bool) -> None:
-        """`is_show`: the action played an animation and left the board as it was."""
-        is_right = forecast.state.planes == after.planes
-        if forecast.state.planes != before.planes:
-            for ground in self.grounds(action, forecast):
-                record = self.records.get(ground, FIRST_RECORD)
-                self.records[ground] = record + RECORD_RATE * (is_right - record)
-        if forecast.rules or (before.things and action.id != CLICK):
-            leaders = [[thing[:3] for thing in state.things[:1]] for state in (forecast.state, after)]
-            error = MINOR_ERROR if before.things and leaders[0] == leaders[1] else 1.0
-            error *= forecast.state.key != after.key and not forecast.guesses
-            usual = self.errors.get(action.id, FIRST_ERROR)
-            self.errors[action.id] = usual + ERROR_RATE * (error - usual)
-            if is_show and action.id not in ARROWS:
-                self.errors[action.id] = 0.9  # perhaps a test of the board, which another board could pass
-
-    def doubts(self, state: State, staleness: float) -> dict[int, float]:
-        """What it is worth to try an action that the model foresees, as a share of trying it blind."""
-        foreseen = [*(ARROWS if state.things else ()), *self.errors]
-        return {key: min(1.0, staleness + self.errors.get(key, FIRST_ERROR) ** 2) for key in foreseen}

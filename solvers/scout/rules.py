@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from solvers.scout import edits
 from solvers.scout.bits import grow, parts, shift, union
 from solvers.scout.board import Picture, Planes, crop
-from solvers.scout.edits import Change, Edit, Recolour, Transfer
+from solvers.scout.edits import Change, Edit, Recolour, Transfer, changes_made
 from solvers.scout.events import Events, Name
 
 MAX_RULES = 120
@@ -15,7 +15,7 @@ MAX_CLUSTERS = 5
 REMEMBERED_CHANGES = 16  # for each event
 HITS_PER_MISS = 3
 MAX_CREDIT, IDLE_CREDIT = 100, 0.15  # guessing a rule costs 1, and a rule that holds earns 1
-CONTROLS, SORTS = ("button", "cell"), ("click", "shape")  # clicks on one thing, and on any of a sort
+CONTROLS, SORTS = ("button", "cell"), ("click", "look")  # clicks on one thing, and on any of a sort
 REVERSIBLE = (*CONTROLS, *SORTS, "key", "use", "at")
 
 
@@ -37,29 +37,16 @@ class Rule:
         anywhere = self.edit.anchor is not None or getattr(self.edit, "region", "") == "whole"
         return anywhere and self.event[0] not in (*CONTROLS, "at")
 
-    @property
-    def is_beneath(self) -> bool:
-        """A control edits the ground that it is wired to, whatever stands there."""
-        return self.event[0] == "button" and self.edit.anchor is None
-
-    def changes_made(self, change: Change) -> tuple[int, int]:
-        """The cells that it would change, and those of them that it would get wrong."""
-        made = wrong = 0
-        for colour, cells in self.edit.apply(change.before, change.events[self.event]):
-            made |= cells & ~change.before[colour]
-            wrong |= cells & ~change.after[colour]
-        return made & ~change.unseen, wrong & ~change.unseen
-
     def judge(self, change: Change) -> int:
         """Counts a hit or a miss, and returns the cells that it explains."""
-        edit, (made, wrong) = self.edit, self.changes_made(change)
+        edit = self.edit
+        made, wrong = changes_made(edit, change, change.events[self.event])
         if made and wrong:
             # A control that does nothing has probably only reached its limit.
             is_plain = isinstance(edit, Recolour) and edit.region == "own" and len(edit.colours) == 1
             is_control = self.event[0] in CONTROLS and (is_plain or isinstance(edit, Transfer))
-            is_near = isinstance(edit, Transfer) and edit.room and 2 * wrong.bit_count() < made.bit_count()
-            self.misses += 0.1 if is_near or (is_control and not made & change.cells) else 1
-            return made & ~wrong if is_near else 0
+            self.misses += 0.1 if is_control and not made & change.cells else 1
+            return 0
         self.hits += bool(made)
         return made
 
@@ -68,14 +55,16 @@ class Rules:
     def __init__(self) -> None:
         self.by_event: dict[Name, list[Rule]] = {}
         self.history: dict[Name, deque[Change]] = defaultdict(lambda: deque(maxlen=REMEMBERED_CHANGES))
-        self.all, self.tiled = list[Rule](), False
-        self.paints: set[int] = set()  # the colours that edits have taken or given
+        self.tiled = False
+        self.all: list[Rule] = []
 
     def begin_level(self, tiled: bool) -> None:
         self.keep([rule for rule in self.all if rule.is_portable and tiled == self.tiled])
         self.history.clear()
         self.edited = 0  # cells, on this level
-        self.credit, self.tiled = float(MAX_CREDIT), tiled
+        self.paints: set[int] = set()  # the colours that edits have taken or given
+        self.credit = float(MAX_CREDIT)
+        self.tiled = tiled
 
     def keep(self, rules: list[Rule]) -> None:
         if len(rules) > MAX_RULES:
@@ -88,9 +77,9 @@ class Rules:
         for rule in sorted(rules, key=lambda rule: rule.hits):
             self.by_event.setdefault(rule.event, []).append(rule)
 
-    def fire(self, planes: Planes, events: Events, is_beneath: bool) -> dict[Rule, Picture]:
-        rules = [it for name in events for it in self.by_event.get(name, ()) if it.is_beneath == is_beneath]
-        return {rule: picture for rule in rules if (picture := rule.edit.apply(planes, events[rule.event]))}
+    def fire(self, planes: Planes, events: Events) -> list[tuple[Rule, Picture]]:
+        rules = [(rule, event) for name, event in events.items() for rule in self.by_event.get(name, ())]
+        return [(rule, picture) for rule, event in rules if (picture := rule.edit.apply(planes, event))]
 
     def learn(self, change: Change) -> None:
         unexplained, refuted = change.cells, []
@@ -108,6 +97,19 @@ class Rules:
         self.credit = min(MAX_CREDIT, self.credit + IDLE_CREDIT)
         if self.credit > 0:
             self.explain(change, unexplained)
+            for rule in refuted[:2]:
+                self.explain_again(rule)
+
+    def explain_again(self, refuted: Rule) -> None:
+        """What a refuted rule once explained needs a narrower one."""
+        for change in reversed(self.history[refuted.event]):
+            cells, wrong = changes_made(refuted.edit, change, change.events[refuted.event])
+            if cells and not wrong:
+                for rule in (rule for name in change.events for rule in self.by_event.get(name, ())):
+                    made, wrong = changes_made(rule.edit, change, change.events[rule.event])
+                    cells &= -1 if wrong else ~made
+                self.explain(change, cells)
+                return
 
     def explain(self, change: Change, cells: int) -> None:
         """Adds the rules that have held most often, and then those that explain most."""
@@ -119,7 +121,7 @@ class Rules:
             cluster = clusters[0] if len(clusters) <= MAX_CLUSTERS else cells
             best, best_score, best_made = None, (0.0, 0), cluster
             for rule in self.candidates(change, cells, cluster):
-                made, wrong = rule.changes_made(change)
+                made, wrong = changes_made(rule.edit, change, change.events[rule.event])
                 if made & cells and not wrong and self.backtest(rule):
                     score = rule.hits - HITS_PER_MISS * rule.misses, (made & cells).bit_count()
                     if score > best_score:

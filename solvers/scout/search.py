@@ -1,4 +1,4 @@
-"""One search over real and imagined states, for the most gain per action; and when to think hard."""
+"""One search over real and imagined states, for the most gain per action."""
 
 import heapq
 import math
@@ -7,14 +7,13 @@ from dataclasses import dataclass, field
 from itertools import count, cycle
 from typing import NamedTuple
 
-from arcprio import CLICK, RESET, Action
+from arcprio import CLICK, Action
 from solvers.scout.bits import distance, places
 from solvers.scout.board import COLOURS, key_of
 from solvers.scout.curiosity import Trail
 from solvers.scout.level import Level, Successor
 from solvers.scout.measures import Goal
-from solvers.scout.settings import Settings
-from solvers.scout.state import ARROWS, State
+from solvers.scout.state import State
 
 NEAREST, TOWARDS_GOAL, TOWARDS_ERRAND = QUEUES = range(3)
 STALE_COST = 8  # of an imagined state with no colour in a new place
@@ -22,12 +21,10 @@ GUESS_COST = 0.5  # of a step onto something never met
 MAX_TRIAL_GAIN = 4.0
 MAX_ERRAND_NODES = 150
 OVERDRAFT = 1000  # work beyond the allowance, while there is no plan at all
-LATE_SHARE = 0.1  # of a gain that comes after the budget is spent
-LEAST_SAFETY, LEAST_DOUBT = 0.003, 0.002
+LEAST_SAFETY = 0.003
 TRYING, TESTING, PURSUING, ROAMING = "trying", "testing", "pursuing a goal", "roaming"
 
 Step = tuple[Action, State | None]  # with what should follow
-Budgets = tuple[float, float]  # the actions left in this life, and in a fresh one
 
 
 class Node(NamedTuple):
@@ -95,12 +92,7 @@ class Search:
         return min(allowance, self.settings.thought / 2 * actions_at_stake) * self.settings.frontier
 
     def value(self, gain: float, node: Node) -> float:
-        gain *= node.safety if node.left >= 1 else node.safety * LATE_SHARE
-        return gain / (node.cost + 1 + self.settings.overhead)
-
-    def least_gain(self, node: Node) -> float:
-        """That could beat the plan in hand."""
-        return self.best.value / self.value(1.0, node)
+        return gain * node.safety / (node.cost + 1 + self.settings.overhead) * (1 if node.left >= 1 else 0.1)
 
     def offer(self, gain: float, node: Node, step: Step, purpose: str, goal: Goal | None = None) -> None:
         value, (action, outcome) = self.value(gain, node), step
@@ -112,8 +104,8 @@ class Search:
             self.is_attained = bool(goal and outcome and goal is self.aim and not goal.unmet(outcome))
 
     def push(self, node: Node, identity: Hashable) -> None:
-        state, greed, order = node.state, self.settings.greed, next(self.order)
         stride = self.level.model.movement.stride
+        state, greed, order = node.state, self.settings.greed, next(self.order)
         self.costs[identity] = node.cost
         heapq.heappush(self.queues[NEAREST], (self.rank(node), order, node, identity))
         if self.aim and self.is_new_to_aim(node, self.aim):
@@ -130,16 +122,18 @@ class Search:
             self.facts = [seen | plane for seen, plane in zip(self.facts, state.planes)]
         elif self.settings.width and not self.level.graph.has_seen(state):
             return 2 * node.cost + STALE_COST
-        is_first = not state.things or state.things[0].corner not in self.trodden
-        self.trodden.update(thing.corner for thing in state.things[:1])
-        return node.cost if is_first else 1.5 * node.cost + 2
+        if not state.things or state.things[0].corner not in self.trodden:
+            self.trodden.update(thing.corner for thing in state.things[:1])
+            return node.cost
+        return 1.5 * node.cost + 2
 
     def is_new_to_aim(self, node: Node, aim: Goal) -> bool:
         """Where tiles are only shuffled, none but those that the goal names tell states apart."""
         if node.state.things or not aim.demands or not self.level.model.rules.only_shuffle:
             return True
         key = key_of(tuple([node.state.planes[demand.colour] for demand in aim.demands]))
-        if is_new := node.cost < self.aim_costs.get(key, math.inf):
+        is_new = node.cost < self.aim_costs.get(key, math.inf)
+        if is_new:
             self.aim_costs[key] = node.cost
         return is_new
 
@@ -147,17 +141,15 @@ class Search:
         level, state = self.level, node.state
         is_cached = identity in level.cache
         successors = level.successors(state, identity)
-        effort = 7 / 6 + len(state.things) / 6 + len(level.model.rules.all) / 50
-        self.work += 0.5 + len(successors) * (1 / 6 if is_cached else effort)
-        least_gain = self.least_gain(node)
+        self.work += 0.5 + len(successors) * (1 / 6 if is_cached else 7 / 6 + len(state.things) / 8)
+        least_gain = self.best.value * (node.cost + 1 + self.settings.overhead)
         if least_gain < MAX_TRIAL_GAIN and level.graph.has_seen(state):
             self.work += 1
-            foreseen = [each.action for each in successors if each.is_edit and each.action.id == CLICK]
-            is_led = state.things and state.things[0].look.palette in level.model.movement.steered
-            doubts = {key: doubt for key, doubt in self.doubts.items() if is_led or key not in ARROWS}
-            gain, action = level.graph.best_trial(state, doubts if state.things else self.doubts, foreseen)
+            foreseen = [each.action for each in successors if each.by_rule and each.action.id == CLICK]
+            gain, action = level.graph.best_trial(state, self.doubts, foreseen)
             self.offer(gain, node, (action, None), TRYING)
-        trail = node.trail._replace(achieved=level.goals.achieved(state))
+        achieved = level.goals.achieved(state)
+        trail = node.trail._replace(achieved=achieved) if achieved else node.trail
         for successor in successors:
             action, outcome, cues, risk = successor[:4]
             safety = max((1 - risk) ** 2, LEAST_SAFETY)
@@ -175,10 +167,12 @@ class Search:
         cost = node.cost + 1 + self.settings.risk_cost * successor.risk + GUESS_COST * successor.is_guess
         if cost >= self.costs.get(identity, math.inf):
             return
-        if not successor.is_real:  # once, since a plan that breaks off is mended
+        if upsets := level.upsets.get((node.state.key, action)):
+            safety /= upsets
+        elif not successor.is_real:  # once, since a plan that breaks off is mended
             safety *= min(1, (1 - level.trust.errors.get(action.id, 0)) / node.safety)
         if not level.graph.has_seen(outcome):
-            gain, goal = level.goals.gain(node.state, outcome, self.least_gain(node))
+            gain, goal = level.goals.gain(node.state, outcome)
             if goal:
                 self.offer(gain * safety, node, (action, outcome), PURSUING, goal)
             elif self.value(self.novelty, node) > self.best.value and level.graph.is_novel(outcome.planes):
@@ -216,53 +210,3 @@ def combination(sets: list[int], wanted: int) -> list[int]:
         elif len(idle) < 256 and sets[index]:
             idle += [each ^ used for each in idle]
     return []
-
-
-class Planner:
-    """Work is counted and saved up, never timed, so a seed always gives the same run."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.savings = 1.3 * self.settings.max_thought
-        self.due = 0.0  # the savings at which the next deep search is made, if nothing else calls for one
-        self.paid_until, self.deep_value = 0, 0.0
-
-    def plan(self, level: Level, last: Plan, actions: int, budgets: Budgets, may_reset: bool) -> Plan:
-        """`last` may be unfinished."""
-        settings = self.settings
-        staleness = actions / settings.patience
-        thought = settings.thought / max(1, 2 * staleness)
-        self.savings = min(self.savings + thought * (actions - self.paid_until), 3 * settings.max_thought)
-        self.paid_until = actions
-        if level.has_news:
-            level.goals.guess(level.model, level.state)
-        doubt, errand = LEAST_DOUBT + staleness**2, last.errand if last.steps else None
-        search = Search(level, level.trust.doubts(level.state, doubt) if settings.effects else {}, errand)
-        is_deep = level.has_news or self.savings >= self.due or last.goal is not None
-        is_deep |= last.value < self.deep_value / 2  # what is near has lost its lead
-        allowance = max(thought * (3 if last.steps else 0.5), self.savings / 3 * is_deep)
-        plan = search.run(self.roots(level, budgets, may_reset), min(allowance, settings.max_thought))
-        self.savings -= search.work
-        level.has_news, level.roams = False, level.roams + (plan.purpose == ROAMING)
-        if is_deep:
-            self.due = min(3 * settings.max_thought, max(20 * settings.thought, 4 * search.work))
-            self.deep_value = plan.value
-            if search.aim and not search.is_attained:
-                level.goals.searches[search.aim.role] += 1
-        return plan if plan.steps else self.guess(level)
-
-    def roots(self, level: Level, budgets: Budgets, may_reset: bool) -> list[Node]:
-        here, first = Node(level.state, 0, budgets[0], level.curiosity.trail), level.model.lift(level.start)
-        start = Node(first, self.settings.reset_cost, budgets[1], Trail(), Action(RESET), here)
-        return [here, start] if may_reset and level.start.key != level.state.key else [here]
-
-    def guess(self, level: Level) -> Plan:
-        """Everything has been tried, so the game hides something, and all is worth trying again."""
-        rng = self.settings.rng
-        for site in level.graph.sites.values():
-            site.tried.clear()
-            site.edges.clear()
-        level.cache.clear()
-        key = level.offered[rng.integers(len(level.offered))]
-        y, x = rng.integers(level.board.cells.shape).tolist()
-        return Plan([(Action(key, x, y) if key == CLICK else Action(key), None)], "guessing")

@@ -5,11 +5,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from solvers.scout.bits import DIRECTIONS, DOWN, LEFT, RIGHT, UP, union
-from solvers.scout.board import Look, Picture, Planes, key_of, paint
+from solvers.scout.board import HIDDEN, Look, Picture, Planes, key_of, paint
 
 ARROWS = {1: UP, 2: DOWN, 3: LEFT, 4: RIGHT}
 USE = 5
-MAX_SMALL_AREA = 4
 
 
 class Thing(NamedTuple):
@@ -29,13 +28,8 @@ class Thing(NamedTuple):
         return self.look.facing or (self.velocity if self.velocity in DIRECTIONS else 0)
 
     @property
-    def is_large(self) -> bool:
-        """Enough of it shows to know it by, when some does not."""
-        return self.look.area > MAX_SMALL_AREA
-
-    @property
     def centre(self) -> int:
-        return self.corner + self.look.centre
+        return self.corner + self.look.box.centre
 
 
 Found = list[Thing | None]  # where each thing is now; None for one that is lost
@@ -44,7 +38,7 @@ Found = list[Thing | None]  # where each thing is now; None for one that is lost
 class Past(NamedTuple):
     """What a game may remember without showing it."""
 
-    actions: tuple[int, ...] = (0, 0, 0)  # the last first
+    last_action: int = 0
     uses: int = 0  # presses of key 5
     age: int = 0  # actions since the level began or was reset
 
@@ -60,28 +54,22 @@ class State:
     detail: Picture = ()  # what shows on a thing, and is no part of its look
 
     def __post_init__(self) -> None:
-        self.sketch = self.scenery = self.ground  # with all the things on top; and with all but the leader
-        for thing in reversed(self.things):
-            self.scenery, self.sketch = self.sketch, paint(self.sketch, thing.look.picture, thing.corner)
-
-    @cached_property
-    def planes(self) -> Planes:
-        """The board as it shows."""
-        planes = self.sketch
-        if any(thing.beneath for thing in self.things):
-            planes, inside = self.ground, union(self.ground)
-            for thing in reversed(self.things):
-                over = tuple((colour, planes[colour] & thing.cells) for colour in thing.beneath)
-                planes = paint(paint(planes, thing.look.picture, thing.corner), over)
-            planes = tuple([plane & inside for plane in planes])  # a thing may hang over the edge
-        return paint(planes, self.detail) if self.detail else planes
+        ground, things, detail = self.ground, self.things, self.detail
+        self.planes = self.scenery = ground
+        for thing in reversed(things):
+            self.scenery, self.planes = self.planes, paint(self.planes, thing.look.picture, thing.corner)
+            if thing.beneath:
+                over = tuple((colour, self.scenery[colour] & thing.cells) for colour in thing.beneath)
+                self.planes = paint(self.planes, over)
+                if HIDDEN in thing.beneath:  # it may hang over the edge
+                    inside = union(ground)
+                    self.planes = tuple([plane & inside for plane in self.planes])
+        self.planes = paint(self.planes, detail) if detail else self.planes
 
     def but(self, **changes: Any) -> "State":
         return replace(self, **changes)
 
-    last_action = property(lambda self: self.past.actions[0])
-    second_last = property(lambda self: self.past.actions[1])
-    third_last = property(lambda self: self.past.actions[2])
+    last_action = property(lambda self: self.past.last_action)
     mode = property(lambda self: self.past.uses % 2)
     third = property(lambda self: self.past.uses % 3)
     beat = property(lambda self: self.past.age % 2)
@@ -89,8 +77,7 @@ class State:
 
     @cached_property
     def key(self) -> int:
-        """Blind to what is drawn over the things, so that a plan outlives a slip in the drawing."""
-        return key_of(self.sketch)
+        return hash((key_of(self.planes), *[thing.corner for thing in self.things if thing.beneath]))
 
     @cached_property
     def covered(self) -> int:

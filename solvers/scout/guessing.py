@@ -1,0 +1,151 @@
+"""Guesses goals from how a level looks: movers belong on marks, and one region should match another."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+from solvers.scout.bits import DIRECTIONS, ROW, Box, box_of, offset, parts, places, shape_of, shift, union
+from solvers.scout.board import HIDDEN, commonest, crop
+from solvers.scout.kinds import STAY
+from solvers.scout.measures import Demand, Goal, Role
+from solvers.scout.model import Model
+from solvers.scout.state import State
+
+MAX_MARKS = 12
+MAX_MARK_SIDE = 24
+MAX_STEPS = 100
+MIN_PANEL_AREA, PATTERN_GAIN = 4, 8.0
+LIKENESS_GAINS = {"on": 0.5, "level with": 0.5, "framed by": 2.0, "matching": 12.0}
+KIN, KIN_GAIN = "its own colour", 8  # as a factor
+Demands = defaultdict[str, list[Demand]]  # by how the mark asks for them
+
+
+class Mover(NamedTuple):
+    kind: int | None
+    colour: int
+    palette: tuple[int, ...]
+    shape: int
+
+
+def movers_of(model: Model, state: State, mobile: int) -> dict[Mover, list[int]]:
+    """Each with the corners at which it stands."""
+    movers = defaultdict(list)
+    for kind, look, corner, *_ in (t for t in state.things if t.kind not in model.movement.roamers):
+        colour = next((known for known, its in model.tracker.kinds.items() if its == kind), look).main_colour
+        palette = tuple(colour for colour, cells in look.picture if 4 * cells.bit_count() >= look.area)
+        movers[Mover(kind, colour, palette, look.cells)].append(corner)
+    for colour, plane in crop(state.planes[:HIDDEN], mobile):
+        carried = [part for part in parts(state.planes[colour]) if not part & ~plane]
+        for part in carried if len(carried) <= 2 * MAX_MARKS else ():
+            if max(box_of(part)[1:]) <= MAX_MARK_SIDE:
+                movers[Mover(None, colour, (colour,), shape_of(part))].append(box_of(part).corner)
+    return movers
+
+
+def marks_of(plane: int, shape: int, tiled: bool) -> list[tuple[Box, str]]:
+    """The places that one colour marks for a shape, each with how it does so."""
+    size, patches = box_of(shape), parts(plane) if len(parts(plane)) <= MAX_MARKS else ()
+    if shape != size.cells:
+        copies = [box_of(part).corner for part in patches if shape_of(part) == shape]
+        covers = -1 if 2 < plane.bit_count() <= MAX_MARKS else 0
+        for place in places(plane) if covers else ():
+            covers &= union(shift(1 << place, -cell) for cell in places(shape))
+        if copies or covers.bit_count() == 1:
+            return [(size._replace(corner=corner), "matching") for corner in copies or places(covers)]
+    if tiled and shape == 1:
+        return [(Box(place, 1, 1), "on") for place in places(plane) if plane.bit_count() <= MAX_MARKS]
+    down, across = (size.height + 1) * ROW, size.width + 1
+    corners = plane & plane >> across & plane >> down & plane >> down + across & ~(plane >> ROW + 1)
+    if not tiled and 0 < corners.bit_count() <= MAX_MARKS:
+        return [(size._replace(corner=corner + ROW + 1), "framed by") for corner in places(corners)]
+    boxes = [box for box in map(box_of, patches) if max(box[1:]) <= MAX_MARK_SIDE]
+    frames = [box for box in boxes if 0 <= box.height - size.height == box.width - size.width <= 2]
+    return [(box, "framed by" if box in frames else "on") for box in boxes]
+
+
+def demands_of(mover: Mover, corners: list[int], marks: int, is_kin: bool, model: Model) -> Demands:
+    """A mover belongs on a mark or, where it cannot get there, level with it."""
+    found, size = Demands(list), box_of(mover.shape)
+    stride, moves = model.movement.stride, model.rules.moves
+    for mark, how in marks_of(marks, mover.shape, model.tiled):
+        target = shift(mover.shape, mark.centre - size.centre)
+        if mover.kind is not None:
+            is_twin = is_kin and mark[1:] == size[1:] and marks >> mark.corner & 1
+            zone = Box(max(0, mark.centre - stride // 2 * (ROW + 1)), stride, stride)
+            target = 0 if is_twin else zone.cells
+        elif target & ~model.rules.mobile:
+            corner = min(corners, key=lambda corner: abs(offset(corner, mark.corner)[not moves[0][1] % ROW]))
+            cells, (dy, dx) = mover.shape << corner, offset(corner + size.centre, mark.centre)
+            ends = [shift(cells, dx if v % ROW else dy * ROW) for lane, v in moves if lane & cells]
+            target, how = next((end for end in ends if not end & ~model.rules.mobile), 0), "level with"
+        if target:
+            found[how].append(Demand(mover.kind, mover.colour, target))
+    return found
+
+
+def marks_on(model: Model, state: State) -> Iterator[tuple[int, str, int]]:
+    """The rare colours that stay put. Where one comes in a few shapes, each shape is a mark of its own."""
+    mobile, floors = model.rules.mobile, dict(model.tracker.floors.most_common(1))
+    for colour, plane in crop(state.ground[:HIDDEN], -1):
+        if colour not in floors and 8 * plane.bit_count() <= model.movement.inside.bit_count():
+            shapes: dict[int, int] = defaultdict(int)
+            for part in (part for part in parts(plane) if part & ~mobile):
+                shapes[shape_of(part)] |= part
+            yield colour, "", union(shapes.values())
+            for shape, cells in shapes.items() if mobile and len(shapes) == 2 else ():
+                yield colour, f"{shape.bit_count()} cells of", cells
+
+
+def placements(model: Model, state: State) -> Iterator[Goal]:
+    demands: dict[Role, list[Demand]] = defaultdict(list)
+    spare, is_even = Counter[Role](), dict[Role, bool]()
+    movers = movers_of(model, state, model.rules.mobile).items()
+    for (mover, corners), (colour, size, cells) in product(movers, marks_on(model, state) if movers else ()):
+        is_kin = colour in mover.palette
+        for how, group in demands_of(mover, corners, 0 if is_kin and size else cells, is_kin, model).items():
+            roles: list[Role] = [(how, KIN)] if is_kin else [(mover.colour, how, size, colour)]
+            roles += [(how, "its own shape")] if how != "on" and not is_kin and mover.kind is not None else []
+            for role in roles:
+                demands[role] += group
+                spare[role] += max(0, len(group) - len(corners))
+                is_even[role] = len(group) == len(corners)
+    for role, group in demands.items():
+        gain = next(LIKENESS_GAINS[word] for word in LIKENESS_GAINS if word in role)
+        gain *= KIN_GAIN if KIN in role else 1
+        goal, leaders = Goal(role, gain / (1 + spare[role]), group, spare[role]), state.things[:1]
+        if gain < 1:  # curiosity sends the leader to every mark anyway
+            goal.gain *= 0 if goal.moves_only([t.kind for t in leaders]) else 4 if is_even[role] else 1
+        for demand in group:
+            demand.layers = demand.layers or approach(demand, model, state)
+        yield goal
+
+
+def approach(demand: Demand, model: Model, state: State) -> list[int]:
+    """Floods backwards from the target, as if the mover were alone."""
+    moves, layers = model.rules.moves, [demand.target]
+    if demand.kind is not None:
+        contacts = model.movement.kinds[demand.kind].contacts
+        walls = union(state.ground[c] for c, table in contacts.items() if c < HIDDEN and table.usual == STAY)
+        moves = [(model.movement.inside & ~walls, way * model.movement.stride) for way in DIRECTIONS]
+    while len(layers) < MAX_STEPS and (len(layers) < 2 or layers[-1] != layers[-2]):
+        layers.append(layers[-1] | union([shift(layers[-1], -vector) & cells for cells, vector in moves]))
+    return layers
+
+
+def matchings(model: Model, state: State) -> Iterator[Goal]:
+    """A panel that has been edited should look like one that has not, drawn at the same size or smaller."""
+    planes, edited = state.ground, model.rules.edited
+    figures = model.movement.inside & ~planes[commonest(planes, -1)] if edited else 0
+    for gap in (0, 1):
+        panels = [box_of(part) for part in parts(figures, gap) if part.bit_count() >= MIN_PANEL_AREA]
+        pairs = [(a, b) for a in panels if a.cells & edited for b in panels if not b.cells & edited]
+        for canvas, pattern in pairs if len(panels) <= MAX_MARKS else ():
+            scale = canvas.height // pattern.height
+            block = Box(canvas.corner, scale, scale).cells
+            picture = crop(planes, pattern.cells, pattern.corner)
+            picture = tuple(layer for layer in picture if layer[0] in model.rules.paints)
+            if canvas[1:] == (scale * pattern.height, scale * pattern.width) and len(picture) > 1:
+                wanted = tuple((c, union(block << p * scale for p in places(cells))) for c, cells in picture)
+                yield Goal(("copy the pattern",), PATTERN_GAIN, wanted=wanted, unit=scale**2 / 2)
+                return
