@@ -1,5 +1,6 @@
 """The interface that practice, local and remote games share, and the official score."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,20 +24,20 @@ class Scorecard:
     won: bool = False
 
 
-class Game:
+class Game(ABC):
     """One run of one game: `start`, any number of `step`s, then `close`."""
 
     game_id: str
     baselines: list[int] | None = None  # a person's actions on each level
     level_count: int = 0  # known once started
 
+    @abstractmethod
     def start(self) -> Observation:
         """The opening reset, which is free."""
-        raise NotImplementedError
 
+    @abstractmethod
     def step(self, action: Action) -> Observation:
         """Apply one action. The observation has at least one 64x64 uint8 frame."""
-        raise NotImplementedError
 
     def finish_by(self, deadline: float) -> None:
         """No request to a server may long outlast this time, by time.monotonic."""

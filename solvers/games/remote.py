@@ -41,7 +41,9 @@ class ServerCard:
         if self.is_readable:
             try:
                 path = f"scorecard/{quote(str(self.card_id))}"
-                return self.client.call(path, parse_json_object, None, False, CARD_READING_SECONDS)
+                return self.client.call(
+                    path, parse_json_object, repeatable=False, reply_seconds=CARD_READING_SECONDS
+                )
             except ApiRefusal as refusal:
                 self.is_readable = refusal.status != 403
             except ArcprioError:
