@@ -48,7 +48,7 @@ class Generated(Game):
 
 
 class Maze(Generated):
-    """A walk to a goal, with any of these: box, ice, portal, door, patrol, twin, lava, coins."""
+    """A walk to a goal, with any of these: box, ice, portal, door, patrol, twin, lava, coins, delay."""
 
     def set_up(self, rng):
         inner = [(y, x) for y in range(1, SIZE - 1) for x in range(1, SIZE - 1) if y != 4]
@@ -61,6 +61,7 @@ class Maze(Generated):
         self.boxes, self.ice, self.portals = place("box", 2), place("ice", 8), place("portal", 2)
         self.keys, self.doors, self.twin = place("door", 1), place("door", 3), place("twin", 1)
         self.lava, self.coins = place("lava", 5), place("coins", 4)
+        self.waiting = [1, 1]
         self.patrol, self.way = [(4, 2)] * ("patrol" in self.features), 1
 
     def is_open(self, cell):
@@ -78,6 +79,8 @@ class Maze(Generated):
             self.move(dy, dx)
 
     def apply(self, key, cell):
+        if "delay" in self.features:
+            key, *self.waiting = [*self.waiting, key]
         dy, dx = STEPS[key]
         self.move(dy, dx)
         self.twin = [(y + dy, x - dx) if self.is_open((y + dy, x - dx)) else (y, x) for y, x in self.twin]
@@ -163,3 +166,104 @@ class Rings(Generated):
 
     def random_action(self, rng):
         return Action(6, int(rng.integers(2)) * 8 * self.scale, 8 * self.scale)
+
+
+class Pieces(Generated):
+    """The keys steer whichever of three pieces was picked: by a click, or by key 5."""
+
+    shapes = (np.s_[:1, :2], np.s_[:2, :1], np.s_[:2, :3])
+
+    def __init__(self, seed=0, picker=6):
+        super().__init__(seed)
+        self.offered = (1, 2, 3, 4, picker)
+
+    def set_up(self, rng):
+        self.corners, self.picked = [(1, int(rng.integers(6))), (3, int(rng.integers(6))), (6, 2)], 0
+
+    def cells_of(self, index, corner=None):
+        y, x = corner or self.corners[index]
+        return {(y + dy, x + dx) for dy, dx in np.argwhere(np.ones((3, 3))[self.shapes[index]]).tolist()}
+
+    def apply(self, key, cell):
+        if key in STEPS:
+            corner = tuple(np.add(self.corners[self.picked], STEPS[key]).tolist())
+            others = set().union(*(self.cells_of(index) for index in range(3) if index != self.picked))
+            if all(
+                0 <= min(it) <= max(it) < SIZE and it not in others
+                for it in self.cells_of(self.picked, corner)
+            ):
+                self.corners[self.picked] = corner
+        elif key == 5:
+            self.picked = (self.picked + 1) % 3
+        else:
+            self.picked = next((index for index in range(3) if cell in self.cells_of(index)), self.picked)
+
+    def won(self):
+        return False
+
+    def draw(self, cells):
+        for index in range(3):
+            for cell in self.cells_of(index):
+                cells[cell] = 2 + (index == self.picked)
+
+    def random_action(self, rng):
+        action = super().random_action(rng)
+        y, x = np.multiply(self.corners[rng.integers(3)], self.scale).tolist()
+        return Action(6, x + 1, y + 1) if action.id == 6 else action
+
+
+class Encore(Maze):
+    """The last coin freezes the board, and the win comes twelve actions later."""
+
+    def set_up(self, rng):
+        self.features, self.frozen = ["coins"], 0
+        super().set_up(rng)
+
+    def apply(self, key, cell):
+        self.frozen += not self.coins
+        return self.frozen > 0 or super().apply(key, cell)
+
+    def won(self):
+        return self.frozen == 12
+
+
+class Ferry(Maze):
+    """Three trips from a harmless mark to the goal win. Nothing shows how many have been made."""
+
+    def set_up(self, rng):
+        super().set_up(rng)
+        self.walls, self.halves = [], 0
+        self.goal, self.player, self.lava = (1, 1), (4, 4), [(7, 6)]
+
+    def apply(self, key, cell):
+        self.move(*STEPS[key])
+        self.halves += self.player == (self.goal if self.halves % 2 else self.lava[0])
+
+    def won(self):
+        return self.halves == 6
+
+
+class Tap(Maze):
+    """A click beside the player moves it there."""
+
+    offered = (6,)
+
+    def apply(self, key, cell):
+        if (step := (cell[0] - self.player[0], cell[1] - self.player[1])) in STEPS.values():
+            self.move(*step)
+
+
+class Place(Maze):
+    """One click picks the piece up, which changes its colour, and the next puts it down anywhere."""
+
+    offered = (6,)
+
+    def apply(self, key, cell):
+        if not self.twin and cell == self.player:
+            self.twin = [cell]
+        elif self.twin and self.is_open(cell):
+            self.player, self.twin = cell, []
+
+    def draw(self, cells):
+        super().draw(cells)
+        cells[self.player] -= bool(self.twin)

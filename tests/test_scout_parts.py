@@ -9,15 +9,23 @@ import numpy as np
 import pytest
 
 from arcprio import Action, segment, sigmoid
+from solvers.runs.prior_fitting import (
+    FEATURE_NAMES,
+    Clicks,
+    fit_click_prior,
+    prior_module,
+    unseen_game_accuracy,
+)
 from solvers.scout.bits import DIRECTIONS, box_of, parts, place_of, places, row_column
 from solvers.scout.board import Look, array_of, key_of, planes_of
 from solvers.scout.counter import CounterMask
 from solvers.scout.discovery import discover
+from solvers.scout.events import clicks_causing
 from solvers.scout.lens import Lens, fit_lens, hide_pointer
 from solvers.scout.memory import ClassMemory
-from solvers.scout.prior_fitting import Clicks, fit_click_prior, prior_module, unseen_game_accuracy
-from solvers.scout.priors import CLICK_FEATURE_NAMES, click_features, looks_of
+from solvers.scout.priors import click_features, looks_of
 from solvers.scout.search import combination
+from solvers.scout.state import Past, State, Thing
 from solvers.scout.table import Table
 
 
@@ -48,6 +56,33 @@ def test_the_counter_is_masked_wherever_it_is_and_gives_the_budget(row, turns):
 def test_a_bar_that_grows_on_the_backdrop_masks_only_its_own_row():
     counter = watch_counter([drawn((9, 62, 2, 1, t)) for t in range(6)])
     assert counter.mask.any(1).nonzero()[0].tolist() == [62]
+
+
+def test_ticks_drawn_over_a_changing_board_are_read_by_their_own_colour():
+    counter = watch_counter([drawn((9, 62, 2, 1, t)) for t in range(10)])
+    plain, recoloured = drawn((9, 62, 2, 1, 5)), drawn((4, 48, 16, 16, 48), (9, 62, 2, 1, 5))
+    assert counter.actions_left(recoloured) == counter.actions_left(plain) == 59
+
+
+def test_the_budget_is_read_from_the_bar_that_drains_most():
+    frames = [drawn((3, 0, 10, 1, 40 - bool(t)), (9, 63, 10, 1, 40 - max(0, t - 1))) for t in range(11)]
+    counter = watch_counter(frames)
+    assert len(counter.bands) == 2 and counter.actions_left(frames[-1]) == pytest.approx(31, abs=4)
+
+
+def test_an_edit_of_the_ground_that_hides_a_thing_makes_another_state():
+    boards = [planes_of(np.array([[0, colour]], np.uint8)) for colour in (1, 2)]
+    thing = Thing(0, Look.drawn(((9, 1),)), place_of(0, 1), beneath=(1, 2))
+    assert len({State(planes, (thing,), 0, Past()).key for planes in boards}) == 2
+
+
+@pytest.mark.parametrize("cell", [(0, 0), (7, 7), (15, 15)])
+def test_a_rare_tile_is_among_the_imagined_clicks_of_a_large_board(cell):
+    cells = np.zeros((16, 16), np.uint8)
+    cells[cell] = 3
+    assert Action(6, *cell) in clicks_causing(
+        [("click",)], State(planes_of(cells), (), 0, Past()), tiled=True
+    )
 
 
 def test_a_walking_avatar_is_no_counter():
@@ -97,10 +132,10 @@ def test_the_cell_grid_is_recovered_under_a_caption_and_a_pointer(size, offset):
     frame = drawn()
     frame[offset:, offset:][: len(cells) * size, : len(cells) * size] = np.kron(cells, np.ones((size, size)))
     frame[1, 3:9:2] = frame[30, 29:32] = frame[29:32, 30] = 9
-    frame = hide_pointer(frame, [Action(6, 30, 30)])
+    frame = hide_pointer(frame, Action(6, 30, 30))
     lens = fit_lens([frame], np.zeros((64, 64), bool), is_lenient=False)
     assert lens == Lens(size, offset, offset)
-    assert np.array_equal(lens.read(frame, frame, []).cells[: len(cells), : len(cells)], cells)
+    assert np.array_equal(lens.split(frame)[0][: len(cells), : len(cells)], cells)
 
 
 @pytest.mark.parametrize("cause", [(), ("a",), ("b",), ("a", "c")])
@@ -144,12 +179,15 @@ def test_flips_are_solved_as_briefly_as_by_brute_force(seed):
 def test_click_features_ignore_colours_and_mirroring():
     frame = drawn((1, 5, 5, 9, 9), (2, 8, 8, 3, 3), (2, 30, 0, 3, 3), (3, 50, 20, 1, 21))
     disguised = np.random.default_rng(0).permutation(16).astype(np.uint8)[frame[::-1, ::-1]]
-    plain, other = (click_features(s, looks_of(s), 1)[s.labels] for s in map(segment, (frame, disguised)))
+    plain, other = (
+        np.transpose([*click_features(s, looks_of(s), 1).values()])[s.labels]
+        for s in map(segment, (frame, disguised))
+    )
     np.testing.assert_allclose(plain, other[::-1, ::-1])
 
 
 def test_the_prior_recovers_what_games_share_and_is_written_as_python():
-    rng, truth = np.random.default_rng(0), np.linspace(-2, 2, len(CLICK_FEATURE_NAMES))
+    rng, truth = np.random.default_rng(0), np.linspace(-2, 2, len(FEATURE_NAMES))
     rows = rng.normal(size=(3, 150, len(truth)))
     games = [Clicks(x, 1.0 * (rng.random(150) < sigmoid(x @ truth))) for x in rows]
     written = {}

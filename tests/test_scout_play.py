@@ -4,13 +4,15 @@ import json
 
 import numpy as np
 import pytest
-from scout_games import Copy, Lights, Maze, Rings
+from scout_games import Copy, Encore, Ferry, Lights, Maze, Pieces, Place, Rings, Tap
 from support import assert_one_line_error, run_cli
 
 import arcprio
 from arcprio import RESET, Action, GameState, make_agent
 from solvers.games.sources import GameSource
 from solvers.runs.loop import Run
+from solvers.scout.bits import place_of
+from solvers.scout.board import paint
 from solvers.scout.settings import Settings
 
 FEATURES = ["box", "ice", "portal", "door", "patrol", "twin", "coins"]
@@ -57,6 +59,32 @@ def test_rules_of_clicks_are_learned(game):
     assert right > 0.7 and wrong < 0.1
 
 
+@pytest.mark.parametrize("picker", [5, 6])
+def test_a_key_or_a_click_that_picks_a_piece_is_learned(picker):
+    right, wrong = foresight(Pieces(0, picker), 160)
+    assert right > 0.75 and wrong < 0.1
+
+
+def test_keys_that_act_two_steps_late_are_learned():
+    right, wrong = foresight(Maze(0, ["delay"]))
+    assert right > 0.6 and wrong < 0.15
+
+
+@pytest.mark.parametrize("outside", [(-1, 3), (3, -1), (3, 64), (64, 3)])
+def test_what_hangs_over_the_edge_is_never_clicked(outside):
+    game, scout = Lights(), make_agent("scout")
+    assert Run(game, scout, "scout", 0).play(20).error is None
+    level, (height, width) = scout.level, scout.level.board.cells.shape
+    cell = 1 << place_of(min(outside[0], height), min(outside[1], width))
+    layers = [(int(colour), cell) for colour in game.colours[2:4]]
+    clicks = [
+        it
+        for layer in layers
+        for it in level.imagine(level.state.but(ground=paint(level.state.ground, (layer,))))
+    ]
+    assert clicks and all(0 <= y < height and 0 <= x < width for _, x, y in clicks)
+
+
 @pytest.mark.parametrize("features", ["", "ice", "portal", "lava", "coins", "coins lava patrol"])
 def test_mazes_are_won(features):
     assert play(Maze(2, features.split()), 250)[0].ended == "win"
@@ -66,6 +94,31 @@ def test_mazes_are_won(features):
 def test_a_model_clears_what_blind_search_does_not(game):
     assert play(game(), 250)[0].ended == "win"
     assert play(game(), 250, effects=False)[0].levels_completed < 3
+
+
+@pytest.mark.parametrize("game", [Tap, Place])
+def test_a_click_that_depends_on_its_surroundings_is_learned_and_used(game):
+    result = play(game(), 150)[0]
+    assert result.ended == "win" and result.level_actions[-1] < 25
+
+
+def test_a_win_that_is_announced_late_is_waited_for(monkeypatch):
+    assert play(Encore(2), 70)[0].levels_completed
+    monkeypatch.setattr("solvers.scout.planner.LINGER", 0)
+    assert not play(Encore(2), 70)[0].levels_completed
+
+
+def test_whims_meet_a_condition_that_no_board_shows():
+    assert play(Ferry(), 150)[0].levels_completed > play(Ferry(), 150, whims=False)[0].levels_completed
+
+
+def test_a_box_pushed_by_the_very_first_step_is_told_from_its_pusher():
+    game, scout = GameSource().find("practice-push").open(), make_agent("scout")
+    observation = game.start()
+    for key in (1, 3, 2, 4, 4):  # the first pushes the box, and the rest leave it behind
+        scout.watch(observation, Action(key))
+        observation = game.step(Action(key))
+    assert [thing.look.area for thing in scout.level.state.things] == [9]
 
 
 @pytest.mark.parametrize("disguise", [False, True])
@@ -85,6 +138,7 @@ def games_to_tell_settings_apart():
         Maze(2, ["coins", "lava"]),
         Lights(),
         Copy(),
+        Pieces(),
         Maze(0, ["coins", "lava"]),
         Maze(1, ["coins", "lava"]),
     )

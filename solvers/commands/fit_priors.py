@@ -3,29 +3,15 @@
 from pathlib import Path
 
 import click
-import numpy as np
 
 from arcprio import ArcprioError
 from solvers.base.files import write_atomically
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import games_dir_option
-from solvers.games.game import Game
 from solvers.games.sources import GameSource
-from solvers.runs.loop import Run, RunResult, Step
-from solvers.scout.agent import Scout
-from solvers.scout.prior_fitting import ClickLog, fit_click_prior, prior_module, unseen_game_accuracy
+from solvers.runs.prior_fitting import fit_click_prior, log_clicks, prior_module, unseen_game_accuracy
 
 PRIOR_GAMES = ("tuning", *(f"practice-click-{seed}" for seed in range(1, 7)))
-
-
-def log_clicks(game: Game, max_actions: int) -> tuple[ClickLog, RunResult]:
-    log = ClickLog(Scout(np.random.default_rng(0), priors=False))
-
-    def note(step: Step) -> None:
-        if step.observation:
-            log.note(step.action, step.observation)
-
-    return log, Run(game, log.scout, "scout", 0, [note]).play(max_actions)
 
 
 @click.command("fit-priors")
@@ -42,12 +28,8 @@ def fit_priors_command(games: tuple[str, ...], games_dir: Path | None, max_actio
     chosen, samples = GameSource(games_dir).select(games or PRIOR_GAMES), []
     with progress_bar(len(chosen), "game") as advance:
         for game in chosen:
-            log, result = log_clicks(game.open(), max_actions)
-            if result.ended == "interrupted":
-                raise KeyboardInterrupt
-            if result.error:
-                raise ArcprioError(f"{game.game_id}: {result.error}")
-            samples += [log.clicks()] if log.rows else []
+            sample = log_clicks(game.open(), max_actions)
+            samples += [sample] if len(sample.worked) else []
             advance(game.game_id)
     if sum(0 < sample.worked.mean() < 1 for sample in samples) < 2:
         raise ArcprioError("fitting needs two or more games in which some clicks work and some do not")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from arcprio import Action, Array
-from solvers.players.view import COLOURS
+from solvers.base.colours import COLOUR_NAMES
 from solvers.scout.counter import CounterMask
 
 
@@ -24,7 +24,7 @@ class BudgetBar:
         full = np.bincount(self.first_frame[mask]).argmax()
         was, now = (int((frame[mask] == full).sum()) for frame in (before, after))
         if now > was:
-            return f" [{COLOURS[full]} bar: refilled from {was} to {now} px]", was == 0
+            return f" [{COLOUR_NAMES[full]} bar: refilled from {was} to {now} px]", was == 0
         self.drained, self.actions = self.drained + was - now, self.actions + 1
         left = f", about {now * self.actions // self.drained} actions" if self.drained else ""
-        return f" [{COLOURS[full]} bar: {now} px{left} left]", False
+        return f" [{COLOUR_NAMES[full]} bar: {now} px{left} left]", False

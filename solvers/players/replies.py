@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from arcprio import CLICK, RESET, Action
-from solvers.players.view import COLOURS
+from solvers.base.colours import COLOUR_NAMES
 
 ACTION_NAMES = ("reset", "up", "down", "left", "right", "use", "click", "undo")
 MAX_BATCH = 100
@@ -19,7 +19,7 @@ The board is 64x64 pixels; x,y counts right and down from 0,0. An object is a co
 colour, given as colour, width x height, its shape unless it is a rectangle (rows of # and . if it is small; \
 /grid shows the rest), and the top left corner of its box. A sprite may be several objects. A bar that \
 shrinks as you act is a budget: when it runs out, you die or lose a life. Dying restarts the level.
-Colours: {", ".join(f"{number:x} {name}" for number, name in enumerate(COLOURS))}.
+Colours: {", ".join(f"{number:x} {name}" for number, name in enumerate(COLOUR_NAMES))}.
 
 Think in plain text, then give commands, each at the start of a line:
 /act up left*3 click 12,40*2  play a batch of up to {MAX_BATCH}. It stops at a death, a cleared level, or \

@@ -10,11 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from arcprio import PALETTE, Array, segment
+from solvers.base.colours import COLOUR_NAMES
 
-COLOURS = (
-    *("white", "silver", "grey", "slate", "charcoal", "black", "magenta", "pink"),
-    *("red", "blue", "cyan", "yellow", "orange", "maroon", "green", "purple"),
-)
 NO_CHANGE = "no change"
 MAX_BOARD_LINES = 50
 MAX_PLACES = 16  # listed for one kind of object
@@ -48,7 +45,7 @@ class Thing(NamedTuple):
 
     @property
     def kind(self) -> str:
-        return f"{COLOURS[self.colour]} {self.width}x{self.height}"
+        return f"{COLOUR_NAMES[self.colour]} {self.width}x{self.height}"
 
     @property
     def area(self) -> int:
@@ -183,7 +180,7 @@ def describe_change(before: Array, after: Array) -> str:
         turned = [other for other in new if (other.colour, other.area) == (thing.colour, thing.area)]
         is_open = thing.within(unexplained)[thing.shape].any()  # unlike a floor that others moved over
         if recoloured:
-            parts.append(f"{thing} turned {COLOURS[recoloured[0].colour]}")
+            parts.append(f"{thing} turned {COLOUR_NAMES[recoloured[0].colour]}")
             explain(thing, *recoloured)
         elif len(turned) == 1 and (is_all_changed(thing) or (is_open and is_small)):
             parts.append(f"{thing} is now {turned[0]}{describe_shape(turned[0])}")
@@ -199,7 +196,7 @@ def describe_change(before: Array, after: Array) -> str:
         patches[divmod(patch.colour, 16)].append(f"{patch.width}x{patch.height} at {patch.x},{patch.y}")
     for (was, became), places in patches.items():
         if was != became:
-            parts.append(f"{COLOURS[was]} became {COLOURS[became]} in {abridged(places, 4, ', ')}")
+            parts.append(f"{COLOUR_NAMES[was]} became {COLOUR_NAMES[became]} in {abridged(places, 4, ', ')}")
     return abridged(parts, MAX_CHANGES, "; ", "more changes") or NO_CHANGE
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import arcprio
 from arcprio import CLICK, RESET, Action, Agent, Array, GameState, Observation, needs_reset, offered_actions
-from solvers.scout.level import Knowledge, Level
+from solvers.scout.level import Level
 from solvers.scout.model import Forecast
 from solvers.scout.perception import Perception, View
 from solvers.scout.planner import Planner
@@ -21,7 +21,7 @@ REPLAYED_STEPS = 30
 @dataclass
 class Scout(Settings, Agent):
     def __post_init__(self) -> None:
-        self.perception, self.knowledge = Perception(self), Knowledge(self)
+        self.perception, self.level = Perception(self), Level(self)
         self.explorer = arcprio.GraphAgent(self.rng, arcprio.Heuristic(self.rng))
         self.cleared, self.is_blind = -1, False
         self.offered: list[int] = []
@@ -41,18 +41,24 @@ class Scout(Settings, Agent):
         is_over = needs_reset(observation)
         self.perceive(observation)
         if self.is_blind != self.is_explorers_turn and not is_over:
-            self.change_turns()
+            self.is_blind, self.plan = not self.is_blind, Plan()
+            self.explorer.lose_track()
+            self.take_in(Action(RESET), self.perception.view(self.frame))
         if self.is_blind:
             frame = observation.frame * ~self.perception.counter.mask
             self.plan = Plan([], "exploring blindly")
             blind = Observation([frame], observation.available_actions, observation.state, self.cleared)
-            return self.commit(self.explorer.act(blind))
+            if is_over or CLICK in self.offered:
+                return self.commit(self.explorer.act(blind))
+            # A random walk meets what boards do not show; it goes further if it tends to keep its way.
+            again = [key for key in self.offered if Action(key) == self.action]
+            return self.commit(Action(int(self.rng.choice(self.offered + 3 * again))))
         if is_over:
             self.plan = Plan([(Action(RESET), None)], "dying")
         elif not (self.plan.steps and self.is_on_course):
             counter = self.perception.counter
             budgets = counter.actions_left(self.frame) + 1, counter.actions_left(counter.first_frame) + 1
-            self.plan = self.planner.plan(self.level, self.plan, self.level_actions, budgets, self.may_reset)
+            self.plan = self.planner.plan(self.plan, self.level_actions, budgets, self.may_reset)
         action, self.expected = self.plan.steps.pop(0)
         return self.commit(self.perception.lens.to_pixels(action))
 
@@ -65,20 +71,15 @@ class Scout(Settings, Agent):
     @property
     def is_explorers_turn(self) -> bool:
         """Once out of patience, scout and the plain explorer each play for half as long in turn."""
-        turn = 2 * self.level_actions // self.patience
+        turn = 2 * (self.level_actions + self.head_start) // self.patience
         return self.fallback and turn >= 2 and turn % 2 == 0
-
-    def change_turns(self) -> None:
-        self.is_blind, self.plan = not self.is_blind, Plan()
-        self.explorer.lose_track()
-        self.take_in(Action(RESET), self.perception.view(self.frame))
 
     def commit(self, action: Action) -> Action:
         level, lens = self.level, self.perception.lens
         self.action, self.may_reset = action, action.id != RESET
         self.level_actions += 1
         if action.id == CLICK:
-            self.perception.clicks = [action]
+            self.perception.click = action
         self.forecast = self.predicted = None
         if action.id != RESET and not self.is_blind:
             self.forecast = level.model.predict(level.state, lens.to_cells(action))
@@ -105,22 +106,24 @@ class Scout(Settings, Agent):
         self.frame = frame
 
     def begin_level(self, observation: Observation) -> None:
-        if self.action and self.forecast:
+        if self.action and self.action.id != RESET:
+            if self.is_blind:
+                self.take_in(Action(RESET), self.perception.view(self.frame))
             shown = self.perception.planes(observation.frames[-2]) if len(observation.frames) > 1 else None
-            self.level.learn_win(self.perception.lens.to_cells(self.action), self.forecast, shown)
+            self.level.learn_win(self.perception.lens.to_cells(self.action), shown)
+        self.head_start = self.patience * 3 // 4 * self.is_blind  # for the explorer, if it has just won
         self.cleared, self.level_actions = observation.levels_completed, 0
         self.may_reset = self.is_blind = False
         self.log: deque[tuple[Action, View]] = deque(maxlen=REPLAYED_STEPS)
         self.perception.begin_level(observation.frame)
-        self.planner = Planner(self)
         self.look_again()
+        self.planner = Planner(self.level)
 
     def look_again(self) -> None:
         """Begins the level afresh, as when its mask or grid has changed, and replays the last steps."""
         board = self.perception.focus()
-        self.level = Level(self.knowledge, self.cleared, self.perception.lens, board, self.offered)
-        self.plan, self.forecast, self.expected = Plan(), None, None
-        steps = list(self.log)
+        self.level.begin(self.cleared, self.perception.lens, board, self.offered)
+        steps, self.plan, self.forecast, self.expected = list(self.log), Plan(), None, None
         self.log.clear()
         for index, (action, view) in enumerate(steps):
             self.take_in(Action(RESET) if not index and len(steps) == REPLAYED_STEPS else action, view)

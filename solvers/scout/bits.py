@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from arcprio import CLICK, Action
+
 SIDE = 64
 MARGIN = 8  # empty cells round the board, so that a step off one edge does not come in at another
 ROW = SIDE + 2 * MARGIN
@@ -30,6 +32,10 @@ def place_of(y: int, x: int) -> int:
 
 def row_column(place: int) -> tuple[int, int]:
     return place // ROW - MARGIN, place % ROW - MARGIN
+
+
+def click_at(place: int) -> Action:
+    return Action(CLICK, *row_column(place)[::-1])
 
 
 def offset(start: int, end: int) -> tuple[int, int]:

@@ -53,15 +53,8 @@ def crop(planes: Planes, cells: int, corner: int = 0) -> Picture:
     return tuple((c, shift(cut, -corner)) for c, plane in enumerate(planes) if (cut := plane & cells))
 
 
-def shows(planes: Planes, picture: Picture, corner: int = 0) -> bool:
-    return all(shift(cells, corner) & ~planes[colour] == 0 for colour, cells in picture)
-
-
 def paint(planes: Planes, picture: Picture, corner: int = 0) -> Planes:
-    covered = 0
-    for _, cells in picture:
-        covered |= cells
-    covered = shift(covered, corner)
+    covered = shift(union([cells for _, cells in picture]), corner)
     painted = [plane and plane ^ (plane & covered) for plane in planes]
     for colour, cells in picture:
         painted[colour] |= shift(cells, corner)
@@ -76,7 +69,7 @@ class Look:
     def __init__(self, picture: Picture) -> None:
         self.picture, self.cells = picture, union(cells for _, cells in picture)
         self.box, self.area = box_of(self.cells), self.cells.bit_count()
-        self.palette = tuple(colour for colour, _ in picture)
+        self.centre, self.palette = self.box.centre, tuple(colour for colour, _ in picture)
         self.main_colour = max(picture, key=lambda layer: layer[1].bit_count())[0]
 
     @classmethod
@@ -95,7 +88,7 @@ class Look:
         eye = box_of(min((cells for _, cells in self.picture), key=int.bit_count))
         top, left = divmod(eye.corner, ROW)
         dy, dx = 2 * top + eye.height - self.box.height, 2 * left + eye.width - self.box.width
-        is_eye = not dy * dx and eye.height * eye.width * 3 <= self.area
+        is_eye = not dy * dx and eye.height * eye.width * 2 <= self.area
         return int(np.sign(dy) * ROW + np.sign(dx)) if is_eye else 0
 
     @cached_property
@@ -110,6 +103,14 @@ class Look:
         for _ in range(turns_between(self.facing, direction) if self.facing else 0):
             look = look.turned
         return look
+
+    def recoloured_like(self, was: "Look", now: "Look") -> "Look | None":
+        """What one look did to become another, done to this; None if that cannot be carried over."""
+        pairs = [(old, new) for old, cells in was.picture for new, its in now.picture if cells & its]
+        if self is was or was.cells != now.cells or len(pairs) > len(was.picture):
+            return now if self is was else None
+        picture = tuple((dict(pairs).get(colour, colour), cells) for colour, cells in self.picture)
+        return Look.of(paint((0,) * len(COLOURS), picture), self.cells)
 
     def find(self, planes: Planes) -> int:
         """Every corner at which the board shows this look."""

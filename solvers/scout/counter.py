@@ -1,7 +1,8 @@
 """The learned counter mask: finds the bar that drains whatever the action, and reads the budget from it."""
 
 import math
-from dataclasses import dataclass, field, replace
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -28,22 +29,6 @@ class Band:
         return (frame.T if self.vertical else frame)[self.start : self.stop]
 
 
-@dataclass
-class Ticks:
-    places: list[int] = field(default_factory=list)
-    actions: set[Action] = field(default_factory=set)
-
-    def add(self, place: int, action: Action) -> None:
-        self.places = [*self.places[-3:], place]
-        self.actions.add(action)
-
-    def are_steady(self, least: int) -> bool:
-        steps = np.diff(self.places)
-        one_way = abs(steps.sum()) == abs(steps).sum()
-        short = bool(((abs(steps) > 0) & (abs(steps) <= MAX_TICK_LENGTH)).all())
-        return len(steps) >= least and (len(self.actions) >= 2 or least < 3) and one_way and short
-
-
 class CounterMask:
     def __init__(self) -> None:
         self.bands: list[Band] = []
@@ -51,10 +36,9 @@ class CounterMask:
 
     def begin_level(self, frame: Array) -> None:
         self.first_frame = frame
-        self.suspects: dict[Band, Ticks] = {}
-        self.drained = self.actions = 0
+        self.suspects: dict[Band, list[tuple[int, Action]]] = {}
+        self.drains, self.actions = Counter[Band](), 0
         self.mask = np.zeros((SIDE, SIDE), bool)
-        self.boxes: list[list[int]] = []  # x, y, width, height
         self.bands = [band for band in self.bands if (band.of(frame) == band.full).all(0).sum() >= 4]
         for band in self.bands:
             self.cover(band)
@@ -64,9 +48,6 @@ class CounterMask:
         along = (band.of(self.first_frame) == band.full).all(0).nonzero()[0]
         if len(along):
             band.of(self.mask)[:, along[0] : along[-1] + 1] = True
-            spans = [(int(along[0]), int(along[-1] - along[0]) + 1), (band.start, band.stop - band.start)]
-            (x, width), (y, height) = spans[::-1] if band.vertical else spans
-            self.boxes = [*self.boxes, [x, y, width, height]]
 
     def apply(self, frame: Array) -> Array:
         return np.where(self.mask, np.uint8(HIDDEN), frame)
@@ -76,12 +57,10 @@ class CounterMask:
 
     def observe(self, before: Array, action: Action, after: Array, ignored: Array | int = 0) -> bool:
         """True if the mask has grown."""
-        if self.bands:
-            self.drained += max(0, self.fill(before) - self.fill(after))
-            self.actions += 1
+        self.actions += bool(self.bands)
+        self.drains.update({it: max(0, self.fill(before, it) - self.fill(after, it)) for it in self.bands})
         changed = (before != after) & ~self.mask & (ignored == 0)
-        watching = len(self.bands) < MAX_BARS and (not self.drained or self.actions < 12)
-        if not watching or not changed.any():
+        if not changed.any() or len(self.bands) >= MAX_BARS or (self.drains.total() and self.actions >= 12):
             return False
         found = [band for band, place in ticks_in(before, after, changed) if self.is_bar(band, place, action)]
         for band in found:
@@ -101,13 +80,17 @@ class CounterMask:
         stands_out = (inner.of(self.first_frame)[:, strip] != band.full).sum() > len(strip) / 2
         if at_end and len(strip) >= 16 and near_edge and stands_out:
             return True
-        ticks = self.suspects.setdefault(band, Ticks())
-        ticks.add(place, action)
-        return ticks.are_steady(2 if near_edge else 3)
+        ticks = self.suspects[band] = [*self.suspects.get(band, []), (place, action)]
+        steps = np.diff([place for place, _ in ticks[-4:]])
+        is_short = all(0 < abs(step) <= MAX_TICK_LENGTH for step in steps)
+        is_steady = is_short and abs(steps.sum()) == abs(steps).sum()
+        is_varied = len({action for _, action in ticks}) > 1
+        return bool(is_steady) and (len(steps) >= 2 if near_edge else len(steps) >= 3 and is_varied)
 
-    def fill(self, frame: Array) -> int:
-        band = self.bands[0]
-        return int(np.count_nonzero((band.of(frame)[0] == band.full) & band.of(self.mask)[0]))
+    def fill(self, frame: Array, band: Band | None = None) -> int:
+        """By default, of the bar that has drained most."""
+        band = band or self.drains.most_common(1)[0][0]
+        return int(np.count_nonzero((band.of(frame)[0] != band.spent) & band.of(self.mask)[0]))
 
     def ran_out(self, before: Array, observation: Observation) -> bool:
         """Did the last action end the game, or cost a life, only because the budget was spent?"""
@@ -116,9 +99,8 @@ class CounterMask:
         return observation.state == GameState.GAME_OVER or self.fill(observation.frame) > self.fill(before)
 
     def actions_left(self, frame: Array) -> float:
-        if self.drained < 3:
-            return math.inf
-        return self.fill(frame) * self.actions / self.drained
+        drained = max(self.drains.values(), default=0)
+        return self.fill(frame) * self.actions / drained if drained >= 3 else math.inf
 
 
 def ticks_in(before: Array, after: Array, changed: Array) -> list[tuple[Band, int]]:

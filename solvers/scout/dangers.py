@@ -19,6 +19,9 @@ def is_near(state: State, colour: int, reach: int) -> bool:
 class Dangers:
     def __init__(self) -> None:
         self.safe: set[Name] = set()
+        self.forgive()
+
+    def forgive(self) -> None:
         self.deaths: list[list[list[Name]]] = []  # each death's facts, in tiers from general to particular
         self.risks: dict[Name, float] = {}
         self.sights: dict[Name, float] = {}

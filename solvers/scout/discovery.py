@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from solvers.scout.bits import box_of, distance, flood, parts, shape_of, shift, spread, union
-from solvers.scout.board import HIDDEN, Planes, difference
+from solvers.scout.bits import box_of, distance, flood, grow, parts, shape_of, shift, spread, union
+from solvers.scout.board import HIDDEN, Planes, commonest, difference
 
 MAX_THING_AREA = 300
 MAX_NEW_MOVERS = 8  # more at once is a pattern changing, or the view scrolling
@@ -32,6 +32,8 @@ def discover(before: Planes, after: Planes, known: list[Piece]) -> list[Piece]:
         found = pair_up(flood(changed, old), flood(changed, new))
         if not found and (old & changed).bit_count() == 1 and old.bit_count() <= 2 * MAX_NEW_MOVERS:
             found = pair_up(old & changed, new & changed)  # one cell has left its like, or joined them
+        halves = {piece.was.bit_count() for piece in pieces[len(known) :]} - {1}  # of a figure that flips
+        is_ground = is_ground and not any(piece.was.bit_count() in halves for piece in found)
         pieces += [piece for piece in found if piece.vector in vectors or not is_ground]
     figures = [with_inside(figure, before, after) for figure in joined(pieces[len(known) :])]
     return [figure for figure in figures if figure.vector] if len(figures) <= MAX_NEW_MOVERS else []
@@ -43,8 +45,9 @@ def pair_up(sources: int, sinks: int) -> list[Piece]:
         return []
     pieces, free = [], list(parts(sinks))
     for was in parts(sources)[: 4 * MAX_NEW_MOVERS]:
-        if alike := [now for now in free if now.bit_count() == was.bit_count()]:
-            start, shape = box_of(was).corner, shape_of(was)
+        start, shape, area = box_of(was).corner, shape_of(was), was.bit_count()
+        alike = [now for now in free if now.bit_count() == area]
+        if alike := [now for now in alike if shape_of(now) == shape or 2 * (now & was).bit_count() <= area]:
             now = min(alike, key=lambda now: (shape_of(now) != shape, distance(start, box_of(now).corner)))
             free.remove(now)
             pieces.append(Piece(was, now))
@@ -66,7 +69,8 @@ def with_inside(figure: Piece, before: Planes, after: Planes) -> Piece:
     """Adds what lies within the figure's box, and went with it."""
     (was, now), boxes = figure, [box_of(cells).cells for cells in figure]
     is_solid = 2 * was.bit_count() > boxes[0].bit_count()
-    for planes in zip(before, after):
+    floor = commonest(before, grow(was) ^ was)
+    for planes in (planes for colour, planes in enumerate(zip(before, after)) if colour != floor):
         old, new = (plane & box & ~flood(plane & ~box, plane) for plane, box in zip(planes, boxes))
         if shift(old, figure.vector) == new or (is_solid and old.bit_count() == new.bit_count()):
             was, now = was | old, now | new

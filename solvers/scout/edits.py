@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.scout.bits import ROW, box_of, first, flood, parts, places, row_column, shape_of, shift, union
-from solvers.scout.board import Picture, Planes, colour_at, commonest, crop, difference, shows
+from solvers.scout import bits
+from solvers.scout.bits import ROW, box_of, flood, grow, parts, shift, union
+from solvers.scout.board import Picture, Planes, colour_at, commonest, crop, difference
 from solvers.scout.events import Event, Events
 
 MAX_SLOTS = 100
-MAX_CLUSTERS = 12
+MAX_LANE_PARTS = 12
 MIN_LANE_CHANGE = 3  # cells
 MAX_VEIL_WIDTH = 3
 MAX_LANE_STEP = 8
@@ -68,7 +69,7 @@ class Patch:
     def apply(self, planes: Planes, event: Event) -> Picture:
         vector = 0 if self.anchor is None else event.anchor - self.anchor
         for old, new in ((self.old, self.new), (self.new, self.old))[: 1 + self.toggles]:
-            if shows(planes, old, vector):
+            if not any(shift(cells, vector) & ~planes[colour] for colour, cells in old):
                 return tuple((colour, shift(cells, vector)) for colour, cells in new)
         return ()
 
@@ -138,8 +139,9 @@ def recolourings(change: Change, cells: int, anchor: int | None, may_toggle: boo
 
 def patches(change: Change, cells: int, anchor: int | None, may_toggle: bool) -> Iterator[Patch]:
     """A small patch is first taken with all that its box holds."""
-    box = box_of(cells).cells
-    for region in dict.fromkeys([box & ~(change.cells ^ cells) if box.bit_count() <= 100 else cells, cells]):
+    box = box_of(cells).cells & ~change.unseen
+    boxes = [box, grow(box) & ~change.unseen] if box.bit_count() <= 100 else []
+    for region in dict.fromkeys([*[each & ~(change.cells ^ cells) for each in boxes], cells]):
         for toggles in (True, False)[not may_toggle :]:
             yield Patch(crop(change.before, region), crop(change.after, region), toggles, anchor)
 
@@ -151,14 +153,14 @@ def permutation(sightings: list[tuple[Change, int]], anchor: int | None, tiled: 
     """
     sightings = [each for each in sightings if each[0].cells and each[0].keeps_areas]
     changed = union(shift(change.cells, -apart) for change, apart in sightings)
-    slots = [1 << place for place in places(changed)] if tiled else parts(changed)
-    shapes = set(map(shape_of, slots)) if 2 <= len(slots) <= MAX_SLOTS else set()
+    slots = [1 << place for place in bits.places(changed)] if tiled else parts(changed)
+    shapes = set(map(bits.shape_of, slots)) if 2 <= len(slots) <= MAX_SLOTS else set()
     if len(shapes) != 1 or (shapes == {1} and not tiled):
         return None
-    spots = [first(slot) for slot in slots]
+    spots = [bits.first(slot) for slot in slots]
     was = np.array([[colour_at(c.before, max(0, spot + apart)) for spot in spots] for c, apart in sightings])
     now = np.array([[colour_at(c.after, max(0, spot + apart)) for spot in spots] for c, apart in sightings])
-    points = np.array([row_column(spot) for spot in spots])
+    points = np.array([bits.row_column(spot) for spot in spots])
     sources, sinks = (was[:, :, None] == now[:, None, :]).all(0).nonzero()
     choices = np.minimum(np.bincount(sources)[sources], np.bincount(sinks)[sinks]) if len(sinks) else sinks
     moves: dict[int, int] = {}
@@ -177,7 +179,7 @@ def permutation(sightings: list[tuple[Change, int]], anchor: int | None, tiled: 
 
 def lane_shifts(change: Change, control: Event) -> Iterator[Transfer]:
     """All that lies in a few lanes moves along them: a bar grows, or water falls with what floats on it."""
-    if len(parts(change.cells)) > MAX_CLUSTERS or change.cells.bit_count() < MIN_LANE_CHANGE:
+    if len(parts(change.cells)) > MAX_LANE_PARTS or change.cells.bit_count() < MIN_LANE_CHANGE:
         return
     colours = tuple(dict(crop(change.before, change.cells) + crop(change.after, change.cells)))
     controls = union(change.before[c] for c, _ in crop(change.before, control.cells) if c not in colours)
@@ -207,12 +209,3 @@ def lanes_of(before: Planes, after: Planes, vector: int, along: int) -> dict[int
             lane = longer
         lanes[v] = lanes.get(v, 0) | lane
     return lanes if is_shift else {}
-
-
-def changes_made(edit: Edit, change: Change, event: Event) -> tuple[int, int]:
-    """The cells that an edit would change, and those of them that it would get wrong."""
-    made = wrong = 0
-    for colour, cells in edit.apply(change.before, event):
-        made |= cells & ~change.before[colour]
-        wrong |= cells & ~change.after[colour]
-    return made & ~change.unseen, wrong & ~change.unseen

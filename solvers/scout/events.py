@@ -3,20 +3,23 @@
 from typing import Any, NamedTuple
 
 from arcprio import CLICK, Action
-from solvers.scout.bits import box_of, grow, middle, parts, place_of, places, row_column, spread, union
-from solvers.scout.board import Look, Planes, colour_at, crop
+from solvers.scout import bits
+from solvers.scout.bits import grow, middle, parts, places, shape_of, spread, union
+from solvers.scout.board import HIDDEN, Planes, colour_at, crop
 from solvers.scout.movement import Turn
-from solvers.scout.state import USE, State
+from solvers.scout.state import ARROWS, USE, State
 
-MAX_CLICKS = 80
+MAX_IMAGINED_CLICKS = 80
 MAX_RARE = 12  # tiles
 MAX_PART_AREA = 150
+CONTEXTS = ("beside", "amid")  # of a click on a tile: its rarest neighbour, and the colours on the board
 
 
 class Event(NamedTuple):
     anchor: int
     cells: int
     is_ours: bool = True  # false for what a thing does of its own accord
+    is_passing: bool = False  # over ground on which nothing comes to rest
 
 
 Name = tuple[Any, ...]
@@ -26,22 +29,28 @@ Events = dict[Name, Event]
 def events_of(turn: Turn, action: Action, tiled: bool) -> Events:
     """Most general first."""
     state, movement, events = turn.state, turn.movement, Events()
-    for thing, obstacle, cells, entered in turn.contacts:
+    if turn.selects:  # which explains all that happened
+        return events
+    contacts = [(it.situation.thing, it.obstacle, it.cells, entered) for it, entered in turn.contacts]
+    for thing, obstacle, cells, entered in contacts:
         name = ("touch" if entered else "bump", thing.kind, obstacle)
         cells |= events[name].cells if name in events else 0
-        events[name] = Event(thing.corner, cells, thing.kind not in movement.roamers)
+        is_passing = entered and obstacle < HIDDEN and not any(it.cells & cells for it in turn.things)
+        events[name] = Event(thing.corner, cells, thing.kind not in movement.roamers, is_passing)
     for was, now in zip(state.things, turn.things):
         if was.corner != now.corner:
-            passed = union(c.cells for c in turn.contacts if c.entered and c.thing.kind == was.kind)
+            passed = union(cells for it, _, cells, entered in contacts if entered and it.kind == was.kind)
             events.setdefault(("leave", was.kind), Event(was.corner, (was.cells | passed) & ~now.cells))
     here = Event(turn.things[0].corner, turn.things[0].cells) if turn.things else Event(0, 0)
     if action.id == CLICK:
-        events |= click_events(state.planes, place_of(action.y, action.x), movement.level, tiled)
+        events |= click_events(state.planes, bits.place_of(action.y, action.x), movement.level, tiled)
     else:
         events["key", action.id] = here
-    for where, cells in (("on", here.cells), ("by", spread(here.cells) ^ here.cells)) * (action.id == USE):
-        events |= {("use", where, c): Event(here.anchor, found) for c, found in crop(state.scenery, cells)}
-    met = [c.obstacle for c in turn.contacts if c.thing.kind == turn.things[0].kind]
+    if action.id == USE:
+        ahead = bits.shift(here.cells, ARROWS.get(state.last_action, 0)) & ~here.cells
+        for where, cells in (("on", here.cells), ("by", spread(here.cells) ^ here.cells), ("ahead", ahead)):
+            events |= {("use", where, c): Event(here.anchor, it) for c, it in crop(state.scenery, cells)}
+    met = [obstacle for thing, obstacle, *_ in contacts if thing.kind == turn.things[0].kind]
     if here.cells and (action.id == USE or any(map(turn.is_landmark, met))):
         events["at", movement.level, here.anchor, action.id == USE] = here
     return events | {("any",): here}
@@ -49,11 +58,16 @@ def events_of(turn: Turn, action: Action, tiled: bool) -> Events:
 
 def click_events(planes: Planes, place: int, level: int, tiled: bool) -> Events:
     colour, spot = colour_at(planes, place), Event(place, 1 << place)
-    part = 0 if tiled else next((part for part in parts(planes[colour]) if part >> place & 1), 0)
+    if tiled:
+        near = [c for c, _ in crop(planes, spread(spot.cells) ^ spot.cells)]
+        rarest = min(near, key=lambda c: planes[c].bit_count(), default=HIDDEN)
+        contexts = ("beside", rarest, colour), ("amid", tuple(map(bool, planes)), colour)
+        return dict.fromkeys([("click",), ("click", colour), *contexts, ("cell", level, place)], spot)
+    part = next((part for part in parts(planes[colour]) if part >> place & 1), 0)
     if not part or part.bit_count() > MAX_PART_AREA:
-        return dict.fromkeys([*[("click",)] * tiled, ("click", colour), ("cell", level, place)], spot)
-    names = ("click", colour), ("look", Look.of(planes, part)), ("button", level, middle(part))
-    return dict.fromkeys(names, Event(box_of(part).corner, part))
+        return dict.fromkeys([("click", colour), ("cell", level, place)], spot)
+    names = ("click", colour), ("shape", shape_of(part)), ("button", level, middle(part))
+    return dict.fromkeys(names, Event(bits.box_of(part).corner, part))
 
 
 def clicks_causing(names: list[Name], state: State, tiled: bool) -> list[Action]:
@@ -62,11 +76,13 @@ def clicks_causing(names: list[Name], state: State, tiled: bool) -> list[Action]
     for sort, *details in names:
         if sort in ("button", "cell"):
             spots.append(details[1])
-        elif sort == "look":
-            look = details[0]
-            spots += [middle(p) for p in parts(planes[look.main_colour]) if p.bit_count() == look.area]
-        elif sort == "click":
-            cells = planes[details[0]] if details else union(planes)
-            tiles = cells & near if cells.bit_count() > MAX_RARE else cells
-            spots += places(tiles) if tiled else map(middle, parts(cells))
-    return [Action(CLICK, *row_column(spot)[::-1]) for spot in list(dict.fromkeys(spots))[:MAX_CLICKS]]
+        elif sort == "shape":
+            spots += [middle(it) for plane in planes for it in parts(plane) if shape_of(it) == details[0]]
+        elif sort == "beside":
+            spots += places(spread(planes[details[0]]) & union(planes))
+        elif sort in ("click", "amid"):
+            chosen = [planes[details[0]]] if sort == "click" and details else planes[:HIDDEN]
+            for cells in sorted(chosen, key=int.bit_count):
+                tiles = cells & near if cells.bit_count() > MAX_RARE else cells
+                spots += places(tiles) if tiled else map(middle, parts(cells))
+    return [bits.click_at(spot) for spot in list(dict.fromkeys(spots))[:MAX_IMAGINED_CLICKS]]

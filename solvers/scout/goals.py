@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from solvers.scout.board import HIDDEN
+from solvers.scout.board import HIDDEN, crop
 from solvers.scout.guessing import matchings, placements
 from solvers.scout.measures import Goal, Role, conjunction
 from solvers.scout.model import Model
@@ -12,13 +12,15 @@ from solvers.scout.state import State
 
 MAX_GOALS = 10
 PART_GAIN = 3.0  # of one part of a believed goal
+PAINT_GAIN = 0.3  # of clearing a colour that rules can take or give
 GROWTH_GAIN = 1.5  # of a goal of having more of a colour
 
 
 class Goals:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.beliefs: dict[Role, bool] = {}  # whether it has held at every win that could tell
+        self.votes: Counter[Role] = Counter()  # wins at which it held, less those at which it did not
+        self.beliefs: dict[Role, bool] = {}  # whether it held at the last win, and at no fewer than half
         self.decisive: set[Role] = set()  # met by the very step that won
         self.insufficient: set[Role] = set()  # met without winning
         self.consumed: set[int] = set()  # colours that have lost ground
@@ -33,37 +35,43 @@ class Goals:
         self.revealed: set[int] = set()  # colours that the level did not show at first
 
     def guess(self, model: Model, state: State) -> None:
-        leaders = [thing.kind for thing in state.things[:1]]
-        self.guessed = goals = [*placements(model, state), *matchings(model, state), *self.clearances(state)]
-        believed = self.believed()
+        goals = [*placements(model, state), *matchings(model, state), *self.clearances(model, state)]
+        self.guessed = goals
+        leaders, believed = model.walkers(state), self.believed()
         for goal in goals:
             doubt = (4 if believed else 1) if self.settings.guesses else float("inf")
             goal.gain = max(PART_GAIN, goal.gain) if goal in believed else goal.gain / doubt
-        self.placings = [g for g in goals if g.gain >= 0.5 and g.demands and not g.moves_only(leaders)][:3]
+        self.placings = [g for g in goals if g.gain >= 0.5 and not g.banned and not g.moves_only(leaders)][:3]
         self.whole = None
         if believed:
-            last = [g for g in believed if g.role in self.decisive and g.moves_only(leaders)]
-            last = last[:1] if len(believed) > 1 else []
-            rest = [goal for goal in believed if goal not in last]
+            walks = [g for g in believed if g.role in self.decisive and g.moves_only(leaders)]
+            walks.sort(key=lambda goal: (goal.unmet(self.first), goal.spare))
+            rest = [goal for goal in believed if goal not in walks]
+            rest, last = (rest, walks[:1]) if rest else (walks[:1], [])
             self.whole = conjunction(rest, self.settings.believed_gain, last[0] if last else None)
-            goals = [self.whole, *(goal for goal in goals if believed != [goal] and goal not in last)]
+            goals = [self.whole, *(goal for goal in goals if believed != [goal] and goal not in walks)]
         for colour in sorted(self.revealed) * self.settings.guesses:
             everywhere = ((colour, model.movement.inside),)
             goals = [*goals, Goal(("more", colour), GROWTH_GAIN, wanted=everywhere, unit=100)]
         self.active = sorted((goal for goal in goals if goal.gain), key=lambda goal: -goal.gain)[:MAX_GOALS]
         self.records = {goal.name: goal.unmet(state) for goal in self.active} | self.records
 
-    def clearances(self, state: State) -> Iterator[Goal]:
+    def clearances(self, model: Model, state: State) -> Iterator[Goal]:
         """A colour that has lost cells may be meant to lose them all."""
+        edited, paints = 0 if model.tiled else model.rules.edited, () if state.things else model.rules.paints
         for colour, plane in enumerate(self.first.planes[:HIDDEN]):
             if plane and not any(colour in thing.look.palette for thing in state.things[:1]):
                 losses = self.losses.get(colour, [])
                 unit = max(losses, default=plane.bit_count())
                 gain = min(1.0, 8 * len(losses) * unit / plane.bit_count()) ** 2
+                gain = max(gain, PAINT_GAIN * (colour in paints))
                 yield Goal(("no", colour), gain, banned=(colour,), unit=unit / 2)
+                if gain == 1 and edited & ~plane:
+                    kept = crop(self.first.planes, edited & ~plane & ~state.covered & ~self.first.covered)
+                    yield Goal(("only no", colour), gain, wanted=kept, banned=(colour,), unit=unit / 2)
 
     def believed(self) -> list[Goal]:
-        """What has held at each win; or, while that has always been enough, what the winning step did."""
+        """What has held at wins; or, while that has always been enough, what the winning step did."""
         goals = [goal for goal in self.guessed if self.beliefs.get(goal.role)]
         for placing in [goal for goal in goals if goal.demands]:
             # Its mark is either stood on or used up, and its mover is only hidden.
@@ -84,14 +92,14 @@ class Goals:
         """Reaching it again counts for little, unless by other marks."""
         return goal.gain / (1 + self.reached[goal.name_at(state) if state else goal.name]) ** 3
 
-    def gain(self, before: State, state: State) -> tuple[float, Goal | None]:
-        """What a state not yet visited is worth, for reaching a goal or setting a record in one."""
+    def gain(self, before: State, state: State, least: float) -> tuple[float, Goal | None]:
+        """What a new state is worth, for reaching a goal or a record in one. Any below `least` is skipped."""
         best, chosen = 0.0, None
-        for goal in self.active:
+        for goal in (goal for goal in self.active if goal.gain > max(least, best)):
             unmet = goal.unmet(state)
             if unmet < self.records[goal.name] or (not unmet and goal.unmet(before)):
                 gain = self.worth(goal) * self.settings.progress_share if unmet else self.worth(goal, state)
-                best, chosen = (gain, goal) if gain > best else (best, chosen)
+                best, chosen = (gain, goal) if gain > best and not goal.is_lost(state) else (best, chosen)
         return best, chosen
 
     def achieved(self, state: State) -> frozenset[Role]:
@@ -100,11 +108,12 @@ class Goals:
 
     def is_ripe(self, state: State) -> bool:
         """Is all else done that was done before a winning step?"""
-        return not (self.whole and self.whole.finale and self.whole.left(state))
+        whole = self.whole
+        return not (whole and (whole.finale or len(whole.demands) > 1) and whole.left(state))
 
     def observe(self, before: State, state: State, is_new: bool) -> bool:
         """True if a goal has just been reached."""
-        for colour, (old, new) in enumerate(zip(before.ground, state.ground)):
+        for colour, (old, new) in enumerate(zip(before.ground[:HIDDEN], state.ground)):
             if new and not self.first.ground[colour] and not before.things:
                 self.revealed.add(colour)
             if (lost := old.bit_count() - new.bit_count()) > 0:
@@ -121,6 +130,7 @@ class Goals:
 
     def learn_win(self, before: State, state: State) -> None:
         for goal in (goal for goal in self.guessed if goal.unmet(self.first)):
-            self.beliefs[goal.role] = not goal.unmet(state) and self.beliefs.get(goal.role, True)
+            self.votes[goal.role] += -1 if goal.unmet(state) else 1
+            self.beliefs[goal.role] = not goal.unmet(state) and self.votes[goal.role] >= 0
             if goal.unmet(before) and not goal.unmet(state):
                 self.decisive.add(goal.role)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arcprio import CLICK, UNDO, Action, Array, segment
-from solvers.scout.board import HIDDEN, Planes, array_of
+from solvers.scout.bits import spread
+from solvers.scout.board import HIDDEN, Planes, array_of, crop
 from solvers.scout.lens import Board, Lens
 from solvers.scout.memory import ClassMemory
 from solvers.scout.priors import click_features, click_prior, looks_of
@@ -16,7 +17,7 @@ from solvers.scout.state import USE, State
 MAX_CLICKS = 200
 MAX_SITES = 20_000
 MAX_CLASSES = 500_000
-KEY_PRIOR, UNDO_PRIOR, FLAT_CLICK_PRIOR = 0.6, 0.002, 0.3
+KEY_PRIOR, UNDO_PRIOR, FLAT_CLICK_PRIOR, BESIDE_PRIOR = 0.6, 0.002, 0.3, 0.25
 NOVEL, NEW, FORESEEN, KNOWN, ANIMATED = 1.0, 0.2, 0.05, 0.02, 0.3  # an action's reward, by where it leads
 STALE_PROMISE = 0.3  # of a state with no colour in a new place
 Outcome = State | None  # None for a death
@@ -49,13 +50,22 @@ class Site:
         return len(self.keys) + int(same[apart.argmin()]) if len(same) else None
 
 
+def landmarks_beside(state: State, cells: Array) -> Array:
+    """For each tile, one more than the colour of a rare one that it touches; or 0."""
+    found = np.zeros(cells.shape, np.int64)
+    for colour, plane in enumerate(state.planes):
+        if 0 < plane.bit_count() <= 2:
+            found[array_of(spread(plane) ^ plane, *cells.shape)] = colour + 1
+    return found
+
+
 class Graph:
     def __init__(self, settings: Settings, memory: ClassMemory, lens: Lens) -> None:
         self.settings, self.rng, self.memory, self.lens = settings, settings.rng, memory, lens
         memory.begin_level()
         self.sites: dict[int, Site] = {}
         self.facts = [0] * (HIDDEN + 1)  # where each colour has been
-        self.caption_changes = [1.0, 2.0]  # retests under a new caption: those that ended otherwise, and all
+        self.caption_weight = 0.5  # how often a retest under a new caption has ended otherwise
 
     @property
     def is_full(self) -> bool:
@@ -67,31 +77,26 @@ class Graph:
     def has_seen(self, state: State) -> bool:
         return state.key in self.sites
 
-    def arrive(self, state: State, board: Board, offered: list[int], selecting: bool = False) -> float:
+    def arrive(self, state: State, board: Board, offered: list[int]) -> float:
         """Returns the reward for having come here."""
         site, keys = self.sites.get(state.key), [key for key in offered if key != CLICK]
         if site and site.keys == keys and bool(site.spots.size) == (CLICK in offered):
             reward = KNOWN if state.caption in site.tried else NEW * self.caption_weight
         else:
-            site = self.sites[state.key] = self.survey(state, board.cells, offered, selecting)
+            site = self.sites[state.key] = self.survey(state, board.cells, offered)
             reward, site.promise = (NOVEL, 1.0) if self.is_novel(state.planes) else (NEW, STALE_PROMISE)
             self.facts = [seen | plane for seen, plane in zip(self.facts, state.planes)]
         site.tried.setdefault(state.caption, [])
         return reward
 
-    @property
-    def caption_weight(self) -> float:
-        return self.caption_changes[0] / self.caption_changes[1]
-
-    def survey(self, state: State, cells: Array, offered: list[int], selecting: bool) -> Site:
-        """`selecting`: a click has just marked an object, so other clicks may now mean something else."""
+    def survey(self, state: State, cells: Array, offered: list[int]) -> Site:
         keys, spots = [key for key in offered if key != CLICK], np.zeros(0, int)
         grains: list[list[Hashable]] = [[-k for k in keys], [-10 - k for k in keys], [(k,) for k in keys]]
         priors = np.array([UNDO_PRIOR if key == UNDO else KEY_PRIOR for key in keys])
         if CLICK in offered:
             spots, looks, places, odds = self.clicks(state, cells)
-            grains[0] += (cells.ravel()[spots] * 2 + selecting).tolist()
-            grains[1] += (looks * 2 + selecting).tolist()
+            grains[0] += cells.ravel()[spots].tolist()
+            grains[1] += looks.tolist()
             grains[2] += zip(grains[1][len(keys) :], places.tolist())
             priors = np.append(priors, odds)
         slots = np.array([self.memory.slots_for(names) for names in grains], np.int32)
@@ -99,6 +104,9 @@ class Graph:
 
     def clicks(self, state: State, cells: Array) -> tuple[Array, Array, Array, Array]:
         """The likeliest clicks: their cells, classes, places and prior odds."""
+        cells = cells.copy()
+        for colour, below in crop(state.scenery, -1) if state.things and not self.lens.tiled else ():
+            cells[array_of(below, *cells.shape)] = colour  # the ground keeps its shapes as the leader walks
         s, width = segment(cells), cells.shape[1]
         labels, looks, places = s.labels.ravel(), looks_of(s), s.top * width + s.left
         spots, order = np.empty(len(s), int), self.rng.permutation(cells.size)
@@ -107,16 +115,13 @@ class Graph:
         spots = np.where((labels[centres] == np.arange(len(s))) & (s.area <= 150), centres, spots)
         features = click_features(s, looks, self.lens.size)
         odds = click_prior(features) if self.settings.priors else np.full(len(s), FLAT_CLICK_PRIOR)
-        for leader in state.things[:1]:  # a click often picks what the keys steer
-            box, is_own = leader.look.box, array_of(leader.cells, *cells.shape).ravel()[spots]
-            is_alike = (s.height == box.height) & (s.width == box.width) & (s.area > 1)
-            is_alike |= s.colour == leader.look.main_colour
-            odds = np.where(is_alike & ~is_own, np.maximum(odds, 0.4), odds / 2)
         if self.lens.tiled:
             merged = np.setdiff1d((s.area[labels] > 1).nonzero()[0], spots)
             spots, places = np.append(spots, merged), np.append(places, merged)
             looks = np.append(looks, 32 + s.colour[labels[merged]])
             odds = np.append(odds, odds[labels[merged]] / 2)
+            landmarks = landmarks_beside(state, cells).ravel()[spots]
+            looks, odds = looks + (landmarks << 50), np.maximum(odds, BESIDE_PRIOR * (landmarks > 0))
         odds = odds * self.rng.uniform(0.9, 1, len(odds)) * (cells.ravel()[spots] != HIDDEN)
         chosen = (-odds).argsort(kind="stable")[:MAX_CLICKS]
         return spots[chosen], looks[chosen], places[chosen], np.maximum(odds[chosen], 1e-6)
@@ -125,9 +130,8 @@ class Graph:
         site = self.sites[state.key]
         edges = site.edges.setdefault(action, {})
         if edges and state.caption not in edges:
-            _, earlier = next(reversed(edges.values()))
-            self.caption_changes[0] += (earlier and earlier.key) != (end and end.key)
-            self.caption_changes[1] += 1
+            ends = [it and it.key for it in (next(reversed(edges.values()))[1], end)]
+            self.caption_weight += ((ends[0] != ends[1]) - self.caption_weight) / 6
         edges.pop(state.caption, None)
         edges[state.caption] = state, end
         choice, tried = site.choice_of(action, cells), site.tried.setdefault(state.caption, [])

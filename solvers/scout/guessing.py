@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from solvers.scout.bits import DIRECTIONS, ROW, Box, box_of, offset, parts, places, shape_of, shift, union
+from solvers.scout import bits
+from solvers.scout.bits import ROW, Box, box_of, offset, parts, places, shape_of, shift, union
 from solvers.scout.board import HIDDEN, commonest, crop
-from solvers.scout.kinds import STAY
+from solvers.scout.kinds import PUSH, STAY
 from solvers.scout.measures import Demand, Goal, Role
 from solvers.scout.model import Model
+from solvers.scout.movement import FIRST_KIND
 from solvers.scout.state import State
 
 MAX_MARKS = 12
@@ -18,7 +20,7 @@ MAX_STEPS = 100
 MIN_PANEL_AREA, PATTERN_GAIN = 4, 8.0
 LIKENESS_GAINS = {"on": 0.5, "level with": 0.5, "framed by": 2.0, "matching": 12.0}
 KIN, KIN_GAIN = "its own colour", 8  # as a factor
-Demands = defaultdict[str, list[Demand]]  # by how the mark asks for them
+Demands = dict[str, list[Demand]]  # by how the mark asks for them
 
 
 class Mover(NamedTuple):
@@ -30,9 +32,10 @@ class Mover(NamedTuple):
 
 def movers_of(model: Model, state: State, mobile: int) -> dict[Mover, list[int]]:
     """Each with the corners at which it stands."""
-    movers = defaultdict(list)
+    movers, selection = defaultdict(list), model.movement.selection
     for kind, look, corner, *_ in (t for t in state.things if t.kind not in model.movement.roamers):
         colour = next((known for known, its in model.tracker.kinds.items() if its == kind), look).main_colour
+        look = selection.other_look(look) or look if look.palette in selection.idle else look
         palette = tuple(colour for colour, cells in look.picture if 4 * cells.bit_count() >= look.area)
         movers[Mover(kind, colour, palette, look.cells)].append(corner)
     for colour, plane in crop(state.planes[:HIDDEN], mobile):
@@ -66,7 +69,7 @@ def marks_of(plane: int, shape: int, tiled: bool) -> list[tuple[Box, str]]:
 
 def demands_of(mover: Mover, corners: list[int], marks: int, is_kin: bool, model: Model) -> Demands:
     """A mover belongs on a mark or, where it cannot get there, level with it."""
-    found, size = Demands(list), box_of(mover.shape)
+    found, size = defaultdict(list), box_of(mover.shape)
     stride, moves = model.movement.stride, model.rules.moves
     for mark, how in marks_of(marks, mover.shape, model.tiled):
         target = shift(mover.shape, mark.centre - size.centre)
@@ -80,31 +83,26 @@ def demands_of(mover: Mover, corners: list[int], marks: int, is_kin: bool, model
             ends = [shift(cells, dx if v % ROW else dy * ROW) for lane, v in moves if lane & cells]
             target, how = next((end for end in ends if not end & ~model.rules.mobile), 0), "level with"
         if target:
-            found[how].append(Demand(mover.kind, mover.colour, target))
+            is_piece = mover.kind in model.movement.selection.kinds
+            found[how].append(Demand(mover.kind, mover.colour, target, size if is_piece else None))
     return found
 
 
-def marks_on(model: Model, state: State) -> Iterator[tuple[int, str, int]]:
-    """The rare colours that stay put. Where one comes in a few shapes, each shape is a mark of its own."""
-    mobile, floors = model.rules.mobile, dict(model.tracker.floors.most_common(1))
+def marks_on(model: Model, state: State) -> Iterator[tuple[int, int]]:
+    """The rare colours that stay put."""
     for colour, plane in crop(state.ground[:HIDDEN], -1):
-        if colour not in floors and 8 * plane.bit_count() <= model.movement.inside.bit_count():
-            shapes: dict[int, int] = defaultdict(int)
-            for part in (part for part in parts(plane) if part & ~mobile):
-                shapes[shape_of(part)] |= part
-            yield colour, "", union(shapes.values())
-            for shape, cells in shapes.items() if mobile and len(shapes) == 2 else ():
-                yield colour, f"{shape.bit_count()} cells of", cells
+        if colour != model.tracker.floor and 8 * plane.bit_count() <= model.movement.inside.bit_count():
+            yield colour, union(part for part in parts(plane) if part & ~model.rules.mobile)
 
 
 def placements(model: Model, state: State) -> Iterator[Goal]:
     demands: dict[Role, list[Demand]] = defaultdict(list)
     spare, is_even = Counter[Role](), dict[Role, bool]()
     movers = movers_of(model, state, model.rules.mobile).items()
-    for (mover, corners), (colour, size, cells) in product(movers, marks_on(model, state) if movers else ()):
+    for (mover, corners), (colour, cells) in product(movers, marks_on(model, state) if movers else ()):
         is_kin = colour in mover.palette
-        for how, group in demands_of(mover, corners, 0 if is_kin and size else cells, is_kin, model).items():
-            roles: list[Role] = [(how, KIN)] if is_kin else [(mover.colour, how, size, colour)]
+        for how, group in demands_of(mover, corners, cells, is_kin, model).items():
+            roles: list[Role] = [(how, KIN)] if is_kin else [(mover.colour, how, colour)]
             roles += [(how, "its own shape")] if how != "on" and not is_kin and mover.kind is not None else []
             for role in roles:
                 demands[role] += group
@@ -113,23 +111,30 @@ def placements(model: Model, state: State) -> Iterator[Goal]:
     for role, group in demands.items():
         gain = next(LIKENESS_GAINS[word] for word in LIKENESS_GAINS if word in role)
         gain *= KIN_GAIN if KIN in role else 1
-        goal, leaders = Goal(role, gain / (1 + spare[role]), group, spare[role]), state.things[:1]
+        goal = Goal(role, gain / (1 + spare[role]), group, spare[role])
         if gain < 1:  # curiosity sends the leader to every mark anyway
-            goal.gain *= 0 if goal.moves_only([t.kind for t in leaders]) else 4 if is_even[role] else 1
+            goal.gain *= 0 if goal.moves_only(model.walkers(state)) else 4 if is_even[role] else 1
         for demand in group:
             demand.layers = demand.layers or approach(demand, model, state)
         yield goal
 
 
 def approach(demand: Demand, model: Model, state: State) -> list[int]:
-    """Floods backwards from the target, as if the mover were alone."""
-    moves, layers = model.rules.moves, [demand.target]
+    """Floods backwards from the target, as if the mover were alone. Walls are passed when all else fails."""
+    moves, layers, inside = model.rules.moves, [demand.target], model.movement.inside
     if demand.kind is not None:
         contacts = model.movement.kinds[demand.kind].contacts
         walls = union(state.ground[c] for c, table in contacts.items() if c < HIDDEN and table.usual == STAY)
-        moves = [(model.movement.inside & ~walls, way * model.movement.stride) for way in DIRECTIONS]
-    while len(layers) < MAX_STEPS and (len(layers) < 2 or layers[-1] != layers[-2]):
-        layers.append(layers[-1] | union([shift(layers[-1], -vector) & cells for cells, vector in moves]))
+        moves = [(inside & ~walls, way * model.movement.stride) for way in bits.DIRECTIONS]
+        push = model.movement.kinds[state.things[0].kind].contacts.get(FIRST_KIND + demand.kind)
+        if is_pushed := bool(push and push.usual == PUSH and demand.kind != state.things[0].kind):
+            moves = [(cells & shift(cells, vector), vector) for cells, vector in moves]  # with room behind
+    while len(layers) < MAX_STEPS and (len(layers) < 3 or layers[-1] != layers[-3]):
+        is_stuck = demand.kind is not None and layers[-2:-1] == layers[-1:]
+        if is_stuck and is_pushed and demand.room < 0:
+            demand.room = layers[-1]
+        reached = [shift(layers[-1], -vector) & (inside if is_stuck else cells) for cells, vector in moves]
+        layers.append(layers[-1] | union(reached))
     return layers
 
 
@@ -137,15 +142,17 @@ def matchings(model: Model, state: State) -> Iterator[Goal]:
     """A panel that has been edited should look like one that has not, drawn at the same size or smaller."""
     planes, edited = state.ground, model.rules.edited
     figures = model.movement.inside & ~planes[commonest(planes, -1)] if edited else 0
-    for gap in (0, 1):
-        panels = [box_of(part) for part in parts(figures, gap) if part.bit_count() >= MIN_PANEL_AREA]
+    layouts = [parts(figures), parts(figures, 1), [part for plane in planes for part in parts(plane, 1)]]
+    for layout in layouts if edited else ():
+        panels = [box_of(part) for part in layout if part.bit_count() >= MIN_PANEL_AREA]
         pairs = [(a, b) for a in panels if a.cells & edited for b in panels if not b.cells & edited]
-        for canvas, pattern in pairs if len(panels) <= MAX_MARKS else ():
+        for canvas, pattern in pairs if len(panels) <= 3 * MAX_MARKS else ():
             scale = canvas.height // pattern.height
-            block = Box(canvas.corner, scale, scale).cells
-            picture = crop(planes, pattern.cells, pattern.corner)
-            picture = tuple(layer for layer in picture if layer[0] in model.rules.paints)
-            if canvas[1:] == (scale * pattern.height, scale * pattern.width) and len(picture) > 1:
+            if canvas[1:] == (scale * pattern.height, scale * pattern.width):
+                block = Box(canvas.corner, scale, scale).cells
+                picture = crop(planes, pattern.cells, pattern.corner)
+                picture = tuple(layer for layer in picture if layer[0] in model.rules.paints)
                 wanted = tuple((c, union(block << p * scale for p in places(cells))) for c, cells in picture)
-                yield Goal(("copy the pattern",), PATTERN_GAIN, wanted=wanted, unit=scale**2 / 2)
-                return
+                if len(picture) > 1:
+                    yield Goal(("copy the pattern",), PATTERN_GAIN, wanted=wanted, unit=scale**2 / 2)
+                    return

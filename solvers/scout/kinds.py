@@ -14,17 +14,20 @@ OPPOSITE = {1: 2, 2: 1, 3: 4, 4: 3}
 
 # Each is a list of contexts. Their words are the attributes of a `Situation`.
 STIRRING = (
-    ", is_arrow, action, beside, beside action, action row, action column, action place, is_arrow led, "
-    "is_arrow mode, is_arrow third, is_arrow beat, is_arrow look, is_arrow palette, is_arrow caption, "
-    "is_arrow place"
+    ", is_arrow, action, beside, in_line, beside action, action row, action column, action place, "
+    "is_arrow led, is_arrow leader, is_arrow mode, is_arrow third, is_arrow beat, is_arrow triple_beat, "
+    "is_arrow look, is_arrow palette, is_arrow caption, is_arrow place"
 )
 HEADING = (
-    "action, , place, toward, beside, last_action, action look, action mode, action under, action palette, "
-    "action caption, action beat, action level, action place"
+    "action, , place, toward, beside, last_action, second_last, third_last, action leader, action look, "
+    "action mode, action under, action palette, action caption, action beat, action level, action place"
 )
 TURNING = ", free, action, place"
-CONTACT = ", lands, heading, look, palette, mode, beat, caption, stock, place heading"
-SEQUEL = "under, steps, under steps, under heading, under mode, under place"
+CONTACT = ", lands, is_idle, heading, look, palette, mode, beat, caption, stock, place heading"
+SEQUEL = (
+    "under, steps, under steps, is_idle steps, leader steps, area steps, under heading, "
+    "under mode, steps beat, steps triple_beat, under place"
+)
 LOOK = "under, free, heading, action, upright action, upright under, upright place"
 
 
@@ -35,7 +38,7 @@ class Kind:
         self.turning: Table[int] = Table(TURNING)  # the same, in quarter turns from the way that it faces
         self.sequel: Table[tuple[str, int]] = Table(SEQUEL)
         self.contacts: dict[int, Table[str]] = {}  # by obstacle
-        self.looks: dict[int, Table[tuple[Look, int]]] = {}  # by area, since a kind comes in several shapes
+        self.looks: dict[tuple[int, bool], Table[tuple[Look, int]]] = {}  # by area, and if it was stopped
         self.suspects: set[frozenset[int]] = set()  # obstacles that have stopped it together
 
     @property
@@ -47,6 +50,7 @@ class Kind:
         """How many ways the keys send it, and how like arrows."""
         ways = self.heading.context(("action",)).likeliest
         along = sum([1.5 * (abs(ways[key]) == abs(ARROWS[key])) - 0.5 for key in ARROWS if key in ways])
+        along += 0.1 * (ways.items() <= ARROWS.items())
         return len(set(ways.values())) * (1 + (self.heading.best.names[:1] == ("action",))) + along
 
     @property

@@ -1,6 +1,5 @@
 """From frames to boards. A frame that was drawn small and enlarged is read cell by cell."""
 
-import zlib
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -11,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from arcprio import CLICK, Action, Array
 from solvers.scout.bits import SIDE
-from solvers.scout.board import COLOURS, HIDDEN, Planes, array_of, planes_of
+from solvers.scout.board import COLOURS, HIDDEN, Planes, array_of
 
 CELL_SIZES = range(32, 1, -1)
 RIM = 10  # pixels from the frame's edge, within which a caption may ignore the grid
@@ -64,16 +63,6 @@ class Lens:
             return bool(inner.any())
         return inner.sum() > MAX_DETAIL or blocks(inner, min(4, (self.size + 1) // 2)) > 0
 
-    def read(self, frame: Array, raw: Array, clicks: list[Action]) -> Board | None:
-        """None if the frame has detail that this grid would lose. `raw` still has the pointer's mark."""
-        cells, strays = self.split(frame)
-        if self.loses(strays, is_lenient=True):
-            return None
-        strays &= ~near_clicks(clicks)
-        if clicks and self.tiled:
-            cells = np.where(cells == HIDDEN, self.split(raw)[0], cells)
-        return Board(cells, planes_of(cells), zlib.crc32(((frame + 1) * strays).tobytes()))
-
     def draw(self, frame: Array, before: Planes, after: Planes) -> Array:
         """`frame`, with the cells that differ between two boards repainted."""
         frame = frame.copy()
@@ -89,26 +78,22 @@ class Lens:
         return Action(CLICK, min(max(x, 0), self.shape[1] - 1), min(max(y, 0), self.shape[0] - 1))
 
     def to_pixels(self, action: Action) -> Action:
-        return Action(CLICK, *self.centre(action.y, action.x)) if action.id == CLICK else action
-
-    def centre(self, row: int, column: int) -> tuple[int, int]:
-        return self.left + column * self.size + self.size // 2, self.top + row * self.size + self.size // 2
+        x, y = (cell * self.size + self.size // 2 for cell in (action.x, action.y))
+        return Action(CLICK, self.left + x, self.top + y) if action.id == CLICK else action
 
 
-def near_clicks(clicks: list[Action]) -> Array:
-    near = np.zeros((SIDE, SIDE), bool)
-    for _, x, y in clicks:
-        near[max(0, y - REACH) : y + REACH + 1, max(0, x - REACH) : x + REACH + 1] = True
-    return near
+def near(click: Action | None) -> Array:
+    pixels = np.zeros((SIDE, SIDE), bool)
+    if click:
+        pixels[tuple(slice(max(0, at - REACH), at + REACH + 1) for at in (click.y, click.x))] = True
+    return pixels
 
 
-def hide_pointer(frame: Array, clicks: list[Action]) -> Array:
+def hide_pointer(frame: Array, click: Action | None) -> Array:
     """Many games mark where a click fell. On a board of tiles, thin lines near one can be nothing else."""
-    if not clicks:
-        return frame
     corner = frame[1:, 1:]
     is_square = (corner == frame[:-1, :-1]) & (corner == frame[:-1, 1:]) & (corner == frame[1:, :-1])
-    thin = near_clicks(clicks)
+    thin = near(click)
     for rows, columns in product((slice(1, None), slice(-1)), repeat=2):
         thin[rows, columns] &= ~is_square
     return np.where(thin, np.uint8(HIDDEN), frame)
@@ -137,9 +122,10 @@ def fit_lens(frames: list[Array], captions: Array, is_lenient: bool) -> Lens:
             continue
         strays = [lens.split(frame)[1] for frame in frames]
         if not any(lens.loses(each, is_lenient) for each in strays):
-            lost = blocks(np.any(strays, axis=0) & ~captions, 3)
+            off_grid = np.any(strays, axis=0) & ~captions
+            lost = blocks(off_grid, 3) + int(off_grid.sum()) / 8 * bool(captions.any())
             if lost < 50 and min(map(np.count_nonzero, on_grid)) > 1:
                 lost = 0  # the middle of the frame is evidence enough
-            if lost < least and (lens.tiled or least == np.inf):
+            if lost < 0.8 * least and (lens.tiled or least == np.inf):
                 best, least = lens, lost
     return best

@@ -1,5 +1,6 @@
 """Teaches the tables of movement what one action did."""
 
+from arcprio import CLICK
 from solvers.scout.bits import DIRECTIONS, ROW, SIDE, UP, direction, distance, offset, turns_between
 from solvers.scout.board import HIDDEN
 from solvers.scout.kinds import AGAIN, CONTACT, GO, KICK, LOOK, PUSH, STAY, STOP
@@ -13,6 +14,10 @@ class Lesson(Turn):
 
     def learn(self, now: Found) -> None:
         self.now = now
+        self.selects &= all(end and end[:3] == foreseen[:3] for foreseen, end in zip(self.things, now))
+        if self.selects:
+            return
+        self.things = list(self.state.things)
         for was, end in zip(self.things[:1], now):
             if end and end.corner != was.corner and self.action in ARROWS and end.look.box == was.look.box:
                 self.movement.measure_stride(was, end.corner)
@@ -25,16 +30,20 @@ class Lesson(Turn):
         self.guesses = []
         thing, expected, stride = self.things[index], self.heading_of(index), self.movement.stride
         situation, kind = Situation(self, thing), self.kinds[thing.kind]
+        if situation.is_idle and end.corner == thing.corner:
+            self.things[index] = end
+            return
         dy, dx = offset(thing.corner, end.corner)
         heading = (dy * ROW + dx) // stride if dy * dx else direction(thing.corner, end.corner)
         if not heading and expected and self.learn_stop(index, expected):
-            self.things[index] = end
+            self.learn_look(index, end, expected, is_stopped=True)
             return
         is_far = expected in DIRECTIONS and abs(dy) + abs(dx) > stride * (3 if self.guesses else 1)
         if is_far and any(self.is_landmark(meeting.obstacle) for meeting in self.meetings(thing, expected)):
             heading = expected  # it set out as usual, and what it met sent it elsewhere
         kind.stirs.learn(situation, bool(heading))
         if heading:
+            self.movement.steered.add(thing.look.palette)
             kind.heading.learn(situation, heading)
             if thing.forward and heading in DIRECTIONS:
                 kind.turning.learn(situation, turns_between(thing.forward, heading))
@@ -46,7 +55,7 @@ class Lesson(Turn):
         if meeting.obstacle not in contacts:
             contacts[meeting.obstacle] = Table(CONTACT)
         contacts[meeting.obstacle].learn(meeting.situation, outcome)
-        self.contacts.append(meeting.contact(outcome in (GO, PUSH)))
+        self.contacts.append((meeting, outcome in (GO, PUSH)))
 
     def learn_push(self, index: int | None, heading: int) -> bool:
         """True if that thing went on in the same direction."""
@@ -66,7 +75,7 @@ class Lesson(Turn):
                 self.teach(meeting, KICK)
                 return True
             is_ahead = meeting.other is not None and meeting.other > index
-            if is_ahead and meeting.outcome == PUSH and self.learn_stop(meeting.other or 0, heading):
+            if is_ahead and meeting.outcome in (PUSH, KICK) and self.learn_stop(meeting.other or 0, heading):
                 return True
         landmarks = [meeting for meeting in met if self.is_landmark(meeting.obstacle)]
         blamed = [meeting for meeting in met if meeting.outcome == STAY]
@@ -76,7 +85,7 @@ class Lesson(Turn):
             self.teach(blamed[0], STAY)
         elif blamed:
             kind.suspects.add(frozenset(meeting.obstacle for meeting in blamed))
-            self.contacts += [meeting.contact(False) for meeting in blamed]
+            self.contacts += [(meeting, False) for meeting in blamed]
         return bool(blamed)
 
     def learn_travel(self, index: int, end: Thing, heading: int) -> None:
@@ -90,7 +99,7 @@ class Lesson(Turn):
             thing = self.things[index] = self.stepped(self.things[index], heading)
             situation, rest = Situation(self, thing, heading, steps), end.corner - thing.corner
             if not rest:
-                if self.is_clear(thing, heading):
+                if all(meeting.outcome == GO for meeting in self.meetings(thing, heading)):
                     table.learn(situation, STOP)
                 elif table.predict(situation) == AGAIN:
                     self.learn_stop(index, heading)
@@ -103,12 +112,12 @@ class Lesson(Turn):
                 self.things[index] = thing._replace(corner=end.corner)
                 return
 
-    def learn_look(self, index: int, end: Thing, heading: int) -> None:
+    def learn_look(self, index: int, end: Thing, heading: int, is_stopped: bool = False) -> None:
         thing = self.things[index]
-        looks = self.kinds[thing.kind].looks
-        if end.look is not thing.look and thing.look.area not in looks:
-            looks[thing.look.area] = Table(LOOK)
-        if table := looks.get(thing.look.area):
+        looks, case = self.kinds[thing.kind].looks, (thing.look.area, is_stopped)
+        is_restyled = end.is_large and self.action not in ARROWS and (index or self.action == CLICK)
+        if (end.look is not thing.look or case in looks) and not is_restyled:
+            table = looks[case] = looks.get(case) or Table(LOOK)
             ahead = heading if heading in DIRECTIONS else thing.look.facing or UP
             turns = turns_between(ahead, end.look.facing) if end.look.facing else 0
             table.learn(Situation(self, thing, heading), (end.look.towards(UP), turns))

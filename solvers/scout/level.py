@@ -3,11 +3,9 @@
 import math
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from arcprio import CLICK, UNDO, Action
-from solvers.scout.bits import place_of
 from solvers.scout.board import Planes, difference
 from solvers.scout.curiosity import Cue, Curiosity, Trail, cues_of
 from solvers.scout.events import Events, clicks_causing
@@ -22,20 +20,8 @@ from solvers.scout.state import State
 from solvers.scout.trust import Trust
 
 MAX_CACHED = 20_000
-MAX_SELECTION_AREA = 200
 MIN_LIFESPAN = 8  # actions; a shorter life did not end for want of time
 GOAL_PROMISE = 3.0  # of the untried actions in a state that meets a goal
-
-
-@dataclass
-class Knowledge:
-    """What lasts from level to level."""
-
-    settings: Settings
-
-    def __post_init__(self) -> None:
-        self.model, self.goals, self.trust = Model(self.settings), Goals(self.settings), Trust()
-        self.curiosity, self.memory = Curiosity(self.settings), ClassMemory(self.settings.memory)
 
 
 class Successor(NamedTuple):
@@ -43,16 +29,20 @@ class Successor(NamedTuple):
     state: State | None  # None for a death
     cues: list[Cue]
     risk: float
-    by_rule: bool = False
+    is_edit: bool = False  # foreseen by a rule, or as a selection
     is_guess: bool = False
     is_real: bool = False
 
 
 class Level:
-    def __init__(self, known: Knowledge, number: int, lens: Lens, board: Board, offered: list[int]) -> None:
-        self.settings, self.trust, self.model = known.settings, known.trust, known.model
-        self.goals, self.curiosity = known.goals, known.curiosity
-        self.graph, self.offered = Graph(self.settings, known.memory, lens), offered
+    def __init__(self, settings: Settings) -> None:
+        """What is made here lasts from level to level."""
+        self.settings, self.model, self.trust = settings, Model(settings), Trust()
+        self.goals, self.curiosity = Goals(settings), Curiosity(settings)
+        self.memory = ClassMemory(settings.memory)
+
+    def begin(self, number: int, lens: Lens, board: Board, offered: list[int]) -> None:
+        self.graph, self.offered = Graph(self.settings, self.memory, lens), offered
         self.model.begin_level(number, board, lens.tiled)
         self.start = self.model.parse(board)
         self.goals.begin_level(self.start)
@@ -60,14 +50,14 @@ class Level:
         self.cache: dict[Hashable, list[Successor]] = {}
         self.attempts: Counter[tuple[int, Action]] = Counter()  # steps that ended a plan
         self.upsets: Counter[tuple[int, Action]] = Counter()  # steps that broke one off
-        self.roams = 0
-        self.lifespans: list[int] = []
+        self.roams, self.lifespans = 0, list[int]()
         self.has_news = True  # since the last plan was made
         self.jump_to(board)
 
     def jump_to(self, board: Board) -> None:
         self.board, self.state = board, self.model.parse(board)
         self.graph.arrive(self.state, board, self.offered)
+        self.waited, self.is_at_goal = 0, False  # actions since the board changed; has it met a goal?
         self.goals.restart(self.state)
         self.curiosity.trail = Trail()
 
@@ -75,29 +65,32 @@ class Level:
         before, cells = self.state, self.board.cells
         state, events = self.model.learn(before, action, forecast, board)
         self.board, self.state = board, state
-        changed, is_surprise = difference(before.planes, state.planes), forecast.state.planes != state.planes
+        changed, is_surprise = difference(before.planes, state.planes), forecast.state.key != state.key
         is_click, is_new = action.id == CLICK, not self.graph.has_seen(state)
-        marked = is_click and changed >> place_of(action.y, action.x) & 1 and not self.model.tiled
-        is_selecting = bool(marked) and changed.bit_count() < MAX_SELECTION_AREA
-        reward = self.graph.arrive(state, board, self.offered, is_selecting)
+        reward = self.graph.arrive(state, board, self.offered)
         if not changed and state.caption == before.caption:
-            reward = ANIMATED * is_animated
+            reward = (FORESEEN if is_click else ANIMATED) * is_animated
         # A known control says nothing of its untried twins; a rule for a whole sort says that they are dull.
         is_known = is_click and changed and not is_surprise
-        is_control = is_known and all(rule.event[0] in CONTROLS for rule in forecast.rules)
+        is_control = is_known and forecast.rules and all(rule.event[0] in CONTROLS for rule in forecast.rules)
         gain = None if is_control else FORESEEN if is_known else reward
         self.graph.record(before, cells, action, state, gain)
-        self.note(before, events | forecast.events, forecast, is_surprise or state.stock != before.stock)
-        if self.goals.observe(before, state, is_new):
-            self.graph.sites[state.key].promise, self.has_news = GOAL_PROMISE, True
+        is_news = self.curiosity.read_caption(before, state) or is_surprise
+        had_effect = is_news or (state.stock != before.stock and not is_click)
+        self.note(before, events | forecast.events, forecast, had_effect)
+        self.is_at_goal = self.goals.observe(before, state, is_new)
+        if self.is_at_goal:
+            self.graph.sites[state.key].promise = GOAL_PROMISE
+        self.waited = 1 if self.is_at_goal else 0 if changed else self.waited + 1
         self.trust.learn(before, action, forecast, state, is_animated and not changed)
-        self.has_news |= is_surprise
+        self.has_news |= is_news or self.is_at_goal
         if is_surprise or forecast.guesses or forecast.risk:
             self.cache.clear()
         self.cache.pop(self.identity(before), None)
 
     def note(self, state: State, events: Events, forecast: Forecast, had_effect: bool) -> None:
-        self.curiosity.learn(cues_of(events, forecast.guesses), state, self.goals.achieved(state), had_effect)
+        cues = cues_of(events, forecast.guesses, self.model.rules.contexts)
+        self.curiosity.learn(cues, state, self.goals.achieved(forecast.state), had_effect)
 
     def learn_death(self, action: Action, forecast: Forecast) -> None:
         """A life as long as the longest before it ran out of time: its last step is not to blame."""
@@ -110,9 +103,9 @@ class Level:
             self.has_news = True
         self.lifespans.append(age)
 
-    def learn_win(self, action: Action, forecast: Forecast, shown: Planes | None) -> None:
+    def learn_win(self, action: Action, shown: Planes | None) -> None:
         """Games differ in how they draw a winning step, so a foreseen move of the leader is believed."""
-        before, state = self.state, forecast.state
+        before, (state, events, *_) = self.state, self.model.predict(self.state, action)
         has_led = any(was.corner != now.corner for was, now in zip(before.things[:1], state.things))
         if shown and shown != before.planes:
             state = self.model.redraw(state, shown, 0, state.covered if has_led else 0)
@@ -120,7 +113,14 @@ class Level:
         if self.settings.goals:
             self.goals.guess(self.model, before)
             self.goals.learn_win(before, state)
-            self.curiosity.learn_win(cues_of(forecast.events, []))
+            self.curiosity.learn_win(cues_of(events, [], self.model.rules.contexts), self.model.tracker.floor)
+
+    def think_again(self) -> None:
+        """A death may have been blamed wrongly, and a goal reached by the wrong way."""
+        self.model.dangers.forgive()
+        self.goals.reached.clear()
+        self.cache.clear()
+        self.has_news = True
 
     @property
     def lifespan(self) -> float:
@@ -140,14 +140,16 @@ class Level:
         return self.cache[identity]
 
     def imagine(self, state: State) -> dict[Action, Successor]:
+        model, lens, contexts, found = self.model, self.graph.lens, self.model.rules.contexts, {}
         actions = [Action(key) for key in self.offered if key not in (CLICK, UNDO)]
         if CLICK in self.offered:
-            actions += clicks_causing(list(self.model.rules.by_event), state, self.model.tiled)
-        found = {}
+            clicks = clicks_causing(list(model.rules.by_event), state, model.tiled)
+            clicks += model.movement.selection.clicks(state)
+            actions += [it for it in clicks if lens.to_cells(lens.to_pixels(it)) == it]  # on the board
         for action in actions if self.settings.effects else ():
-            outcome, events, risk, guesses, rules, _ = self.model.predict(state, action)
-            cues = cues_of(events, guesses)
-            found[action] = Successor(action, outcome, cues, risk, bool(rules), "contact" in guesses)
+            outcome, events, risk, guesses, rules, _ = model.predict(state, action)
+            cues, is_edit = cues_of(events, guesses, contexts), bool(rules) or not events
+            found[action] = Successor(action, outcome, cues, risk, is_edit, "contact" in guesses)
         return found
 
     def recall(self, state: State, found: dict[Action, Successor]) -> dict[Action, Successor]:

@@ -3,17 +3,15 @@
 from bisect import bisect_left
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
-from solvers.scout.bits import distance, places, union
+from solvers.base.colours import COLOUR_NAMES
+from solvers.scout import bits
+from solvers.scout.bits import Box, places, union
 from solvers.scout.board import Picture
 from solvers.scout.state import State
 
-COLOUR_NAMES = (
-    "white, pale grey, grey, dark grey, charcoal, black, magenta, pink, "
-    "red, blue, sky blue, yellow, orange, maroon, green, purple, hidden"
-)
 Role = tuple[int | str, ...]  # what a goal asks, in colours and words that hold from level to level
 
 
@@ -24,15 +22,20 @@ class Demand:
     kind: int | None
     colour: int
     target: int  # which a thing's centre must touch, or a colour fill
+    size: Box | None = None  # of the thing, where its kind comes in several
     layers: list[int] = field(default_factory=list)  # the cells within 0, 1, 2... steps of the target
+    room: int = -1  # the cells from which it can be pushed there, if it is pushed
 
-    def steps(self, state: State, most: int | None = None) -> int:
-        cells = state.planes[self.colour]
-        if self.kind is not None:
-            cells = union([1 << thing.centre for thing in state.things if thing.kind == self.kind])
-        if not self.target & ~cells if self.kind is None else self.target & cells:
-            return 0
-        return most or max(1, bisect_left(self.layers, True, key=lambda layer: bool(layer & cells)))
+    def mover(self, state: State) -> int:
+        return state.planes[self.colour] if self.kind is None else state.centres[self.kind, self.size]
+
+    def is_met(self, state: State) -> bool:
+        cells = self.mover(state)
+        return not self.target & ~cells if self.kind is None else bool(self.target & cells)
+
+    def steps(self, state: State) -> int:
+        cells = self.mover(state)
+        return bisect_left(self.layers, True, key=lambda layer: bool(layer & cells)) or 1 - self.is_met(state)
 
 
 @dataclass(eq=False)
@@ -47,34 +50,43 @@ class Goal:
     finale: "Goal | None" = None  # where the leader must go, once the rest is done
 
     @cached_property
-    def name(self) -> Hashable:
+    def name(self) -> tuple[Role, int]:
         return self.role, hash(tuple([demand.target for demand in self.demands]))
 
     def name_at(self, state: State) -> Hashable:
         """The same, of the marks that are reached."""
-        return self.role, hash(tuple([each.target for each in self.demands if not each.steps(state, 1)]))
+        return self.role, hash(tuple([each.target for each in self.demands if each.is_met(state)]))
 
     def moves_only(self, kinds: list[int]) -> bool:
         return bool(self.demands) and all(demand.kind in kinds for demand in self.demands)
 
     def wrong(self, state: State) -> int:
-        planes = state.planes
-        return union([*[planes[c] for c in self.banned], *[cells & ~planes[c] for c, cells in self.wanted]])
+        lacking = [cells & ~state.planes[colour] for colour, cells in self.wanted]
+        return union([*lacking, *[state.planes[c] for c in self.banned]])
 
+    @lru_cache(4096)  # noqa: B019 (bounded; searches meet the same states again and again)
     def left(self, state: State) -> int:
         """Before the finale."""
         count = self.wrong(state).bit_count() if self.banned or self.wanted else 0
-        return count + max(0, sum([demand.steps(state, 1) for demand in self.demands]) - self.spare)
+        return count + max(0, sum([not demand.is_met(state) for demand in self.demands]) - self.spare)
 
     def unmet(self, state: State) -> int:
         left = self.left(state)
         return left + bool(left or self.finale.unmet(state)) if self.finale else left
+
+    def is_lost(self, state: State) -> bool:
+        """Have too many things been pushed where they are of no more use?"""
+        if (room := union([it.room for it in self.demands])) <= 0:
+            return False
+        useful = room & union([demand.mover(state) for demand in self.demands])
+        return useful.bit_count() < len(self.demands) - self.spare
 
     def distance(self, state: State, stride: int) -> float:
         if self.finale and not self.left(state):
             return self.finale.distance(state, stride) / 2
         steps = sorted([demand.steps(state) for demand in self.demands])[: len(self.demands) - self.spare]
         work = self.wrong(state).bit_count() / self.unit + sum(steps) + 10 * bool(self.finale)
+        work += 50 * self.is_lost(state)
         return work + self.walk(state) // stride / 2 if state.things else work
 
     def walk(self, state: State) -> int:
@@ -83,16 +95,17 @@ class Goal:
         kinds = {demand.kind for demand in self.demands} - {leader.kind}
         ends = [t.centre for t in state.things if t.kind in kinds and not targets >> t.centre & 1]
         ends += [end for colour in self.banned for end in islice(places(state.planes[colour]), 8)]
-        return min([distance(leader.centre, end) for end in ends], default=0)
+        return min([bits.distance(leader.centre, end) for end in ends], default=0)
 
     def __str__(self) -> str:
-        words = (COLOUR_NAMES.split(", ")[word] if isinstance(word, int) else word for word in self.role)
+        words = (COLOUR_NAMES[word] if isinstance(word, int) else word for word in self.role)
         return " ".join(filter(None, words)) + (f", then {self.finale}" if self.finale else "")
 
 
 def conjunction(goals: list[Goal], gain: float, finale: Goal | None) -> Goal:
-    demands = list({(d.kind, d.colour, d.target): d for goal in goals for d in goal.demands}.values())
+    goals = list({goal.name[1] if goal.demands else goal.role: goal for goal in reversed(goals)}.values())
+    demands = [demand for goal in goals for demand in goal.demands]
     role = "win:", *[word for goal in goals for word in ("and", *goal.role)][1:]
     wanted, banned = sum((goal.wanted for goal in goals), ()), sum((goal.banned for goal in goals), ())
-    spare = min(len(demands), sum(goal.spare for goal in goals))
+    spare = sum(goal.spare for goal in goals)
     return Goal(role, gain, demands, spare, wanted, banned, max(goal.unit for goal in goals), finale)

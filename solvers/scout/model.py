@@ -1,6 +1,7 @@
 """The model of a game: things move, then rules edit the board, and some steps kill."""
 
 from collections.abc import Hashable
+from functools import reduce
 from typing import NamedTuple
 
 from arcprio import UNDO, Action
@@ -13,9 +14,12 @@ from solvers.scout.lens import Board
 from solvers.scout.lesson import Lesson
 from solvers.scout.movement import Movement, Turn
 from solvers.scout.rules import Rule, Rules
+from solvers.scout.selection import restyled
 from solvers.scout.settings import Settings
 from solvers.scout.state import ARROWS, USE, Found, Past, State, Thing
 from solvers.scout.tracking import Pursuit, Tracker
+
+MAX_CHANGE = 0.2  # of a drawing; more is another view, from which nothing is learned
 
 
 class Forecast(NamedTuple):
@@ -41,42 +45,48 @@ class Model:
         """The state that a board shows, with no knowledge of how it came about."""
         state = self.lift(State(board.planes, (), board.caption, Past()))
         self.guessed = state.covered  # the cells whose ground has not been seen
-        if state.things and not self.movement.stride_is_known:
-            self.movement.guess_stride(state.things[0].look)
+        self.switch: tuple[State, Action] | None = None  # the last step, if it may have selected something
         return state
 
     def lift(self, state: State, within: int = -1) -> State:
         state = self.tracker.lift(state, within)
-        things = tuple(sorted(state.things, key=lambda thing: self.movement.ranks.get(thing.kind, 0)))
+        things = tuple(sorted(state.things, key=self.movement.rank))
         return state if things == state.things else state.but(things=things)
+
+    def walkers(self, state: State) -> list[int]:
+        """The leader's kind, unless it is one of several pieces that take turns."""
+        return [thing.kind for thing in state.things[:1] if thing.kind not in self.movement.selection.kinds]
 
     def unseen(self, state: State) -> Hashable:
         """What the model goes by, and a board does not show."""
         return tuple([getattr(state, name) for name in self.movement.remembered])
 
     def predict(self, state: State, action: Action) -> Forecast:
-        turn = Turn(self.movement, state, action.id)
+        turn = Turn(self.movement, state, action)
         turn.foresee()
         events, after = events_of(turn, action, self.tiled), self.settle(state, turn.things, action)
-        fired, planes = self.rules.fire(after.planes, events), after.planes
-        for _, picture in fired:
-            planes = paint(planes, picture)
-        after = self.redraw(after, planes, state.caption) if fired else after
+        if below := self.rules.fire(after.ground, events, is_beneath=True):
+            after = after.but(ground=reduce(paint, below.values(), after.ground))
+        if above := self.rules.fire(after.planes, events, is_beneath=False):
+            after = self.redraw(after, reduce(paint, above.values(), after.planes), state.caption)
+        elif below or turn.selects:
+            after = self.lift(after, difference(state.ground, after.ground))
         risk = self.dangers.risk(state, events, after)
-        return Forecast(after, events, risk, turn.guesses, [rule for rule, _ in fired], turn.things)
+        return Forecast(after, events, risk, turn.guesses, [*below, *above], turn.things)
 
     def settle(self, state: State, things: list[Thing], action: Action) -> State:
         """A thing that is covered, or has taken the colours of the ground, becomes ground."""
-        ground, kept, covered = state.ground, list[Thing](), 0
+        ground, kept, covered, (actions, uses, age) = state.ground, list[Thing](), 0, state.past
+        past = Past((action.id, *actions[:2]), uses + (action.id == USE), age + 1)
         for thing in things:
-            is_free = thing.cells & ~covered or thing.kind in self.movement.roamers
-            if is_free and (not kept or thing.look in self.tracker.kinds):
+            is_free = thing.cells & ~covered or thing.look.palette in self.movement.steered
+            is_known = thing.look in self.tracker.kinds or self.movement.selection.is_idle(thing)
+            if is_free and (is_known or not kept):
                 kept.append(thing)
                 covered |= thing.cells
             else:
                 ground = paint(ground, thing.look.picture, thing.corner)
-        past = Past(action.id, state.past.uses + (action.id == USE), state.past.age + 1)
-        return State(ground, tuple(kept), state.caption, past, state.detail * (tuple(things) == state.things))
+        return State(ground, tuple(kept), state.caption, past, state.detail * (tuple(kept) == state.things))
 
     def redraw(self, state: State, planes: Planes, caption: int, found: int = 0) -> State:
         """The state that shows `planes`. A thing that they alter becomes ground, unless `found` there."""
@@ -86,7 +96,7 @@ class Model:
             if not cells & changed & ~found:
                 over = [colour for colour, _ in crop(planes, thing.cells & changed & ~cells)]
                 intact.append(thing._replace(beneath=tuple({*thing.beneath, *over})) if over else thing)
-                shown |= cells
+                shown |= cells | thing.cells & union(it.cells for it in state.things if it is not thing)
         ground = paint(planes, crop(state.ground, shown)) if shown else planes
         edited = State(ground, tuple(intact), caption, state.past)
         if intact and edited.planes != planes:
@@ -95,32 +105,55 @@ class Model:
 
     def learn(self, state: State, action: Action, forecast: Forecast, board: Board) -> tuple[State, Events]:
         """Returns the state that the board shows, and the events that led to it."""
-        after, is_arrow = board.planes, action.id in ARROWS
+        after, changed = board.planes, difference(state.planes, board.planes)
+        if not self.tiled and changed.bit_count() > MAX_CHANGE * self.movement.inside.bit_count():
+            return self.parse(board), {}
         if action.id == UNDO:
             return self.redraw(self.settle(state, list(state.things), action), after, board.caption), {}
         state, now = self.track(state, action, forecast, after)
-        lesson = Lesson(self.movement, state, action.id)
+        if action.id in ARROWS:
+            self.learn_selection(state)  # what the last switch selected may only now have moved
+        lesson = Lesson(self.movement, state, action)
         lesson.learn(now)
         events, moved = events_of(lesson, action, self.tiled), self.settle(state, lesson.things, action)
-        found = union(end.cells for end in now if end and is_arrow)
-        unseen = self.guessed & ~moved.covered
+        found = union(end.cells for end in now if end and (action.id in ARROWS or end.is_large))
         if self.settings.rules:
+            unseen = self.guessed & ~moved.covered
             cells = difference(moved.planes, after) & ~unseen & ~found
             self.rules.learn(Change(moved.planes, after, cells, unseen, events))
+        edited = reduce(paint, self.rules.fire(moved.ground, events, is_beneath=True).values(), moved.ground)
+        moved = moved.but(ground=paint(moved.ground, crop(edited, moved.covered)))
         result = self.redraw(moved, after, board.caption, found)
+        if changed:
+            self.switch = None if action.id in ARROWS else (state, action)
+            self.learn_selection(result)
+        result = self.lift(result, -1 if self.movement.selection.idle else 0)
         self.guessed = result.covered & (self.guessed | ~moved.covered)
-        if result.things and not result.things[0].cells & self.guessed and not result.things[0].beneath:
-            self.tracker.floors[commonest(result.ground, result.things[0].cells)] += 1
+        if known := union(leader.cells for leader in result.things[:1] if not leader.beneath) & ~self.guessed:
+            self.tracker.floors[commonest(result.ground, known)] += 1
+        self.tracker.covers |= {thing.kind: thing.beneath for thing in result.things}
         self.dangers.learn(state, events, result, self.movement.stride, died=False)
         return result, events
 
+    def learn_selection(self, after: State) -> None:
+        if self.switch and self.settings.selection:
+            floor = self.tracker.floor if self.tracker.floors else commonest(after.planes, -1)
+            for thing in self.movement.selection.learn(*self.switch, after, floor):
+                self.tracker.register(thing.look, thing.kind)
+
     def track(self, state: State, action: Action, forecast: Forecast, after: Planes) -> tuple[State, Found]:
         """Where each thing went. The state gains any that moved for the first time."""
-        changed = difference(state.planes, after)
-        if action.id not in ARROWS and not any(each & changed and each & ~changed for each in state.planes):
-            return state, [None if t.cells & changed else t for t in state.things]  # whole colours changed
+        changed, is_arrow = difference(state.planes, after), action.id in ARROWS
         now = Pursuit(self.tracker, state, after, action.id, self.movement.stride).run(forecast.things)
-        if action.id in ARROWS and self.settings.things and forecast.state.planes != after:
+        is_recolouring = not any(each & changed and each & ~changed for each in state.planes)
+        for index, (was, end) in enumerate(zip(state.things, now) if not is_arrow else ()):
+            if end and end.is_large and end.corner == was.corner:
+                cells = changed if end.look is was.look else difference(state.sketch, forecast.state.sketch)
+                if (look := restyled(end, after, cells, self.tracker.floor)) and look is not end.look:
+                    now[index] = end._replace(look=look, kind=self.tracker.register(look, end.kind))
+            elif is_recolouring:
+                now[index] = None if was.cells & changed else was
+        if is_arrow and self.settings.things and forecast.state.planes != after:
             known, state = state.covered, self.tracker.adopt(state, after, now, ARROWS[action.id])
             self.guessed |= state.covered & ~known
         return state, now

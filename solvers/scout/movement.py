@@ -1,19 +1,21 @@
 """How things move: where each heads, what it does on meeting something, and what follows a step."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from functools import lru_cache
 from math import gcd
 from typing import NamedTuple
 
+from arcprio import Action
 from solvers.scout import bits
 from solvers.scout.bits import DIRECTIONS, ROW, SIDE, UP, distance, offset, rotate, shift
 from solvers.scout.board import HIDDEN, Look
 from solvers.scout.kinds import GO, KICK, PUSH, STAY, STOP, Kind
+from solvers.scout.selection import Selection
 from solvers.scout.state import ARROWS, State, Thing
 
 MIN_OVERHANG_AREA = 30  # cells of a thing that is hoped to be free to hang over the edge
 FIRST_KIND = 100  # an obstacle is a colour, or this plus the kind of a thing
-UNSEEN = {"velocities", "last_action", "mode", "third", "beat"}
+UNSEEN = {"velocities", "last_action", "second_last", "third_last", "mode", "third", "beat", "triple_beat"}
 
 
 class Situation:
@@ -28,14 +30,27 @@ class Situation:
         return getattr(self.turn.state, name)
 
     look = property(lambda self: self.thing.look)
+    area = property(lambda self: self.thing.look.area)
     upright = property(lambda self: self.thing.look.towards(UP))
     level = property(lambda self: self.turn.movement.level)
     place = property(lambda self: (self.level, self.thing.corner))
     row = property(lambda self: (self.level, self.thing.corner // ROW))
     column = property(lambda self: (self.level, self.thing.corner % ROW))
     is_arrow = property(lambda self: self.action in ARROWS)
+    is_idle = property(lambda self: self.turn.movement.selection.is_idle(self.thing))
     led = property(lambda self: 0 in self.turn.moved)
-    free = property(lambda self: self.turn.is_clear(self.thing, self.heading or self.thing.forward))
+
+    @property
+    def leader(self) -> tuple[int, bool]:
+        """Its kind, and whether it is of this thing's size."""
+        return self.turn.things[0].kind, self.turn.things[0].look.area == self.thing.look.area
+
+    @property
+    def free(self) -> bool:
+        """Is the way ahead open, as far as is known?"""
+        heading = self.heading or self.thing.forward
+        met = self.turn.meetings(self.thing, heading) if heading else []
+        return all((meeting.outcome or self.turn.guess(meeting)) != STAY for meeting in met)
 
     @property
     def under(self) -> int:
@@ -55,12 +70,11 @@ class Situation:
         start, ends = self.thing.corner, (self.turn.state.things[index].corner for index in self.turn.moved)
         return next((end - start for end in ends if distance(start, end) == self.turn.movement.stride), 0)
 
-
-class Contact(NamedTuple):
-    thing: Thing  # where the step would put it
-    obstacle: int
-    cells: int
-    entered: bool
+    @property
+    def in_line(self) -> bool:
+        """Has the leader just stepped straight away from it?"""
+        was, now = self.turn.state.things[0].corner, self.turn.things[0].corner
+        return now - was == was - self.thing.corner != 0
 
 
 class Meeting(NamedTuple):
@@ -70,35 +84,36 @@ class Meeting(NamedTuple):
     other: int | None  # the index of a thing that is met
     outcome: str | None  # if it is known
 
-    def contact(self, entered: bool) -> Contact:
-        return Contact(self.situation.thing, self.obstacle, self.cells, entered)
-
 
 class Movement:
     def __init__(self) -> None:
         self.kinds: dict[int, Kind] = defaultdict(Kind)
-        self.stride = self.side = 1
+        self.selection = Selection()
+        self.steered: set[tuple[int, ...]] = set()  # the palettes of things that have moved by themselves
+        self.stride = 1
         self.review(None)
 
     def begin_level(self, level: int, inside: int) -> None:
-        self.level, self.inside, self.stride_is_known = level, inside, False
+        self.level, self.inside, self.lengths = level, inside, deque[int](maxlen=12)
 
     def review(self, leader: int | None) -> None:
         self.ranks = {number: -kind.steering for number, kind in self.kinds.items()}
         self.roamers = {number for number, kind in self.kinds.items() if kind.roams} - {leader}
         self.remembered = sorted({name for kind in self.kinds.values() for name in kind.consulted & UNSEEN})
 
-    def guess_stride(self, look: Look) -> None:
-        """A plain square that is drawn larger takes longer steps."""
-        side = look.box.width if look.area == look.box.width**2 and len(look.palette) == 1 else 0
-        self.stride, self.side = side if side and self.stride == self.side else self.stride, side
+    def rank(self, thing: Thing) -> tuple[bool, bool, float]:
+        """The least leads."""
+        is_selected = thing.look.palette in self.selection.active
+        return self.selection.is_idle(thing), not is_selected, self.ranks.get(thing.kind, 0)
 
     def measure_stride(self, thing: Thing, end: int) -> None:
         """Steps are counted in strides, so that they carry over to a level drawn at another scale."""
         length, box = gcd(*offset(thing.corner, end)), thing.look.box
-        if not self.stride_is_known and (length % self.stride or self.stride == 1):
+        if not self.lengths and (length % self.stride or self.stride == 1):
             self.stride = length if thing.look.area > 1 and length <= 2 * max(box.height, box.width) else 1
-        self.stride, self.stride_is_known = gcd(self.stride, length), True
+        self.lengths.append(length)
+        if 4 * sum(bool(each % self.stride) for each in self.lengths) > len(self.lengths):
+            self.stride = gcd(self.stride, length)
 
 
 @lru_cache(1024)
@@ -111,18 +126,18 @@ def sweep(look: Look, heading: int, stride: int) -> int:
 class Turn:
     """One action's movements, as the tables foresee them."""
 
-    def __init__(self, movement: Movement, state: State, action: int) -> None:
-        self.movement, self.kinds, self.state, self.action = movement, movement.kinds, state, action
+    def __init__(self, movement: Movement, state: State, action: Action) -> None:
+        self.movement, self.kinds, self.state, self.action = movement, movement.kinds, state, action.id
         self.things, self.moved = list(state.things), set[int]()
-        self.contacts: list[Contact] = []
+        self.selects = movement.selection.foresee(self.things, action)
+        self.contacts: list[tuple[Meeting, bool]] = []  # and whether it got in
         self.guesses: list[str] = []
 
     def foresee(self) -> None:
-        for index in range(len(self.things)):
-            if index not in self.moved:
+        for index, thing in enumerate(self.state.things if not self.selects else ()):
+            if index not in self.moved and not (index and self.movement.selection.is_idle(thing)):
                 heading = self.heading_of(index)
-                if not heading or self.travel(index, heading):
-                    self.change_look(index, heading)
+                self.change_look(index, heading, bool(heading) and not self.travel(index, heading))
 
     def heading_of(self, index: int) -> int:
         thing = self.things[index]
@@ -165,7 +180,6 @@ class Turn:
 
     def guess(self, meeting: Meeting) -> str:
         """What stops one kind of thing stops another. The rest is hoped to give way."""
-        self.guesses.append("contact")
         thing, obstacle = meeting.situation.thing, meeting.obstacle
         tables = [kind.contacts[obstacle] for kind in self.kinds.values() if obstacle in kind.contacts]
         is_edge = obstacle == HIDDEN and thing.look.area < MIN_OVERHANG_AREA
@@ -175,15 +189,13 @@ class Turn:
             return GO
         return PUSH if thing.kind == self.things[0].kind else STAY
 
-    def is_clear(self, thing: Thing, heading: int) -> bool:
-        return not heading or all(meeting.outcome == GO for meeting in self.meetings(thing, heading))
-
     def step(self, index: int, heading: int) -> bool:
         thing = self.things[index]
         met = self.meetings(thing, heading)
         outcomes = [meeting.outcome or self.guess(meeting) for meeting in met]
         blockers = [meeting for meeting, outcome in zip(met, outcomes) if outcome == STAY]
         unknown = {meeting.obstacle for meeting in met if not meeting.outcome}
+        self.guesses += ["contact"] * bool(unknown)
         if len(unknown) > 1 and any(group <= unknown for group in self.kinds[thing.kind].suspects):
             blockers = [meeting for meeting in met if not meeting.outcome]
         self.moved.add(index)
@@ -192,7 +204,7 @@ class Turn:
                 gives_way = meeting.other not in self.moved and self.travel(meeting.other, heading)
                 self.change_look(meeting.other, heading)
                 blockers += [] if gives_way and outcome == PUSH else [meeting]
-        self.contacts += [meeting.contact(not blockers) for meeting in blockers or met]
+        self.contacts += [(meeting, not blockers) for meeting in blockers or met]
         self.things[index] = thing if blockers else self.stepped(thing, heading)
         return not blockers
 
@@ -221,11 +233,11 @@ class Turn:
         others = [part for part in bits.parts(self.state.ground[colour]) if not part & thing.cells]
         return bits.box_of(others[0]).centre - thing.centre if len(others) == 1 else 0
 
-    def change_look(self, index: int, heading: int) -> None:
+    def change_look(self, index: int, heading: int, is_stopped: bool = False) -> None:
         thing = self.things[index]
-        if table := self.kinds[thing.kind].looks.get(thing.look.area):
+        if table := self.kinds[thing.kind].looks.get((thing.look.area, is_stopped)):
             ahead = heading if heading in DIRECTIONS else thing.look.facing or UP
-            known = table.predict_exactly(Situation(self, thing, heading))
+            known = table.best.likeliest.get(table.best.value(Situation(self, thing, heading)))
             known = known or (table.usual if thing.look.facing else None)
             if known and (look := known[0].towards(rotate(ahead, known[1]))) is not thing.look:
                 self.things[index] = thing._replace(look=look)

@@ -8,21 +8,6 @@ from solvers.scout.prior_weights import CLICK_PRIOR_WEIGHTS
 
 # Summed over a segment's cells, these hash its shape. Small enough to add exactly as floats.
 CELL_CODES = np.random.default_rng(0).integers(1, 2**36, SIDE * SIDE)
-CLICK_FEATURE_NAMES = (
-    "bias",
-    "size",
-    "size squared",
-    "elongation",
-    "share of its box filled",
-    "twins",
-    "has no twin",
-    "same shape in other colours",
-    "area of its colour",
-    "touches the rim",
-    "one pixel thin",
-    "size of its neighbours",
-    "enclosed by one neighbour",
-)
 
 
 def looks_of(s: Segments) -> Array:
@@ -33,8 +18,8 @@ def looks_of(s: Segments) -> Array:
     return np.asarray(shapes * 32 + s.colour)
 
 
-def click_features(s: Segments, looks: Array, cell_size: int) -> Array:
-    """One row per segment, in terms that name no colour and no direction. Sizes are in pixels."""
+def click_features(s: Segments, looks: Array, cell_size: int) -> dict[str, Array]:
+    """Of each segment, in terms that name no colour and no direction. Sizes are in pixels."""
     (rows, columns), area = s.labels.shape, s.area * cell_size**2
     size, twins = np.log(area), np.log(count_equals(looks))
     long, short = np.maximum(s.height, s.width), np.minimum(s.height, s.width)
@@ -44,23 +29,22 @@ def click_features(s: Segments, looks: Array, cell_size: int) -> Array:
         [np.maximum(s.top - 1, 0), np.minimum(bottom, rows - 1), ys, ys],
         [xs, xs, np.maximum(s.left - 1, 0), np.minimum(right, columns - 1)],
     ]
-    features = [
-        np.ones(len(s)),
-        size / 4,
-        (size / 4) ** 2,
-        np.log(long / short),
-        s.area / (s.height * s.width),
-        twins / 2,
-        twins == 0,
-        np.log(count_equals(looks // 32)) / 2 - twins / 2,
-        np.log(np.bincount(s.colour, area)[s.colour]) / 4,
-        (s.top == 0) | (s.left == 0) | (bottom == rows) | (right == columns),
-        short * cell_size == 1,
-        np.log(area[beside]).mean(0) / 4,
-        (beside == beside[0]).all(0),
-    ]
-    return np.array(features).T
+    return {
+        "bias": np.ones(len(s)),
+        "size": size / 4,
+        "size squared": (size / 4) ** 2,
+        "elongation": np.log(long / short),
+        "share of its box filled": s.area / (s.height * s.width),
+        "twins": twins / 2,
+        "has no twin": twins == 0,
+        "same shape in other colours": np.log(count_equals(looks // 32)) / 2 - twins / 2,
+        "area of its colour": np.log(np.bincount(s.colour, area)[s.colour]) / 4,
+        "touches the rim": (s.top == 0) | (s.left == 0) | (bottom == rows) | (right == columns),
+        "one pixel thin": short * cell_size == 1,
+        "size of its neighbours": np.log(area[beside]).mean(0) / 4,
+        "enclosed by one neighbour": (beside == beside[0]).all(0),
+    }
 
 
-def click_prior(features: Array) -> Array:
-    return sigmoid(features @ CLICK_PRIOR_WEIGHTS)
+def click_prior(features: dict[str, Array]) -> Array:
+    return sigmoid(np.dot(CLICK_PRIOR_WEIGHTS, list(features.values())))

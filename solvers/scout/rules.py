@@ -5,17 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from solvers.scout import edits
-from solvers.scout.bits import grow, parts, shift, union
+from solvers.scout.bits import flood, grow, parts, shift, union
 from solvers.scout.board import Picture, Planes, crop
-from solvers.scout.edits import Change, Edit, Recolour, Transfer, changes_made
-from solvers.scout.events import Events, Name
+from solvers.scout.edits import Change, Edit, Recolour, Transfer
+from solvers.scout.events import CONTEXTS, Events, Name
 
 MAX_RULES = 120
 MAX_CLUSTERS = 5
 REMEMBERED_CHANGES = 16  # for each event
 HITS_PER_MISS = 3
 MAX_CREDIT, IDLE_CREDIT = 100, 0.15  # guessing a rule costs 1, and a rule that holds earns 1
-CONTROLS, SORTS = ("button", "cell"), ("click", "look")  # clicks on one thing, and on any of a sort
+CONTROLS, SORTS = ("button", "cell"), ("click", "shape", *CONTEXTS)  # clicks on one thing, or on a sort
 REVERSIBLE = (*CONTROLS, *SORTS, "key", "use", "at")
 
 
@@ -37,16 +37,29 @@ class Rule:
         anywhere = self.edit.anchor is not None or getattr(self.edit, "region", "") == "whole"
         return anywhere and self.event[0] not in (*CONTROLS, "at")
 
+    @property
+    def is_beneath(self) -> bool:
+        """A control edits the ground that it is wired to, whatever stands there."""
+        return self.event[0] == "button" and self.edit.anchor is None
+
+    def changes_made(self, change: Change) -> tuple[int, int]:
+        """The cells that it would change, and those of them that it would get wrong."""
+        made = wrong = 0
+        for colour, cells in self.edit.apply(change.before, change.events[self.event]):
+            made |= cells & ~change.before[colour]
+            wrong |= cells & ~change.after[colour]
+        return made & ~change.unseen, wrong & ~change.unseen
+
     def judge(self, change: Change) -> int:
         """Counts a hit or a miss, and returns the cells that it explains."""
-        edit = self.edit
-        made, wrong = changes_made(edit, change, change.events[self.event])
+        edit, (made, wrong) = self.edit, self.changes_made(change)
         if made and wrong:
             # A control that does nothing has probably only reached its limit.
             is_plain = isinstance(edit, Recolour) and edit.region == "own" and len(edit.colours) == 1
             is_control = self.event[0] in CONTROLS and (is_plain or isinstance(edit, Transfer))
-            self.misses += 0.1 if is_control and not made & change.cells else 1
-            return 0
+            is_near = isinstance(edit, Transfer) and edit.room and 2 * wrong.bit_count() < made.bit_count()
+            self.misses += 0.1 if is_near or (is_control and not made & change.cells) else 1
+            return made & ~wrong if is_near else 0
         self.hits += bool(made)
         return made
 
@@ -55,16 +68,14 @@ class Rules:
     def __init__(self) -> None:
         self.by_event: dict[Name, list[Rule]] = {}
         self.history: dict[Name, deque[Change]] = defaultdict(lambda: deque(maxlen=REMEMBERED_CHANGES))
-        self.tiled = False
-        self.all: list[Rule] = []
+        self.all, self.tiled = list[Rule](), False
+        self.paints: set[int] = set()  # the colours that edits have taken or given
 
     def begin_level(self, tiled: bool) -> None:
         self.keep([rule for rule in self.all if rule.is_portable and tiled == self.tiled])
         self.history.clear()
-        self.edited = 0  # cells, on this level
-        self.paints: set[int] = set()  # the colours that edits have taken or given
-        self.credit = float(MAX_CREDIT)
-        self.tiled = tiled
+        self.edited = self.inert = 0  # cells on this level: changed, and deaf to clicks
+        self.credit, self.tiled = float(MAX_CREDIT), tiled
 
     def keep(self, rules: list[Rule]) -> None:
         if len(rules) > MAX_RULES:
@@ -77,15 +88,28 @@ class Rules:
         for rule in sorted(rules, key=lambda rule: rule.hits):
             self.by_event.setdefault(rule.event, []).append(rule)
 
-    def fire(self, planes: Planes, events: Events) -> list[tuple[Rule, Picture]]:
-        rules = [(rule, event) for name, event in events.items() for rule in self.by_event.get(name, ())]
-        return [(rule, picture) for rule, event in rules if (picture := rule.edit.apply(planes, event))]
+    @property
+    def contexts(self) -> set[str]:
+        """Those on which a click has been seen to depend."""
+        return {rule.event[0] for rule in self.all if rule.event[0] in CONTEXTS and rule.hits > 1}
+
+    def fire(self, planes: Planes, events: Events, is_beneath: bool) -> dict[Rule, Picture]:
+        names = [name for name in events if name[0] not in SORTS or not events[name].cells & self.inert]
+        rules = [it for name in names for it in self.by_event.get(name, ()) if it.is_beneath == is_beneath]
+        return {rule: picture for rule in rules if (picture := rule.edit.apply(planes, events[rule.event]))}
 
     def learn(self, change: Change) -> None:
         unexplained, refuted = change.cells, []
         if change.cells:
             self.edited |= change.cells
             self.paints |= {c for planes in change[:2] for c, _ in crop(planes, change.cells)}
+        clicked = union(event.cells for name, event in change.events.items() if name[0] == "cell")
+        if clicked and not change.cells:
+            panel = flood(clicked, union(change.before) & ~max(change.before, key=int.bit_count))
+            if panel and self.edited and not panel & self.edited:  # a picture to look at, perhaps
+                self.inert |= panel
+                return
+        self.inert &= ~clicked
         for name in change.events:
             self.history[name].append(change)
             for rule in self.by_event.get(name, ()):
@@ -103,10 +127,10 @@ class Rules:
     def explain_again(self, refuted: Rule) -> None:
         """What a refuted rule once explained needs a narrower one."""
         for change in reversed(self.history[refuted.event]):
-            cells, wrong = changes_made(refuted.edit, change, change.events[refuted.event])
+            cells, wrong = refuted.changes_made(change)
             if cells and not wrong:
                 for rule in (rule for name in change.events for rule in self.by_event.get(name, ())):
-                    made, wrong = changes_made(rule.edit, change, change.events[rule.event])
+                    made, wrong = rule.changes_made(change)
                     cells &= -1 if wrong else ~made
                 self.explain(change, cells)
                 return
@@ -121,7 +145,7 @@ class Rules:
             cluster = clusters[0] if len(clusters) <= MAX_CLUSTERS else cells
             best, best_score, best_made = None, (0.0, 0), cluster
             for rule in self.candidates(change, cells, cluster):
-                made, wrong = changes_made(rule.edit, change, change.events[rule.event])
+                made, wrong = rule.changes_made(change)
                 if made & cells and not wrong and self.backtest(rule):
                     score = rule.hits - HITS_PER_MISS * rule.misses, (made & cells).bit_count()
                     if score > best_score:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from arcprio import CLICK, Action
 from solvers.scout.bits import distance, places
 from solvers.scout.board import COLOURS, key_of
-from solvers.scout.curiosity import Trail
+from solvers.scout.curiosity import ANYWHERE, Cue, Trail
 from solvers.scout.level import Level, Successor
 from solvers.scout.measures import Goal
-from solvers.scout.state import State
+from solvers.scout.state import ARROWS, State
 
 NEAREST, TOWARDS_GOAL, TOWARDS_ERRAND = QUEUES = range(3)
 STALE_COST = 8  # of an imagined state with no colour in a new place
@@ -21,8 +21,9 @@ GUESS_COST = 0.5  # of a step onto something never met
 MAX_TRIAL_GAIN = 4.0
 MAX_ERRAND_NODES = 150
 OVERDRAFT = 1000  # work beyond the allowance, while there is no plan at all
+LATE_SHARE = 0.1  # of a gain that comes after the budget is spent
 LEAST_SAFETY = 0.003
-TRYING, TESTING, PURSUING, ROAMING = "trying", "testing", "pursuing a goal", "roaming"
+TRYING, TESTING, PURSUING, ROAMING, WHIM = "trying", "testing", "pursuing a goal", "roaming", "on a whim"
 
 Step = tuple[Action, State | None]  # with what should follow
 
@@ -35,6 +36,7 @@ class Node(NamedTuple):
     action: Action | None = None
     parent: "Node | None" = None
     safety: float = 1.0  # the chance of getting here alive, and as foreseen
+    is_afresh: bool = False  # does the way here begin with a reset?
 
 
 @dataclass
@@ -47,12 +49,12 @@ class Plan:
 
 
 class Search:
-    """Three queues take turns: by cost and novelty, towards a goal, and towards a broken plan's end."""
+    """Three queues take turns: by cost and novelty, towards a goal, and towards the place of an errand."""
 
-    def __init__(self, level: Level, doubts: dict[int, float], errand: int | None) -> None:
+    def __init__(self, level: Level, doubts: dict[int, float], errand: int | None, whim: Cue | None) -> None:
         self.level, self.settings, self.doubts, self.errand = level, level.settings, doubts, errand
         goals = level.goals
-        self.aim, self.achieved = goals.aim(), goals.achieved(level.state)
+        self.aim, self.achieved, self.whim = goals.aim(), goals.achieved(level.state), whim
         self.ceiling = max([1.0, *map(goals.worth, goals.active), 10.0 * bool(level.curiosity.winners)])
         self.queues: list[list[tuple[float, int, Node, Hashable]]] = [[] for _ in QUEUES]
         self.order, self.novelty = count(), self.settings.novelty_gain / (1 + level.roams / 20)
@@ -92,7 +94,12 @@ class Search:
         return min(allowance, self.settings.thought / 2 * actions_at_stake) * self.settings.frontier
 
     def value(self, gain: float, node: Node) -> float:
-        return gain * node.safety / (node.cost + 1 + self.settings.overhead) * (1 if node.left >= 1 else 0.1)
+        gain *= node.safety if node.left >= 1 else node.safety * LATE_SHARE
+        return gain / (node.cost + 1 + self.settings.overhead)
+
+    def least_gain(self, node: Node) -> float:
+        """That could beat the plan in hand."""
+        return self.best.value / self.value(1.0, node)
 
     def offer(self, gain: float, node: Node, step: Step, purpose: str, goal: Goal | None = None) -> None:
         value, (action, outcome) = self.value(gain, node), step
@@ -104,14 +111,14 @@ class Search:
             self.is_attained = bool(goal and outcome and goal is self.aim and not goal.unmet(outcome))
 
     def push(self, node: Node, identity: Hashable) -> None:
-        stride = self.level.model.movement.stride
         state, greed, order = node.state, self.settings.greed, next(self.order)
+        stride = self.level.model.movement.stride
         self.costs[identity] = node.cost
         heapq.heappush(self.queues[NEAREST], (self.rank(node), order, node, identity))
         if self.aim and self.is_new_to_aim(node, self.aim):
             rank = node.cost + greed * self.aim.distance(state, stride)
             heapq.heappush(self.queues[TOWARDS_GOAL], (rank, -order, node, identity))
-        if self.errand is not None and state.things and len(self.closed) < MAX_ERRAND_NODES:
+        if self.errand and state.things and len(self.closed) < MAX_ERRAND_NODES:
             steps = distance(state.things[0].corner, self.errand) / stride
             heapq.heappush(self.queues[TOWARDS_ERRAND], (node.cost + greed * steps, -order, node, identity))
 
@@ -122,18 +129,16 @@ class Search:
             self.facts = [seen | plane for seen, plane in zip(self.facts, state.planes)]
         elif self.settings.width and not self.level.graph.has_seen(state):
             return 2 * node.cost + STALE_COST
-        if not state.things or state.things[0].corner not in self.trodden:
-            self.trodden.update(thing.corner for thing in state.things[:1])
-            return node.cost
-        return 1.5 * node.cost + 2
+        is_first = not state.things or state.things[0].corner not in self.trodden
+        self.trodden.update(thing.corner for thing in state.things[:1])
+        return node.cost if is_first else 1.5 * node.cost + 2
 
     def is_new_to_aim(self, node: Node, aim: Goal) -> bool:
         """Where tiles are only shuffled, none but those that the goal names tell states apart."""
         if node.state.things or not aim.demands or not self.level.model.rules.only_shuffle:
             return True
         key = key_of(tuple([node.state.planes[demand.colour] for demand in aim.demands]))
-        is_new = node.cost < self.aim_costs.get(key, math.inf)
-        if is_new:
+        if is_new := node.cost < self.aim_costs.get(key, math.inf):
             self.aim_costs[key] = node.cost
         return is_new
 
@@ -141,23 +146,30 @@ class Search:
         level, state = self.level, node.state
         is_cached = identity in level.cache
         successors = level.successors(state, identity)
-        self.work += 0.5 + len(successors) * (1 / 6 if is_cached else 7 / 6 + len(state.things) / 8)
-        least_gain = self.best.value * (node.cost + 1 + self.settings.overhead)
+        effort = 7 / 6 + len(state.things) / 6 + len(level.model.rules.all) / 50
+        self.work += 0.5 + len(successors) * (1 / 6 if is_cached else effort)
+        least_gain = self.least_gain(node)
         if least_gain < MAX_TRIAL_GAIN and level.graph.has_seen(state):
             self.work += 1
-            foreseen = [each.action for each in successors if each.by_rule and each.action.id == CLICK]
-            gain, action = level.graph.best_trial(state, self.doubts, foreseen)
+            foreseen = [each.action for each in successors if each.is_edit and each.action.id == CLICK]
+            is_led = state.things and state.things[0].look.palette in level.model.movement.steered
+            doubts = {key: doubt for key, doubt in self.doubts.items() if is_led or key not in ARROWS}
+            gain, action = level.graph.best_trial(state, doubts if state.things else self.doubts, foreseen)
             self.offer(gain, node, (action, None), TRYING)
-        achieved = level.goals.achieved(state)
-        trail = node.trail._replace(achieved=achieved) if achieved else node.trail
         for successor in successors:
             action, outcome, cues, risk = successor[:4]
             safety = max((1 - risk) ** 2, LEAST_SAFETY)
             is_ripe = level.goals.is_ripe(outcome or state)
+            trail = node.trail._replace(achieved=level.goals.achieved(outcome or state))
             if gain := level.curiosity.gain(cues, state, trail, least_gain, is_ripe):
                 if self.achieved:  # what is in place had better stay there
-                    gain *= 2 if level.goals.achieved(outcome or state) >= self.achieved else 0.2
+                    gain *= 2 if trail.achieved >= self.achieved else 0.2
+                gain *= (1 - level.trust.errors.get(action.id, 0)) ** 2  # to a poor model, all is new
                 self.offer(gain * safety, node, (action, outcome), TESTING)
+            if self.whim and self.best.value < self.settings.whim_value * node.safety:
+                fresh = [(cue[0], ANYWHERE) for cue in cues if cue not in trail.visited]
+                if self.whim in cues + fresh and not node.is_afresh:
+                    self.best, self.end = Plan([(action, outcome)], WHIM, self.settings.whim_value), node
             if outcome:
                 self.follow(node, successor, outcome, safety)
 
@@ -172,13 +184,13 @@ class Search:
         elif not successor.is_real:  # once, since a plan that breaks off is mended
             safety *= min(1, (1 - level.trust.errors.get(action.id, 0)) / node.safety)
         if not level.graph.has_seen(outcome):
-            gain, goal = level.goals.gain(node.state, outcome)
+            gain, goal = level.goals.gain(node.state, outcome, self.least_gain(node))
             if goal:
                 self.offer(gain * safety, node, (action, outcome), PURSUING, goal)
             elif self.value(self.novelty, node) > self.best.value and level.graph.is_novel(outcome.planes):
                 self.offer(self.novelty * safety, node, (action, outcome), ROAMING)
-        safety *= node.safety
-        self.push(Node(outcome, cost, node.left - 1, node.trail, action, node, safety), identity)
+        safety, left = safety * node.safety, node.left - 1
+        self.push(Node(outcome, cost, left, node.trail, action, node, safety, node.is_afresh), identity)
 
     def try_flips(self, node: Node, goal: Goal) -> None:
         """Where each action flips some cells, those that flip just the wrong ones solve linear equations."""

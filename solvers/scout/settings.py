@@ -19,14 +19,17 @@ class Settings:
     fallback: bool = True  # take turns with the plain explorer once out of patience
     tiles: bool = True  # read an enlarged board cell by cell, without the pointer's mark
     things: bool = True  # learn how things move
+    selection: bool = True  # learn which actions hand the keys to another thing
     rules: bool = True  # learn how the board is edited
     dangers: bool = True  # learn what kills
     guesses: bool = True  # guess goals from how a level looks
+    whims: bool = True  # in a lull, meet landmarks at random, start afresh and repeat keys
     equations: bool = True  # solve for actions that each flip some cells
 
     thought: int = 60  # steps that may be imagined for each action, on average
     max_thought: int = 6000  # and for one decision
-    patience: int = 200  # actions on one level, after which the model is no longer trusted
+    patience: int = 160  # actions on one level, after which the model is no longer trusted
+    bout: int = 25  # dull actions, after which it changes between covering the board and whims
     overhead: float = 2.0  # actions added to each plan's cost, since each leads on to more
     reset_cost: float = 12.0  # in actions, for the progress that is lost
     risk_cost: float = 40.0  # in actions, of a sure death
@@ -34,5 +37,6 @@ class Settings:
     believed_gain: float = 30.0  # of a goal that has won before; a new situation gains 1
     winning_gain: float = 20.0  # of a contact that has won before
     progress_share: float = 0.15  # of a goal's gain, for a record in its measure
-    novelty_gain: float = 0.03  # of a colour in a new place
+    novelty_gain: float = 0.015  # of a colour in a new place
+    whim_value: float = 0.012  # gain per action, of meeting a landmark once more
     confidence: float = 0.3  # below which a prediction is withheld

@@ -1,14 +1,16 @@
 """A state: the things that move, and the ground that they move over."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from solvers.scout.bits import DIRECTIONS, DOWN, LEFT, RIGHT, UP, union
-from solvers.scout.board import HIDDEN, Look, Picture, Planes, key_of, paint
+from solvers.scout.bits import DIRECTIONS, DOWN, LEFT, RIGHT, UP, Box, union
+from solvers.scout.board import Look, Picture, Planes, key_of, paint
 
 ARROWS = {1: UP, 2: DOWN, 3: LEFT, 4: RIGHT}
 USE = 5
+MAX_SMALL_AREA = 4
 
 
 class Thing(NamedTuple):
@@ -28,8 +30,13 @@ class Thing(NamedTuple):
         return self.look.facing or (self.velocity if self.velocity in DIRECTIONS else 0)
 
     @property
+    def is_large(self) -> bool:
+        """Enough of it shows to know it by, when some does not."""
+        return self.look.area > MAX_SMALL_AREA
+
+    @property
     def centre(self) -> int:
-        return self.corner + self.look.box.centre
+        return self.corner + self.look.centre
 
 
 Found = list[Thing | None]  # where each thing is now; None for one that is lost
@@ -38,7 +45,7 @@ Found = list[Thing | None]  # where each thing is now; None for one that is lost
 class Past(NamedTuple):
     """What a game may remember without showing it."""
 
-    last_action: int = 0
+    actions: tuple[int, ...] = (0, 0, 0)  # the last first
     uses: int = 0  # presses of key 5
     age: int = 0  # actions since the level began or was reset
 
@@ -54,34 +61,52 @@ class State:
     detail: Picture = ()  # what shows on a thing, and is no part of its look
 
     def __post_init__(self) -> None:
-        ground, things, detail = self.ground, self.things, self.detail
-        self.planes = self.scenery = ground
-        for thing in reversed(things):
-            self.scenery, self.planes = self.planes, paint(self.planes, thing.look.picture, thing.corner)
-            if thing.beneath:
-                over = tuple((colour, self.scenery[colour] & thing.cells) for colour in thing.beneath)
-                self.planes = paint(self.planes, over)
-                if HIDDEN in thing.beneath:  # it may hang over the edge
-                    inside = union(ground)
-                    self.planes = tuple([plane & inside for plane in self.planes])
-        self.planes = paint(self.planes, detail) if detail else self.planes
+        self.sketch = self.scenery = self.ground  # with all the things on top; and with all but the leader
+        for thing in reversed(self.things):
+            self.scenery, self.sketch = self.sketch, paint(self.sketch, thing.look.picture, thing.corner)
+
+    @cached_property
+    def planes(self) -> Planes:
+        """The board as it shows."""
+        planes = self.sketch
+        if any(thing.beneath for thing in self.things):
+            planes, inside = self.ground, union(self.ground)
+            for thing in reversed(self.things):
+                over = tuple((colour, planes[colour] & thing.cells) for colour in thing.beneath)
+                planes = paint(paint(planes, thing.look.picture, thing.corner), over)
+            planes = tuple([plane & inside for plane in planes])  # a thing may hang over the edge
+        return paint(planes, self.detail) if self.detail else planes
 
     def but(self, **changes: Any) -> "State":
         return replace(self, **changes)
 
-    last_action = property(lambda self: self.past.last_action)
+    last_action = property(lambda self: self.past.actions[0])
+    second_last = property(lambda self: self.past.actions[1])
+    third_last = property(lambda self: self.past.actions[2])
     mode = property(lambda self: self.past.uses % 2)
     third = property(lambda self: self.past.uses % 3)
     beat = property(lambda self: self.past.age % 2)
+    triple_beat = property(lambda self: self.past.age % 3)
     velocities = property(lambda self: tuple([thing.velocity for thing in self.things[1:]]))
 
     @cached_property
     def key(self) -> int:
-        return hash((key_of(self.planes), *[thing.corner for thing in self.things if thing.beneath]))
+        """Blind to what is drawn over large things, so that a plan outlives a slip in the drawing."""
+        over = [c for it in self.things for c in it.beneath if not it.is_large and self.ground[c] & it.cells]
+        return hash((key_of(self.sketch), *over))
 
     @cached_property
     def covered(self) -> int:
         return union(thing.cells for thing in self.things)
+
+    @cached_property
+    def centres(self) -> dict[tuple[int, Box | None], int]:
+        """Of the things of each kind, and of each kind and size."""
+        found: dict[tuple[int, Box | None], int] = defaultdict(int)
+        for thing in self.things:
+            for size in (None, thing.look.box):
+                found[thing.kind, size] |= 1 << thing.centre
+        return found
 
     @cached_property
     def stock(self) -> int:

@@ -27,10 +27,6 @@ class Context(Generic[Outcome]):
             return self.likeliest[value]
         return self.wider.predict(situation) if self.wider else None
 
-    def charge(self, situation: object, outcome: Outcome) -> None:
-        if self.predict(situation) != outcome:
-            self.cost += 1 if self.value(situation) in self.counts else EXCEPTION_COST
-
     def count(self, situation: object, outcome: Outcome) -> None:
         value = self.value(situation)
         if value in self.counts or len(self.counts) < MAX_ROWS:
@@ -58,7 +54,8 @@ class Table(Generic[Outcome]):
 
     def learn(self, situation: object, outcome: Outcome) -> None:
         for context in self.choices:
-            context.charge(situation, outcome)
+            if context.predict(situation) != outcome:
+                context.cost += 1 if context.value(situation) in context.counts else EXCEPTION_COST
         for context in self.contexts.values():
             context.count(situation, outcome)
         self.best = min(self.choices, key=lambda context: round(context.cost, 6))
@@ -78,10 +75,6 @@ class Table(Generic[Outcome]):
         """Has it seen this value of the first attribute that it goes by?"""
         context = self.contexts[self.best.names[:1]]
         return context.value(situation) in context.counts
-
-    def predict_exactly(self, situation: object) -> Outcome | None:
-        """Without falling back."""
-        return self.best.likeliest.get(self.best.value(situation))
 
     @property
     def usual(self) -> Outcome | None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from arcprio import Action, Array, segment
-from solvers.scout.bits import row_column
+from solvers.scout.bits import click_at, row_column
 from solvers.scout.board import HIDDEN
 from solvers.scout.lens import Lens
 from solvers.scout.perception import Perception
@@ -16,17 +16,17 @@ SHOWN_STEPS = 12
 
 
 def belief(perception: Perception, state: State, action: Action, plan: Plan) -> dict[str, Any]:
-    lens = perception.lens
+    lens, mask = perception.lens, perception.counter.mask
     ahead = [action, *(lens.to_pixels(step) for step, _ in plan.steps[: SHOWN_STEPS - 1])]
     leaders = [each.things[0] for each in (state, *(then for _, then in plan.steps)) if each and each.things]
     return {
-        "mask": perception.counter.boxes,
+        "mask": [box[:4] for box in rectangles(mask * 0, mask * 1)],
         "objects": [described(lens, it, "mover" if i else "leader") for i, it in enumerate(state.things)],
         "goal": str(plan.goal or ""),
         "mode": plan.purpose,
         "plan": [list(step) for step in ahead],
         "plan_length": 1 + len(plan.steps),
-        "path": [list(lens.centre(*row_column(leader.centre))) for leader in leaders] if plan.steps else [],
+        "path": [list(lens.to_pixels(click_at(it.centre))[1:]) for it in leaders] if plan.steps else [],
     }
 
 

@@ -23,7 +23,8 @@ class Trust:
 
     def confidence(self, action: Action, forecast: Forecast) -> float:
         """That it is right in every cell: no more than that of its weakest ground."""
-        return min(self.records.get(ground, FIRST_RECORD) for ground in self.grounds(action, forecast))
+        records = [self.records.get(ground, FIRST_RECORD) for ground in self.grounds(action, forecast)]
+        return min(records) * (1 - forecast.risk)
 
     def learn(self, before: State, action: Action, forecast: Forecast, after: State, is_show: bool) -> None:
         """`is_show`: the action played an animation and left the board as it was."""
@@ -35,7 +36,7 @@ class Trust:
         if forecast.rules or (before.things and action.id != CLICK):
             leaders = [[thing[:3] for thing in state.things[:1]] for state in (forecast.state, after)]
             error = MINOR_ERROR if before.things and leaders[0] == leaders[1] else 1.0
-            error *= not is_right and not forecast.guesses
+            error *= (forecast.state.key != after.key) / (3 if forecast.guesses else 1)
             usual = self.errors.get(action.id, FIRST_ERROR)
             self.errors[action.id] = usual + ERROR_RATE * (error - usual)
             if is_show and action.id not in ARROWS:

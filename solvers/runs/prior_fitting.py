@@ -5,14 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from arcprio import CLICK, Action, Array, Observation, segment, sigmoid
+from arcprio import CLICK, ArcprioError, Array, segment, sigmoid
+from solvers.games.game import Game
+from solvers.runs.loop import Run, Step
 from solvers.scout.agent import Scout
-from solvers.scout.priors import CLICK_FEATURE_NAMES, click_features, looks_of
+from solvers.scout.priors import click_features, looks_of
 
 META_ROUNDS = 150
 INNER_STEPS = 5
 INNER_RATE = 0.5
 PRIOR_DECAY = 0.01
+FEATURE_NAMES = list(click_features(segment(np.zeros((1, 1), np.uint8)), np.zeros(1, int), 1))
 
 
 class Clicks(NamedTuple):
@@ -22,30 +25,27 @@ class Clicks(NamedTuple):
     worked: Array
 
 
-class ClickLog:
-    """Looks on as a game is played."""
+def log_clicks(game: Game, max_actions: int) -> Clicks:
+    """Looks on as scout plays without priors."""
+    scout, rows, worked, seen = Scout(np.random.default_rng(0), priors=False), [], [], set()
 
-    def __init__(self, scout: Scout) -> None:
-        self.scout = scout
-        self.rows: list[Array] = []
-        self.worked: list[bool] = []
-        self.seen: set[tuple[int, int]] = set()
+    def note(step: Step) -> None:
+        if step.action.id == CLICK and step.observation:
+            lens, board = scout.perception.lens, scout.level.board
+            _, x, y = lens.to_cells(step.action)
+            segments = segment(board.cells)
+            looks, index = looks_of(segments), segments.labels[y, x]
+            if (scout.cleared, looks[index]) not in seen:
+                seen.add((scout.cleared, looks[index]))
+                rows.append([each[index] for each in click_features(segments, looks, lens.size).values()])
+                worked.append(scout.perception.planes(step.observation.frame) != board.planes)
 
-    def note(self, action: Action, observation: Observation) -> None:
-        """Call it with each action's outcome, before scout has seen that."""
-        if action.id != CLICK:
-            return
-        perception, board = self.scout.perception, self.scout.level.board
-        _, x, y = perception.lens.to_cells(action)
-        segments = segment(board.cells)
-        looks, index = looks_of(segments), segments.labels[y, x]
-        if (self.scout.cleared, looks[index]) not in self.seen:
-            self.seen.add((self.scout.cleared, looks[index]))
-            self.rows.append(click_features(segments, looks, perception.lens.size)[index])
-            self.worked.append(perception.planes(observation.frame) != board.planes)
-
-    def clicks(self) -> Clicks:
-        return Clicks(np.array(self.rows), np.array(self.worked, float))
+    result = Run(game, scout, "scout", 0, [note]).play(max_actions)
+    if result.ended == "interrupted":
+        raise KeyboardInterrupt
+    if result.error:
+        raise ArcprioError(f"{game.game_id}: {result.error}")
+    return Clicks(np.array(rows), np.array(worked, float))
 
 
 def fit_click_prior(games: Sequence[Clicks]) -> Array:
@@ -64,7 +64,7 @@ def adapt_prior(weights: Array, game: Clicks) -> Array:
 
 
 def prior_module(weights: Array) -> str:
-    rows = "".join(f"    {weight:.2f},  # {name}\n" for weight, name in zip(weights, CLICK_FEATURE_NAMES))
+    rows = "".join(f"    {weight:.2f},  # {name}\n" for weight, name in zip(weights, FEATURE_NAMES))
     return f'"""Written by `arcprio fit-priors`."""\n\nCLICK_PRIOR_WEIGHTS = [\n{rows}]\n'
 
 
