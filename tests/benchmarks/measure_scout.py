@@ -21,12 +21,14 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT))
 
+import arcprio  # noqa: E402
 from solvers.agents import AgentSpec  # noqa: E402
 from solvers.games.sources import GameSource  # noqa: E402
 from solvers.runs.loop import Demonstration, Run  # noqa: E402
 from solvers.runs.recording import read_actions  # noqa: E402
 from solvers.runs.resampling import interval_over_games  # noqa: E402
 from solvers.scout.counter import CounterMask  # noqa: E402
+from solvers.scout.settings import Settings  # noqa: E402
 
 
 def bench(options, folder, names, actions, agent=None, root=ROOT, extra=()):
@@ -112,6 +114,22 @@ def disguise(options):
     compare_with_release(options, "tuning", plain, *arguments)
 
 
+def ablations(options):
+    """Seed 0. The switches that act only on a level that drags on get the longer run."""
+    options, usual = argparse.Namespace(**vars(options) | {"seeds": 1}), {}
+    for name in (name for name, value in arcprio.parameters_of(Settings).items() if value is True):
+        games = ("ENVIRONMENTS_DIR", ["tuning"]) if name == "selection" else ("DEVELOPMENT_DIR", [])
+        actions = 400 if name in ("whims", "fallback") else 100 if name == "selection" else 60
+        usual[actions] = usual.get(actions) or bench(options, *games, actions)
+        runs = usual[actions], bench(options, *games, actions, f"scout:{name}=false")
+        on, off = (by_game(each, "levels_completed") for each in runs)
+        print(
+            f"{name}=false, {actions} actions: {off.sum()} levels against {on.sum()}; "
+            f"fewer on {(off < on).sum()} games, more on {(off > on).sum()}",
+            flush=True,
+        )
+
+
 def foresee(agent, path):
     """Of the steps that change the board, and whose board and action are new, the shares right and wrong."""
     played, watcher, counter = read_actions(path), AgentSpec(agent).build(0), CounterMask()
@@ -177,6 +195,7 @@ MEASURES = {
     "next-level": (next_level, "PLAYTHROUGHS_DIR", "ENVIRONMENTS_DIR"),
     "tuning": (lambda options: public(options, "tuning"), "ENVIRONMENTS_DIR"),
     "disguise": (disguise, "ENVIRONMENTS_DIR"),
+    "ablations": (ablations, "DEVELOPMENT_DIR", "ENVIRONMENTS_DIR"),
     "held-out": (lambda options: public(options, "held-out"), "ENVIRONMENTS_DIR"),
 }
 
