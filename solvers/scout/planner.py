@@ -65,7 +65,7 @@ class Planner:
         """A fresh start, in case the level is spoilt; or one key again and again, in case it is counted."""
         level, rng, bout = self.level, self.settings.rng, self.lull // self.settings.bout
         if last.purpose == REPEATING:
-            return last if last.steps else None
+            return last if last.steps and last.steps[0][0].id in level.offered else None
         if is_dull and may_reset and bout % 4 == 3 and bout > self.restarted:
             self.restarted = bout
             level.think_again()
