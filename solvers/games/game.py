@@ -41,6 +41,7 @@ class Game(ABC):
 
     def finish_by(self, deadline: float) -> None:
         """No request to a server may long outlast this time, by time.monotonic."""
+        return None
 
     def forbids_restarts(self) -> bool:
         """A server in competition mode charges for a reset that would restart the game, and ignores it."""
