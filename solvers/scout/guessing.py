@@ -32,12 +32,13 @@ class Mover(NamedTuple):
 
 def movers_of(model: Model, state: State, mobile: int) -> dict[Mover, list[int]]:
     """Each with the corners at which it stands."""
-    movers, selection = defaultdict(list), model.movement.selection
+    movers, selection = defaultdict[Mover, list[int]](list), model.movement.selection
     for kind, look, corner, *_ in (t for t in state.things if t.kind not in model.movement.roamers):
         colour = next((known for known, its in model.tracker.kinds.items() if its == kind), look).main_colour
         look = selection.other_look(look) or look if look.palette in selection.idle else look
         palette = tuple(colour for colour, cells in look.picture if 4 * cells.bit_count() >= look.area)
-        movers[Mover(kind, colour, palette, look.cells)].append(corner)
+        mover = Mover(kind, colour, palette, look.cells)  # a box that lights up on a mark is still a box
+        movers[next((it for it in movers if it._replace(palette=palette) == mover), mover)].append(corner)
     for colour, plane in crop(state.planes[:HIDDEN], mobile):
         carried = [part for part in parts(state.planes[colour]) if not part & ~plane]
         for part in carried if len(carried) <= 2 * MAX_MARKS else ():
