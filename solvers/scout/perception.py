@@ -9,13 +9,7 @@ from arcprio import Action, Array
 from solvers.scout.bits import SIDE
 from solvers.scout.board import HIDDEN, Planes, planes_of
 from solvers.scout.counter import CounterMask
-from solvers.scout.lens import (
-    Board,
-    Lens,
-    fit_lens,
-    hide_pointer,
-    near,
-)
+from solvers.scout.lens import Board, Lens, fit_lens, hide_pointer, near
 from solvers.scout.settings import Settings
 
 MAX_SAMPLES = 8

@@ -112,6 +112,7 @@ class Pursuit:
     def __init__(self, tracker: Tracker, state: State, after: Planes, action: int, stride: int) -> None:
         self.tracker, self.state, self.after, self.action, self.stride = tracker, state, after, action, stride
         self.changed, self.taken, self.inside = difference(state.planes, after), 0, union(after)
+        self.off_ground = difference(state.ground, after)
         self.now: Found = [None] * len(state.things)
 
     def run(self, expected: list[Thing]) -> Found:
@@ -149,7 +150,7 @@ class Pursuit:
         seen, ground = self.seen(thing), self.state.ground
         around = commonest(ground, grow(thing.cells) ^ thing.cells)
         floor = self.after[self.tracker.floor] | self.after[around]
-        hidden = thing.cells & ~seen & ~floor & (self.taken | ~difference(ground, self.after))
+        hidden = thing.cells & ~seen & ~floor & (self.taken | ~self.off_ground)
         bare = thing.cells & ~seen & floor
         return (seen.bit_count() + (hidden.bit_count() - bare.bit_count()) / 2) / thing.look.area
 
@@ -209,7 +210,7 @@ class Pursuit:
         turned.sort(key=lambda part: distance(thing.corner, box_of(part).corner))
         steps = [b.corner - a.corner for a, b in zip(state.things, self.now) if b and b.cells & thing.cells]
         steps = steps or [0, *(way * self.stride for way in DIRECTIONS if thing is state.things[0])]
-        fresh = difference(state.ground, after) & self.changed & ~self.taken
+        fresh = self.off_ground & self.changed & ~self.taken
         moved = [shift(thing.cells, step) for step in steps]
         for cells in turned + [cells for cells in moved if cells and not cells & ~fresh]:
             new = Look.of(after, cells)
