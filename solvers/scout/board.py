@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from arcprio import Array
-from solvers.scout.bits import MARGIN, ROW, box_of, places, shift, turns_between, union
+from solvers.scout.bits import MARGIN, ROW, box_of, places, turns_between, union
 
 HIDDEN = 16  # the colour of the counter, and of what lies outside the board
 COLOURS = range(HIDDEN + 1)
@@ -46,18 +46,18 @@ def commonest(planes: Planes, cells: int) -> int:
 
 
 def difference(a: Planes, b: Planes) -> int:
-    return union(x ^ y for x, y in zip(a, b) if x is not y)
+    return union([x ^ y for x, y in zip(a, b) if x is not y])
 
 
 def crop(planes: Planes, cells: int, corner: int = 0) -> Picture:
-    return tuple((c, shift(cut, -corner)) for c, plane in enumerate(planes) if (cut := plane & cells))
+    return tuple([(c, cut >> corner) for c, plane in enumerate(planes) if (cut := plane & cells)])
 
 
 def paint(planes: Planes, picture: Picture, corner: int = 0) -> Planes:
-    covered = shift(union([cells for _, cells in picture]), corner)
-    painted = [plane and plane ^ (plane & covered) for plane in planes]
+    covered = union([cells for _, cells in picture]) << corner
+    painted = [plane ^ cut if plane and (cut := plane & covered) else plane for plane in planes]
     for colour, cells in picture:
-        painted[colour] |= shift(cells, corner)
+        painted[colour] |= cells << corner
     return tuple(painted)
 
 

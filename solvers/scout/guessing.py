@@ -9,14 +9,13 @@ from solvers.scout import bits
 from solvers.scout.bits import ROW, Box, box_of, offset, parts, places, shape_of, shift, union
 from solvers.scout.board import HIDDEN, commonest, crop
 from solvers.scout.kinds import PUSH, STAY
-from solvers.scout.measures import Demand, Goal, Role
+from solvers.scout.measures import Demand, Goal, Role, Ways
 from solvers.scout.model import Model
 from solvers.scout.movement import FIRST_KIND
 from solvers.scout.state import State
 
 MAX_MARKS = 12
 MAX_MARK_SIDE = 24
-MAX_STEPS = 100
 MIN_PANEL_AREA, PATTERN_GAIN = 4, 8.0
 LIKENESS_GAINS = {"on": 0.5, "level with": 0.5, "framed by": 2.0, "matching": 12.0}
 KIN, KIN_GAIN = "its own colour", 8  # as a factor
@@ -68,7 +67,9 @@ def marks_of(plane: int, shape: int, tiled: bool) -> list[tuple[Box, str]]:
     return [(box, "framed by" if box in frames else "on") for box in boxes]
 
 
-def demands_of(mover: Mover, corners: list[int], marks: int, is_kin: bool, model: Model) -> Demands:
+def demands_of(
+    mover: Mover, corners: list[int], marks: int, ways: Ways, is_kin: bool, model: Model
+) -> Demands:
     """A mover belongs on a mark or, where it cannot get there, level with it."""
     found, size = defaultdict(list), box_of(mover.shape)
     stride, moves = model.movement.stride, model.rules.moves
@@ -85,7 +86,7 @@ def demands_of(mover: Mover, corners: list[int], marks: int, is_kin: bool, model
             target, how = next((end for end in ends if not end & ~model.rules.mobile), 0), "level with"
         if target:
             is_piece = mover.kind in model.movement.selection.kinds
-            found[how].append(Demand(mover.kind, mover.colour, target, size if is_piece else None))
+            found[how].append(Demand(mover.kind, mover.colour, target, ways, size if is_piece else None))
     return found
 
 
@@ -100,9 +101,10 @@ def placements(model: Model, state: State) -> Iterator[Goal]:
     demands: dict[Role, list[Demand]] = defaultdict(list)
     spare, is_even = Counter[Role](), dict[Role, bool]()
     movers = movers_of(model, state, model.rules.mobile).items()
+    ways = {mover.kind: ways_of(mover.kind, model, state) for mover, _ in movers}
     for (mover, corners), (colour, cells) in product(movers, marks_on(model, state) if movers else ()):
         is_kin = colour in mover.palette
-        for how, group in demands_of(mover, corners, cells, is_kin, model).items():
+        for how, group in demands_of(mover, corners, cells, ways[mover.kind], is_kin, model).items():
             roles: list[Role] = [(how, KIN)] if is_kin else [(mover.colour, how, colour)]
             roles += [(how, "its own shape")] if how != "on" and not is_kin and mover.kind is not None else []
             for role in roles:
@@ -115,28 +117,20 @@ def placements(model: Model, state: State) -> Iterator[Goal]:
         goal = Goal(role, gain / (1 + spare[role]), group, spare[role])
         if gain < 1:  # curiosity sends the leader to every mark anyway
             goal.gain *= 0 if goal.moves_only(model.walkers(state)) else 4 if is_even[role] else 1
-        for demand in group:
-            demand.layers = demand.layers or approach(demand, model, state)
         yield goal
 
 
-def approach(demand: Demand, model: Model, state: State) -> list[int]:
-    """Floods backwards from the target, as if the mover were alone. Walls are passed when all else fails."""
-    moves, layers, inside = model.rules.moves, [demand.target], model.movement.inside
-    if demand.kind is not None:
-        contacts = model.movement.kinds[demand.kind].contacts
-        walls = union(state.ground[c] for c, table in contacts.items() if c < HIDDEN and table.usual == STAY)
-        moves = [(inside & ~walls, way * model.movement.stride) for way in bits.DIRECTIONS]
-        push = model.movement.kinds[state.things[0].kind].contacts.get(FIRST_KIND + demand.kind)
-        if is_pushed := bool(push and push.usual == PUSH and demand.kind != state.things[0].kind):
-            moves = [(cells & shift(cells, vector), vector) for cells, vector in moves]  # with room behind
-    while len(layers) < MAX_STEPS and (len(layers) < 3 or layers[-1] != layers[-3]):
-        is_stuck = demand.kind is not None and layers[-2:-1] == layers[-1:]
-        if is_stuck and is_pushed and demand.room < 0:
-            demand.room = layers[-1]
-        reached = [shift(layers[-1], -vector) & (inside if is_stuck else cells) for cells, vector in moves]
-        layers.append(layers[-1] | union(reached))
-    return layers
+def ways_of(kind: int | None, model: Model, state: State) -> Ways:
+    if kind is None:
+        return Ways(model.rules.moves)
+    movement, leader = model.movement, state.things[0].kind
+    contacts = movement.kinds[kind].contacts
+    walls = union(state.ground[c] for c, table in contacts.items() if c < HIDDEN and table.usual == STAY)
+    moves = [(movement.inside & ~walls, way * movement.stride) for way in bits.DIRECTIONS]
+    push = movement.kinds[leader].contacts.get(FIRST_KIND + kind)
+    if is_pushed := bool(push and push.usual == PUSH and kind != leader):
+        moves = [(cells & shift(cells, vector), vector) for cells, vector in moves]  # with room behind
+    return Ways(moves, movement.inside, is_pushed)
 
 
 def matchings(model: Model, state: State) -> Iterator[Goal]:

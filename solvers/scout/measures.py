@@ -4,15 +4,25 @@ from bisect import bisect_left
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import islice
+from itertools import islice, pairwise
+from typing import NamedTuple
 
 from solvers.base.colours import COLOUR_NAMES
 from solvers.scout import bits
-from solvers.scout.bits import Box, places, union
+from solvers.scout.bits import Box, places, shift, union
 from solvers.scout.board import Picture
 from solvers.scout.state import State
 
+MAX_STEPS = 100
 Role = tuple[int | str, ...]  # what a goal asks, in colours and words that hold from level to level
+
+
+class Ways(NamedTuple):
+    """How a mover gets about."""
+
+    moves: list[tuple[int, int]]  # the cells from which it can go by each vector
+    anywhere: int = 0  # where it is hoped to pass, when all else fails
+    is_pushed: bool = False
 
 
 @dataclass
@@ -22,9 +32,23 @@ class Demand:
     kind: int | None
     colour: int
     target: int  # which a thing's centre must touch, or a colour fill
+    ways: Ways
     size: Box | None = None  # of the thing, where its kind comes in several
-    layers: list[int] = field(default_factory=list)  # the cells within 0, 1, 2... steps of the target
-    room: int = -1  # the cells from which it can be pushed there, if it is pushed
+
+    @cached_property
+    def layers(self) -> list[int]:
+        """The cells within 0, 1, 2... steps of the target, as if the mover were alone."""
+        layers, (moves, anywhere, _) = [self.target], self.ways
+        while len(layers) < MAX_STEPS and (len(layers) < 3 or layers[-1] != layers[-3]):
+            last, is_stuck = layers[-1], anywhere and layers[-2:-1] == layers[-1:]
+            reached = [shift(last, -vector) & (anywhere if is_stuck else cells) for cells, vector in moves]
+            layers.append(last | union(reached))
+        return layers
+
+    @cached_property
+    def room(self) -> int:
+        """The cells from which it can be pushed there, if it is pushed."""
+        return next((a for a, b in pairwise(self.layers) if a == b), -1) if self.ways.is_pushed else -1
 
     def mover(self, state: State) -> int:
         return state.planes[self.colour] if self.kind is None else state.centres[self.kind, self.size]

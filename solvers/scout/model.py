@@ -65,9 +65,9 @@ class Model:
         turn = Turn(self.movement, state, action)
         turn.foresee()
         events, after = events_of(turn, action, self.tiled), self.settle(state, turn.things, action)
-        if below := self.rules.fire(after.ground, events, is_beneath=True):
+        if below := self.rules.fire(after, events, is_beneath=True):
             after = after.but(ground=reduce(paint, below.values(), after.ground))
-        if above := self.rules.fire(after.planes, events, is_beneath=False):
+        if above := self.rules.fire(after, events, is_beneath=False):
             after = self.redraw(after, reduce(paint, above.values(), after.planes), state.caption)
         elif below or turn.selects:
             after = self.lift(after, difference(state.ground, after.ground))
@@ -86,7 +86,7 @@ class Model:
                 covered |= thing.cells
             else:
                 ground = paint(ground, thing.look.picture, thing.corner)
-        return State(ground, tuple(kept), state.caption, past, state.detail * (tuple(kept) == state.things))
+        return (state if ground is state.ground else state.but(ground=ground)).moved(tuple(kept), past)
 
     def redraw(self, state: State, planes: Planes, caption: int, found: int = 0) -> State:
         """The state that shows `planes`. A thing that they alter becomes ground, unless `found` there."""
@@ -121,8 +121,9 @@ class Model:
             unseen = self.guessed & ~moved.covered
             cells = difference(moved.planes, after) & ~unseen & ~found
             self.rules.learn(Change(moved.planes, after, cells, unseen, events))
-        edited = reduce(paint, self.rules.fire(moved.ground, events, is_beneath=True).values(), moved.ground)
-        moved = moved.but(ground=paint(moved.ground, crop(edited, moved.covered)))
+        if below := self.rules.fire(moved, events, is_beneath=True):
+            edited = reduce(paint, below.values(), moved.ground)
+            moved = moved.but(ground=paint(moved.ground, crop(edited, moved.covered)))
         result = self.redraw(moved, after, board.caption, found)
         if changed:
             self.switch = None if action.id in ARROWS else (state, action)

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 from solvers.scout import edits
 from solvers.scout.bits import flood, grow, parts, shift, union
-from solvers.scout.board import Picture, Planes, crop
+from solvers.scout.board import Picture, crop
 from solvers.scout.edits import Change, Edit, Recolour, Transfer
 from solvers.scout.events import CONTEXTS, Events, Name
+from solvers.scout.state import State
 
 MAX_RULES = 120
 MAX_CLUSTERS = 5
@@ -93,10 +94,13 @@ class Rules:
         """Those on which a click has been seen to depend."""
         return {rule.event[0] for rule in self.all if rule.event[0] in CONTEXTS and rule.hits > 1}
 
-    def fire(self, planes: Planes, events: Events, is_beneath: bool) -> dict[Rule, Picture]:
-        names = [name for name in events if name[0] not in SORTS or not events[name].cells & self.inert]
-        rules = [it for name in names for it in self.by_event.get(name, ()) if it.is_beneath == is_beneath]
-        return {rule: picture for rule in rules if (picture := rule.edit.apply(planes, events[rule.event]))}
+    def fire(self, state: State, events: Events, is_beneath: bool) -> dict[Rule, Picture]:
+        fired = {}
+        for name in filter(self.by_event.__contains__, events):
+            for rule in () if name[0] in SORTS and events[name].cells & self.inert else self.by_event[name]:
+                if rule.is_beneath == is_beneath:
+                    fired[rule] = rule.edit.apply(state.ground if is_beneath else state.planes, events[name])
+        return {rule: picture for rule, picture in fired.items() if picture}
 
     def learn(self, change: Change) -> None:
         unexplained, refuted = change.cells, []

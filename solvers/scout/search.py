@@ -157,21 +157,26 @@ class Search:
             gain, action = level.graph.best_trial(state, doubts if state.things else self.doubts, foreseen)
             self.offer(gain, node, (action, None), TRYING)
         for successor in successors:
-            action, outcome, cues, risk = successor[:4]
-            safety = max((1 - risk) ** 2, LEAST_SAFETY)
-            is_ripe = level.goals.is_ripe(outcome or state)
-            trail = node.trail._replace(achieved=level.goals.achieved(outcome or state))
-            if gain := level.curiosity.gain(cues, state, trail, least_gain, is_ripe):
-                if self.achieved:  # what is in place had better stay there
-                    gain *= 2 if trail.achieved >= self.achieved else 0.2
-                gain *= (1 - level.trust.errors.get(action.id, 0)) ** 2  # to a poor model, all is new
-                self.offer(gain * safety, node, (action, outcome), TESTING)
-            if self.whim and self.best.value < self.settings.whim_value * node.safety:
-                fresh = [(cue[0], ANYWHERE) for cue in cues if cue not in trail.visited]
-                if self.whim in cues + fresh and not node.is_afresh:
-                    self.best, self.end = Plan([(action, outcome)], WHIM, self.settings.whim_value), node
-            if outcome:
-                self.follow(node, successor, outcome, safety)
+            safety = max((1 - successor.risk) ** 2, LEAST_SAFETY)
+            if successor.cues:
+                self.consider(node, successor, safety, least_gain)
+            if successor.state:
+                self.follow(node, successor, successor.state, safety)
+
+    def consider(self, node: Node, successor: Successor, safety: float, least_gain: float) -> None:
+        """Offers a step for the situations that it meets."""
+        level, (action, outcome, cues) = self.level, successor[:3]
+        trail = Trail(*node.trail[:2], level.goals.achieved(outcome or node.state))
+        is_ripe = level.goals.is_ripe(outcome or node.state)
+        if gain := level.curiosity.gain(cues, node.state, trail, least_gain, is_ripe):
+            if self.achieved:  # what is in place had better stay there
+                gain *= 2 if trail.achieved >= self.achieved else 0.2
+            gain *= (1 - level.trust.errors.get(action.id, 0)) ** 2  # to a poor model, all is new
+            self.offer(gain * safety, node, (action, outcome), TESTING)
+        if self.whim and self.best.value < self.settings.whim_value * node.safety:
+            fresh = [(cue[0], ANYWHERE) for cue in cues if cue not in trail.visited]
+            if self.whim in cues + fresh and not node.is_afresh:
+                self.best, self.end = Plan([(action, outcome)], WHIM, self.settings.whim_value), node
 
     def follow(self, node: Node, successor: Successor, outcome: State, safety: float) -> None:
         level, action = self.level, successor.action

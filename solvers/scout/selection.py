@@ -39,9 +39,9 @@ class Selection:
 
     def foresee(self, things: list[Thing], action: Action) -> bool:
         """Restyles the things that the action selects and deselects. True if there are any."""
-        heirs, waiting = self.heirs.get(action.id), [i for i, it in enumerate(things) if self.is_idle(it)]
-        if heirs is None or not waiting:
+        if (heirs := self.heirs.get(action.id)) is None:
             return False
+        waiting = [index for index, thing in enumerate(things) if self.is_idle(thing)]
         leaders = [index for index, thing in enumerate(things) if thing.look.palette in self.active][:1]
         if action.id == CLICK:
             waiting = [index for index in waiting if things[index].cells >> place_of(action.y, action.x) & 1]

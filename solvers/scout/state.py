@@ -60,25 +60,44 @@ class State:
     past: Past
     detail: Picture = ()  # what shows on a thing, and is no part of its look
 
-    def __post_init__(self) -> None:
-        self.sketch = self.scenery = self.ground  # with all the things on top; and with all but the leader
-        for thing in reversed(self.things):
-            self.scenery, self.sketch = self.sketch, paint(self.sketch, thing.look.picture, thing.corner)
+    @cached_property
+    def scenery(self) -> Planes:
+        """The ground, with all the things but the leader on top."""
+        planes = self.ground
+        for thing in self.things[:0:-1]:
+            planes = paint(planes, thing.look.picture, thing.corner)
+        return planes
+
+    @cached_property
+    def sketch(self) -> Planes:
+        """The same, with the leader."""
+        if not self.things:
+            return self.ground
+        return paint(self.scenery, self.things[0].look.picture, self.things[0].corner)
 
     @cached_property
     def planes(self) -> Planes:
         """The board as it shows."""
-        planes = self.sketch
-        if any(thing.beneath for thing in self.things):
-            planes, inside = self.ground, union(self.ground)
-            for thing in reversed(self.things):
-                over = tuple((colour, planes[colour] & thing.cells) for colour in thing.beneath)
-                planes = paint(paint(planes, thing.look.picture, thing.corner), over)
-            planes = tuple([plane & inside for plane in planes])  # a thing may hang over the edge
-        return paint(planes, self.detail) if self.detail else planes
+        if not any(thing.beneath for thing in self.things):
+            return paint(self.sketch, self.detail) if self.detail else self.sketch
+        planes, inside = self.ground, union(self.ground)
+        for thing in reversed(self.things):
+            over = tuple([(colour, planes[colour] & thing.cells) for colour in thing.beneath])
+            planes = paint(planes, thing.look.picture, thing.corner)
+            planes = paint(planes, over) if over else planes
+        return paint(tuple([plane & inside for plane in planes]), self.detail)  # a thing may overhang
 
     def but(self, **changes: Any) -> "State":
         return replace(self, **changes)
+
+    def moved(self, things: tuple[Thing, ...], past: Past) -> "State":
+        """Keeps whatever has been worked out that still holds."""
+        state = State(self.ground, things, self.caption, past)
+        if things == self.things:
+            vars(state).update(vars(self), past=past)
+        elif things[1:] == self.things[1:]:
+            state.scenery = self.scenery
+        return state
 
     last_action = property(lambda self: self.past.actions[0])
     second_last = property(lambda self: self.past.actions[1])
