@@ -134,7 +134,7 @@ class Scout(Settings, Agent):
         if observation.state == GameState.GAME_OVER:
             if not has_run_out:
                 self.level.learn_death(perception.lens.to_cells(action), forecast)
-        elif has_run_out:
+        elif has_run_out and perception.counter.differ(self.frame, frame):
             self.take_in(Action(RESET), perception.view(frame))
         else:
             if perception.finds_counter(self.frame, action, frame) or self.level.graph.is_full:

@@ -71,7 +71,7 @@ class Curiosity:
             weight *= self.settings.winning_gain if name in self.winners and is_ripe else 1
             weight /= 2 if name[1] in ("by", "ahead") else 1
             if name not in self.met:
-                best = max(best, weight)
+                best = max(best, weight * self.settings.discovery_gain)
                 continue
             weight /= (1 + self.dullness[name] / (8 if name in self.helpers else 2)) ** 2
             if weight * RETEST_GAINS[0] > max(best, floor):

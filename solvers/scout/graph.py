@@ -9,7 +9,7 @@ from arcprio import CLICK, UNDO, Action, Array, segment
 from solvers.scout.bits import spread
 from solvers.scout.board import HIDDEN, Planes, array_of, crop
 from solvers.scout.lens import Board, Lens
-from solvers.scout.memory import ClassMemory
+from solvers.scout.memory import IDLE_CLICKS, ClassMemory
 from solvers.scout.priors import click_features, click_prior, looks_of
 from solvers.scout.settings import Settings
 from solvers.scout.state import USE, State
@@ -146,6 +146,7 @@ class Graph:
         site = self.sites[state.key]
         keys, gains = site.keys, self.memory.expected(site.slots, site.prior)
         gains[: len(keys)] *= [doubts.get(key, 1.0) for key in keys]
+        gains[len(keys) :] /= 1 + self.memory.idle_clicks / IDLE_CLICKS * bool(state.things)
         if site.promise > 2 and USE in keys:  # a board that meets a goal may have to be handed in
             gains[keys.index(USE)] = KEY_PRIOR
         if known:

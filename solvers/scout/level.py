@@ -68,6 +68,8 @@ class Level:
         changed, is_surprise = difference(before.planes, state.planes), forecast.state.key != state.key
         is_click, is_new = action.id == CLICK, not self.graph.has_seen(state)
         reward = self.graph.arrive(state, board, self.offered)
+        if is_click:
+            self.memory.idle_clicks = 0 if changed else self.memory.idle_clicks + 1
         if not changed and state.caption == before.caption:
             reward = (FORESEEN if is_click else ANIMATED) * is_animated
         # A known control says nothing of its untried twins; a rule for a whole sort says that they are dull.

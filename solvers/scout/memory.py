@@ -9,6 +9,7 @@ from arcprio import Array
 CARRIED_WEIGHT = 2.0  # what a whole earlier level's evidence counts for on the next
 RECENT_WEIGHT = 12.0
 CURIOSITY = 5.0
+IDLE_CLICKS = 10  # in a row, which halve the gain of the next where there is a thing to steer
 # How much each guess counts against the evidence one level finer: colour, class, single object.
 BACK_OFF = (1.5, 0.5, 0.5)
 
@@ -20,6 +21,7 @@ class ClassMemory:
         self.enabled = enabled
         self.slots: dict[Hashable, int] = {}
         self.sums, self.counts = np.zeros(1024), np.zeros(1024)
+        self.idle_clicks = 0  # since one last changed the board
 
     def slots_for(self, names: list[Hashable]) -> list[int]:
         slots = [self.slots.setdefault(name, len(self.slots)) for name in names]
@@ -30,7 +32,7 @@ class ClassMemory:
     def begin_level(self) -> None:
         """Single objects are forgotten; colours and classes fade."""
         kept = {key: slot for key, slot in self.slots.items() if isinstance(key, int) and self.counts[slot]}
-        old = list(kept.values())
+        old, self.idle_clicks = list(kept.values()), min(self.idle_clicks, IDLE_CLICKS)
         counts = np.minimum(self.counts[old], CARRIED_WEIGHT)
         sums = self.sums[old] / self.counts[old] * counts
         self.slots = {name: slot for slot, name in enumerate(kept)}

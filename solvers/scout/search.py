@@ -55,7 +55,8 @@ class Search:
         self.level, self.settings, self.doubts, self.errand = level, level.settings, doubts, errand
         goals = level.goals
         self.aim, self.achieved, self.whim = goals.aim(), goals.achieved(level.state), whim
-        self.ceiling = max([1.0, *map(goals.worth, goals.active), 10.0 * bool(level.curiosity.winners)])
+        worths = map(goals.worth, goals.active)
+        self.ceiling = max([10.0 if level.curiosity.winners else self.settings.discovery_gain, *worths])
         self.queues: list[list[tuple[float, int, Node, Hashable]]] = [[] for _ in QUEUES]
         self.order, self.novelty = count(), self.settings.novelty_gain / (1 + level.roams / 20)
         self.costs: dict[Hashable, float] = {}

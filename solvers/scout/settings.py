@@ -34,7 +34,8 @@ class Settings:
     reset_cost: float = 12.0  # in actions, for the progress that is lost
     risk_cost: float = 40.0  # in actions, of a sure death
     greed: float = 2.0  # the weight of a goal's distance in the search
-    believed_gain: float = 30.0  # of a goal that has won before; a new situation gains 1
+    discovery_gain: float = 2.5  # of a situation never met; an untried action gains about 1
+    believed_gain: float = 30.0  # of a goal that has won before
     winning_gain: float = 20.0  # of a contact that has won before
     progress_share: float = 0.15  # of a goal's gain, for a record in its measure
     novelty_gain: float = 0.015  # of a colour in a new place
