@@ -139,10 +139,9 @@ class Scout(Settings, Agent):
         else:
             if perception.finds_counter(self.frame, action, frame) or self.level.graph.is_full:
                 self.look_again()
-            is_animated = any(perception.counter.differ(self.frame, f) for f in observation.frames[1:-1:4])
-            self.take_in(action, perception.view(frame), is_animated)
+            self.take_in(action, perception.view(frame))
 
-    def take_in(self, action: Action, view: View, is_animated: bool = False) -> None:
+    def take_in(self, action: Action, view: View) -> None:
         """A reset stands for any jump to a board."""
         while not (board := self.perception.read(view)):
             self.perception.samples.append(view)
@@ -153,10 +152,10 @@ class Scout(Settings, Agent):
         if action.id == RESET:
             level.jump_to(board)
         else:
-            level.learn(action, self.forecast or level.model.predict(level.state, action), board, is_animated)
+            level.learn(action, self.forecast or level.model.predict(level.state, action), board)
         self.is_on_course = bool(self.expected and self.expected.key == level.state.key)
-        if self.plan.purpose and not (self.plan.steps and self.is_on_course):
-            (level.upsets if self.plan.steps else level.attempts)[step] += 1
+        if self.plan.purpose and not self.plan.steps:
+            level.attempts[step] += 1
 
     def telemetry(self) -> dict[str, Any]:
         if not self.action:

@@ -39,16 +39,15 @@ class Curiosity:
         self.settings = settings
         self.met: set[Hashable] = set()
         self.dullness: Counter[Hashable] = Counter()  # retests in a row that showed nothing
-        self.helpers: set[Hashable] = set()  # landmarks met on the way to a win
         self.winners: set[Hashable] = set()
         self.rarity: dict[Hashable, float] = {}
 
     def begin_level(self, state: State) -> None:
         self.trail = Trail()
         self.visits: dict[Cue, int] = {}  # all that was met on this level, and whether it ever had an effect
-        self.captions, self.unrest = {state.caption}, 0.0  # those seen, and how often it changes
+        self.unrest = 0.0  # how often the caption changes
         self.tested: set[Hashable] = set()
-        self.dullness = Counter({it: min(n, 3) for it, n in self.dullness.items() if it not in self.helpers})
+        self.dullness = Counter({it: min(count, 3) for it, count in self.dullness.items()})
         areas = [plane.bit_count() for plane in state.ground]
         self.rarity = {colour: 1 / (1 + (12 * area / sum(areas)) ** 2) for colour, area in enumerate(areas)}
         self.rarity[HIDDEN] = 0.05
@@ -73,20 +72,11 @@ class Curiosity:
             if name not in self.met:
                 best = max(best, weight * self.settings.discovery_gain)
                 continue
-            weight /= (1 + self.dullness[name] / (8 if name in self.helpers else 2)) ** 2
+            weight /= (1 + self.dullness[name] / 2) ** 2
             if weight * RETEST_GAINS[0] > max(best, floor):
                 tests = zip(RETEST_GAINS, self.tests(cue, state, trail))
                 best = max(best, weight * next((gain for gain, test in tests if test not in self.tested), 0))
         return best
-
-    def read_caption(self, before: State, after: State) -> bool:
-        """True if a caption that seldom changes says something new. Then all deserves another look."""
-        is_news = after.caption not in self.captions and self.unrest < 0.15
-        self.captions.add(after.caption)
-        self.unrest += ((after.caption != before.caption) - self.unrest) / 8
-        if is_news:
-            self.dullness = Counter({name: count // 3 for name, count in self.dullness.items()})
-        return is_news
 
     def whim(self) -> Cue:
         """Something to meet once more, at random, since a win may hang on what no board shows."""
@@ -118,7 +108,6 @@ class Curiosity:
 
     def learn_win(self, cues: list[Cue], floor: int) -> None:
         self.rarity[floor] = 0
-        self.helpers |= {name for name, _ in self.trail.visited}
         rarest = max([self.rarity_of(name, 0.5) for name, _ in cues], default=0)
         for name, _ in cues:
             if self.rarity_of(name, 0.5) >= max(0.1, 0.9 * rarest):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Hashable, Iterator
 
-from solvers.scout.board import HIDDEN, crop
+from solvers.scout.board import HIDDEN
 from solvers.scout.guessing import matchings, placements
 from solvers.scout.measures import Goal, Role, conjunction
 from solvers.scout.model import Model
@@ -23,7 +23,6 @@ class Goals:
         self.beliefs: dict[Role, bool] = {}  # whether it held at the last win, and at no fewer than half
         self.decisive: set[Role] = set()  # met by the very step that won
         self.insufficient: set[Role] = set()  # met without winning
-        self.consumed: set[int] = set()  # colours that have lost ground
 
     def begin_level(self, state: State) -> None:
         self.first, self.guessed, self.active, self.placings = state, list[Goal](), list[Goal](), list[Goal]()
@@ -58,7 +57,7 @@ class Goals:
 
     def clearances(self, model: Model, state: State) -> Iterator[Goal]:
         """A colour that has lost cells may be meant to lose them all."""
-        edited, paints = 0 if model.tiled else model.rules.edited, () if state.things else model.rules.paints
+        paints = () if state.things else model.rules.paints
         for colour, plane in enumerate(self.first.planes[:HIDDEN]):
             if plane and not any(colour in thing.look.palette for thing in state.things[:1]):
                 losses = self.losses.get(colour, [])
@@ -66,20 +65,13 @@ class Goals:
                 gain = min(1.0, 8 * len(losses) * unit / plane.bit_count()) ** 2
                 gain = max(gain, PAINT_GAIN * (colour in paints))
                 yield Goal(("no", colour), gain, banned=(colour,), unit=unit / 2)
-                if gain == 1 and edited & ~plane:
-                    kept = crop(self.first.planes, edited & ~plane & ~state.covered & ~self.first.covered)
-                    yield Goal(("only no", colour), gain, wanted=kept, banned=(colour,), unit=unit / 2)
 
     def believed(self) -> list[Goal]:
         """What has held at wins; or, while that has always been enough, what the winning step did."""
         goals = [goal for goal in self.guessed if self.beliefs.get(goal.role)]
         for placing in [goal for goal in goals if goal.demands]:
-            # Its mark is either stood on or used up, and its mover is only hidden.
-            mover, mark = placing.role[0], placing.role[-1]
-            is_used_up = mark in self.consumed and placing.role in self.insufficient
-            is_used_up = is_used_up and any(goal.banned == (mark,) for goal in goals)
-            hidden = [goal for goal in goals if goal.banned in ((mark,), (mover,))]
-            goals = [goal for goal in goals if goal not in ([placing] if is_used_up else hidden)]
+            hidden = (placing.role[0],), (placing.role[-1],)  # a mover and its mark only hide each other
+            goals = [goal for goal in goals if goal.banned not in hidden]
         decisive = [goal for goal in goals if goal.role in self.decisive]
         decisive = [goal for goal in decisive if goal.demands] or decisive
         return decisive if decisive and self.insufficient.isdisjoint(g.role for g in decisive) else goals
@@ -99,7 +91,7 @@ class Goals:
             unmet = goal.unmet(state)
             if unmet < self.records[goal.name] or (not unmet and goal.unmet(before)):
                 gain = self.worth(goal) * self.settings.progress_share if unmet else self.worth(goal, state)
-                best, chosen = (gain, goal) if gain > best and not goal.is_lost(state) else (best, chosen)
+                best, chosen = (gain, goal) if gain > best else (best, chosen)
         return best, chosen
 
     def achieved(self, state: State) -> frozenset[Role]:
@@ -118,7 +110,6 @@ class Goals:
                 self.revealed.add(colour)
             if (lost := old.bit_count() - new.bit_count()) > 0:
                 self.losses[colour] = [*self.losses.get(colour, [])[-99:], lost]
-                self.consumed.add(colour)
         self.insufficient.update(g.role for g in self.guessed if not g.unmet(state) and g.unmet(before))
         self.records |= {goal.name: min(goal.unmet(state), self.records[goal.name]) for goal in self.active}
         reached = [goal for goal in self.active if is_new and not goal.unmet(state) and goal.unmet(before)]

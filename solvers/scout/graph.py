@@ -18,7 +18,7 @@ MAX_CLICKS = 200
 MAX_SITES = 20_000
 MAX_CLASSES = 500_000
 KEY_PRIOR, UNDO_PRIOR, FLAT_CLICK_PRIOR, BESIDE_PRIOR = 0.6, 0.002, 0.3, 0.25
-NOVEL, NEW, FORESEEN, KNOWN, ANIMATED = 1.0, 0.2, 0.05, 0.02, 0.3  # an action's reward, by where it leads
+NOVEL, NEW, FORESEEN, KNOWN = 1.0, 0.2, 0.05, 0.02  # an action's reward, by where it leads
 STALE_PROMISE = 0.3  # of a state with no colour in a new place
 Outcome = State | None  # None for a death
 

@@ -8,10 +8,9 @@ from typing import NamedTuple
 from solvers.scout import bits
 from solvers.scout.bits import ROW, Box, box_of, offset, parts, places, shape_of, shift, union
 from solvers.scout.board import HIDDEN, commonest, crop
-from solvers.scout.kinds import PUSH, STAY
-from solvers.scout.measures import Demand, Goal, Role, Ways
+from solvers.scout.kinds import STAY
+from solvers.scout.measures import Demand, Goal, Role
 from solvers.scout.model import Model
-from solvers.scout.movement import FIRST_KIND
 from solvers.scout.state import State
 
 MAX_MARKS = 12
@@ -68,16 +67,14 @@ def marks_of(plane: int, shape: int, tiled: bool) -> list[tuple[Box, str]]:
     return [(box, "framed by" if box in frames else "on") for box in boxes]
 
 
-def demands_of(
-    mover: Mover, corners: list[int], marks: int, ways: Ways, is_kin: bool, model: Model
-) -> Demands:
+def demands_of(mover: Mover, corners: list[int], colour: int, marks: int, model: Model) -> Demands:
     """A mover belongs on a mark or, where it cannot get there, level with it."""
     found, size = defaultdict(list), box_of(mover.shape)
     stride, moves = model.movement.stride, model.rules.moves
     for mark, how in marks_of(marks, mover.shape, model.tiled):
         target = shift(mover.shape, mark.centre - size.centre)
         if mover.kind is not None:
-            is_twin = is_kin and mark[1:] == size[1:] and marks >> mark.corner & 1
+            is_twin = colour in mover.palette and mark[1:] == size[1:] and marks >> mark.corner & 1
             zone = Box(max(0, mark.centre - stride // 2 * (ROW + 1)), stride, stride)
             target = 0 if is_twin else zone.cells
         elif target & ~model.rules.mobile:
@@ -87,7 +84,7 @@ def demands_of(
             target, how = next((end for end in ends if not end & ~model.rules.mobile), 0), "level with"
         if target:
             is_piece = mover.kind in model.movement.selection.kinds
-            found[how].append(Demand(mover.kind, mover.colour, target, ways, size if is_piece else None))
+            found[how].append(Demand(mover.kind, mover.colour, target, size if is_piece else None))
     return found
 
 
@@ -102,10 +99,9 @@ def placements(model: Model, state: State) -> Iterator[Goal]:
     demands: dict[Role, list[Demand]] = defaultdict(list)
     spare, is_even = Counter[Role](), dict[Role, bool]()
     movers = movers_of(model, state, model.rules.mobile).items()
-    ways = {mover.kind: ways_of(mover.kind, model, state) for mover, _ in movers}
     for (mover, corners), (colour, cells) in product(movers, marks_on(model, state) if movers else ()):
         is_kin = colour in mover.palette
-        for how, group in demands_of(mover, corners, cells, ways[mover.kind], is_kin, model).items():
+        for how, group in demands_of(mover, corners, colour, cells, model).items():
             roles: list[Role] = [(how, KIN)] if is_kin else [(mover.colour, how, colour)]
             roles += [(how, "its own shape")] if how != "on" and not is_kin and mover.kind is not None else []
             for role in roles:
@@ -118,20 +114,17 @@ def placements(model: Model, state: State) -> Iterator[Goal]:
         goal = Goal(role, gain / (1 + spare[role]), group, spare[role])
         if gain < 1:  # curiosity sends the leader to every mark anyway
             goal.gain *= 0 if goal.moves_only(model.walkers(state)) else 4 if is_even[role] else 1
+        for demand in group:
+            demand.moves = moves_of(demand.kind, model, state)
         yield goal
 
 
-def ways_of(kind: int | None, model: Model, state: State) -> Ways:
+def moves_of(kind: int | None, model: Model, state: State) -> list[tuple[int, int]]:
     if kind is None:
-        return Ways(model.rules.moves)
-    movement, leader = model.movement, state.things[0].kind
-    contacts = movement.kinds[kind].contacts
+        return model.rules.moves
+    contacts = model.movement.kinds[kind].contacts
     walls = union(state.ground[c] for c, table in contacts.items() if c < HIDDEN and table.usual == STAY)
-    moves = [(movement.inside & ~walls, way * movement.stride) for way in bits.DIRECTIONS]
-    push = movement.kinds[leader].contacts.get(FIRST_KIND + kind)
-    if is_pushed := bool(push and push.usual == PUSH and kind != leader):
-        moves = [(cells & shift(cells, vector), vector) for cells, vector in moves]  # with room behind
-    return Ways(moves, movement.inside, is_pushed)
+    return [(model.movement.inside & ~walls, way * model.movement.stride) for way in bits.DIRECTIONS]
 
 
 def matchings(model: Model, state: State) -> Iterator[Goal]:

@@ -9,17 +9,17 @@ from solvers.scout.state import ARROWS
 from solvers.scout.table import Table
 
 GO, STAY, PUSH, KICK = "go", "stay", "push", "kick"  # what a thing does on meeting something
-STOP, AGAIN = ("stop", 0), ("again", 0)  # what follows a step; or ("by", vector), or ("onto", colour)
+STOP, AGAIN = ("stop", 0), ("again", 0)  # what follows a step; or ("by", vector)
 OPPOSITE = {1: 2, 2: 1, 3: 4, 4: 3}
 
 # Each is a list of contexts. Their words are the attributes of a `Situation`.
 STIRRING = (
-    ", is_arrow, action, beside, in_line, beside action, action row, action column, action place, "
+    ", is_arrow, action, action row, action column, action place, "
     "is_arrow led, is_arrow leader, is_arrow mode, is_arrow third, is_arrow beat, is_arrow triple_beat, "
     "is_arrow look, is_arrow palette, is_arrow caption, is_arrow place"
 )
 HEADING = (
-    "action, , place, toward, beside, last_action, second_last, third_last, action leader, action look, "
+    "action, , place, toward, last_action, second_last, third_last, action leader, action look, "
     "action mode, action under, action palette, action caption, action beat, action level, action place"
 )
 TURNING = ", free, action, place"
@@ -39,7 +39,6 @@ class Kind:
         self.sequel: Table[tuple[str, int]] = Table(SEQUEL)
         self.contacts: dict[int, Table[str]] = {}  # by obstacle
         self.looks: dict[tuple[int, bool], Table[tuple[Look, int]]] = {}  # by area, and if it was stopped
-        self.suspects: set[frozenset[int]] = set()  # obstacles that have stopped it together
 
     @property
     def goes_by_turning(self) -> bool:

@@ -2,7 +2,6 @@
 
 from arcprio import CLICK
 from solvers.scout.bits import DIRECTIONS, ROW, SIDE, UP, direction, distance, offset, turns_between
-from solvers.scout.board import HIDDEN
 from solvers.scout.kinds import AGAIN, CONTACT, GO, KICK, LOOK, PUSH, STAY, STOP
 from solvers.scout.movement import Meeting, Situation, Turn
 from solvers.scout.state import ARROWS, Found, Thing
@@ -84,7 +83,6 @@ class Lesson(Turn):
         if len(blamed) == 1:
             self.teach(blamed[0], STAY)
         elif blamed:
-            kind.suspects.add(frozenset(meeting.obstacle for meeting in blamed))
             self.contacts += [(meeting, False) for meeting in blamed]
         return bool(blamed)
 
@@ -104,11 +102,8 @@ class Lesson(Turn):
                 elif table.predict(situation) == AGAIN:
                     self.learn_stop(index, heading)
                 return
-            under, landing = situation.under, Situation(self, end).under
-            is_portal = under != HIDDEN and self.is_landmark(under) and self.is_landmark(landing)
-            is_portal = is_portal and self.vector_onto(thing, landing) == rest
-            table.learn(situation, ("onto", landing) if is_portal else AGAIN if is_straight else ("by", rest))
-            if is_portal or not is_straight:
+            table.learn(situation, AGAIN if is_straight else ("by", rest))
+            if not is_straight:
                 self.things[index] = thing._replace(corner=end.corner)
                 return
 

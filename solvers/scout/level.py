@@ -1,6 +1,5 @@
 """Play on one level: where scout stands, and who learns what from each step."""
 
-import math
 from collections import Counter
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from solvers.scout.board import Planes, difference
 from solvers.scout.curiosity import Cue, Curiosity, Trail, cues_of
 from solvers.scout.events import Events, clicks_causing
 from solvers.scout.goals import Goals
-from solvers.scout.graph import ANIMATED, FORESEEN, NOVEL, Graph
+from solvers.scout.graph import FORESEEN, NOVEL, Graph
 from solvers.scout.lens import Board, Lens
 from solvers.scout.memory import ClassMemory
 from solvers.scout.model import Forecast, Model
@@ -20,7 +19,6 @@ from solvers.scout.state import State
 from solvers.scout.trust import Trust
 
 MAX_CACHED = 20_000
-MIN_LIFESPAN = 8  # actions; a shorter life did not end for want of time
 GOAL_PROMISE = 3.0  # of the untried actions in a state that meets a goal
 
 
@@ -49,9 +47,7 @@ class Level:
         self.curiosity.begin_level(self.start)
         self.cache: dict[Hashable, list[Successor]] = {}
         self.attempts: Counter[tuple[int, Action]] = Counter()  # steps that ended a plan
-        self.upsets: Counter[tuple[int, Action]] = Counter()  # steps that broke one off
-        self.roams, self.lifespans = 0, list[int]()
-        self.has_news = True  # since the last plan was made
+        self.roams, self.has_news = 0, True  # news since the last plan was made
         self.jump_to(board)
 
     def jump_to(self, board: Board) -> None:
@@ -61,7 +57,7 @@ class Level:
         self.goals.restart(self.state)
         self.curiosity.trail = Trail()
 
-    def learn(self, action: Action, forecast: Forecast, board: Board, is_animated: bool) -> None:
+    def learn(self, action: Action, forecast: Forecast, board: Board) -> None:
         before, cells = self.state, self.board.cells
         state, events = self.model.learn(before, action, forecast, board)
         self.board, self.state = board, state
@@ -71,21 +67,21 @@ class Level:
         if is_click:
             self.memory.idle_clicks = 0 if changed else self.memory.idle_clicks + 1
         if not changed and state.caption == before.caption:
-            reward = (FORESEEN if is_click else ANIMATED) * is_animated
+            reward = 0
         # A known control says nothing of its untried twins; a rule for a whole sort says that they are dull.
         is_known = is_click and changed and not is_surprise
         is_control = is_known and forecast.rules and all(rule.event[0] in CONTROLS for rule in forecast.rules)
         gain = None if is_control else FORESEEN if is_known else reward
         self.graph.record(before, cells, action, state, gain)
-        is_news = self.curiosity.read_caption(before, state) or is_surprise
-        had_effect = is_news or (state.stock != before.stock and not is_click)
+        self.curiosity.unrest += ((state.caption != before.caption) - self.curiosity.unrest) / 8
+        had_effect = is_surprise or (state.stock != before.stock and not is_click)
         self.note(before, events | forecast.events, forecast, had_effect)
         self.is_at_goal = self.goals.observe(before, state, is_new)
         if self.is_at_goal:
             self.graph.sites[state.key].promise = GOAL_PROMISE
         self.waited = 1 if self.is_at_goal else 0 if changed else self.waited + 1
-        self.trust.learn(before, action, forecast, state, is_animated and not changed)
-        self.has_news |= is_news or self.is_at_goal
+        self.trust.learn(before, action, forecast, state)
+        self.has_news |= is_surprise or self.is_at_goal
         if is_surprise or forecast.guesses or forecast.risk:
             self.cache.clear()
         self.cache.pop(self.identity(before), None)
@@ -95,15 +91,11 @@ class Level:
         self.curiosity.learn(cues, state, self.goals.achieved(forecast.state), had_effect)
 
     def learn_death(self, action: Action, forecast: Forecast) -> None:
-        """A life as long as the longest before it ran out of time: its last step is not to blame."""
-        state, age = self.state, self.state.past.age
-        if age < MIN_LIFESPAN or age != max(self.lifespans, default=0):
-            self.model.learn_death(state, forecast)
-            self.graph.record(state, self.board.cells, action, None, 0.0)
-            self.note(state, forecast.events, forecast, had_effect=False)
-            self.cache.clear()
-            self.has_news = True
-        self.lifespans.append(age)
+        self.model.learn_death(self.state, forecast)
+        self.graph.record(self.state, self.board.cells, action, None, 0.0)
+        self.note(self.state, forecast.events, forecast, had_effect=False)
+        self.cache.clear()
+        self.has_news = True
 
     def learn_win(self, action: Action, shown: Planes | None) -> None:
         """Games differ in how they draw a winning step, so a foreseen move of the leader is believed."""
@@ -123,13 +115,6 @@ class Level:
         self.goals.reached.clear()
         self.cache.clear()
         self.has_news = True
-
-    @property
-    def lifespan(self) -> float:
-        """The actions that a life allows, once two have ended at the same age."""
-        longest = max(self.lifespans, default=0)
-        is_limit = self.lifespans.count(longest) > 1 and longest >= max(MIN_LIFESPAN, self.state.past.age)
-        return longest + 1 if is_limit else math.inf
 
     def identity(self, state: State) -> Hashable:
         return state.key, state.caption, self.model.unseen(state)

@@ -4,8 +4,7 @@ from bisect import bisect_left
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import islice, pairwise
-from typing import NamedTuple
+from itertools import islice
 
 from solvers.base.colours import COLOUR_NAMES
 from solvers.scout import bits
@@ -14,15 +13,8 @@ from solvers.scout.board import Picture
 from solvers.scout.state import State
 
 MAX_STEPS = 100
+FRAME = Box(bits.place_of(0, 0), bits.SIDE, bits.SIDE).cells
 Role = tuple[int | str, ...]  # what a goal asks, in colours and words that hold from level to level
-
-
-class Ways(NamedTuple):
-    """How a mover gets about."""
-
-    moves: list[tuple[int, int]]  # the cells from which it can go by each vector
-    anywhere: int = 0  # where it is hoped to pass, when all else fails
-    is_pushed: bool = False
 
 
 @dataclass
@@ -32,23 +24,18 @@ class Demand:
     kind: int | None
     colour: int
     target: int  # which a thing's centre must touch, or a colour fill
-    ways: Ways
     size: Box | None = None  # of the thing, where its kind comes in several
+    moves: list[tuple[int, int]] = field(default_factory=list)  # the cells that it can leave by each vector
 
     @cached_property
     def layers(self) -> list[int]:
-        """The cells within 0, 1, 2... steps of the target, as if the mover were alone."""
-        layers, (moves, anywhere, _) = [self.target], self.ways
+        """The cells within 0, 1, 2... steps of the target. A thing passes walls when all else fails."""
+        layers = [self.target]
         while len(layers) < MAX_STEPS and (len(layers) < 3 or layers[-1] != layers[-3]):
-            last, is_stuck = layers[-1], anywhere and layers[-2:-1] == layers[-1:]
-            reached = [shift(last, -vector) & (anywhere if is_stuck else cells) for cells, vector in moves]
+            last, is_stuck = layers[-1], self.kind is not None and layers[-2:-1] == layers[-1:]
+            reached = [shift(last, -vector) & (FRAME if is_stuck else cells) for cells, vector in self.moves]
             layers.append(last | union(reached))
         return layers
-
-    @cached_property
-    def room(self) -> int:
-        """The cells from which it can be pushed there, if it is pushed."""
-        return next((a for a, b in pairwise(self.layers) if a == b), -1) if self.ways.is_pushed else -1
 
     def mover(self, state: State) -> int:
         return state.planes[self.colour] if self.kind is None else state.centres[self.kind, self.size]
@@ -98,19 +85,11 @@ class Goal:
         left = self.left(state)
         return left + bool(left or self.finale.unmet(state)) if self.finale else left
 
-    def is_lost(self, state: State) -> bool:
-        """Have too many things been pushed where they are of no more use?"""
-        if (room := union([it.room for it in self.demands])) <= 0:
-            return False
-        useful = room & union([demand.mover(state) for demand in self.demands])
-        return useful.bit_count() < len(self.demands) - self.spare
-
     def distance(self, state: State, stride: int) -> float:
         if self.finale and not self.left(state):
             return self.finale.distance(state, stride) / 2
         steps = sorted([demand.steps(state) for demand in self.demands])[: len(self.demands) - self.spare]
         work = self.wrong(state).bit_count() / self.unit + sum(steps) + 10 * bool(self.finale)
-        work += 50 * self.is_lost(state)
         return work + self.walk(state) // stride / 2 if state.things else work
 
     def walk(self, state: State) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from arcprio import Action
 from solvers.scout import bits
-from solvers.scout.bits import DIRECTIONS, ROW, SIDE, UP, distance, offset, rotate, shift
+from solvers.scout.bits import DIRECTIONS, ROW, SIDE, UP, offset, rotate, shift
 from solvers.scout.board import HIDDEN, Look
 from solvers.scout.kinds import GO, KICK, PUSH, STAY, STOP, Kind
 from solvers.scout.selection import Selection
@@ -63,18 +63,6 @@ class Situation:
     def toward(self) -> tuple[int, bool]:
         dy, dx = offset(self.thing.centre, self.turn.things[0].centre)
         return bits.direction(self.thing.centre, self.turn.things[0].centre), abs(dy) > abs(dx)
-
-    @property
-    def beside(self) -> int:
-        """The way to where a neighbour stood, before it moved this turn."""
-        start, ends = self.thing.corner, (self.turn.state.things[index].corner for index in self.turn.moved)
-        return next((end - start for end in ends if distance(start, end) == self.turn.movement.stride), 0)
-
-    @property
-    def in_line(self) -> bool:
-        """Has the leader just stepped straight away from it?"""
-        was, now = self.turn.state.things[0].corner, self.turn.things[0].corner
-        return now - was == was - self.thing.corner != 0
 
 
 class Meeting(NamedTuple):
@@ -194,10 +182,7 @@ class Turn:
         met = self.meetings(thing, heading)
         outcomes = [meeting.outcome or self.guess(meeting) for meeting in met]
         blockers = [meeting for meeting, outcome in zip(met, outcomes) if outcome == STAY]
-        unknown = {meeting.obstacle for meeting in met if not meeting.outcome}
-        self.guesses += ["contact"] * bool(unknown)
-        if len(unknown) > 1 and any(group <= unknown for group in self.kinds[thing.kind].suspects):
-            blockers = [meeting for meeting in met if not meeting.outcome]
+        self.guesses += ["contact"] * any(not meeting.outcome for meeting in met)
         self.moved.add(index)
         for meeting, outcome in zip(met, outcomes) if not blockers else ():
             if meeting.other is not None and outcome in (PUSH, KICK):
@@ -215,9 +200,8 @@ class Turn:
             if not self.step(index, heading):
                 break
             thing = self.things[index]
-            how, detail = table.predict(Situation(self, thing, heading, steps)) or STOP
-            if how in ("by", "onto"):
-                jump = detail if how == "by" else self.vector_onto(thing, detail)
+            how, jump = table.predict(Situation(self, thing, heading, steps)) or STOP
+            if jump:
                 self.things[index] = thing._replace(corner=max(0, thing.corner + jump))
             if how != "again" or thing.cells & ~inside:
                 break
@@ -227,11 +211,6 @@ class Turn:
         if self.things[index] is start:
             self.moved.discard(index)
         return self.things[index] is not start
-
-    def vector_onto(self, thing: Thing, colour: int) -> int:
-        """To the only other patch of a colour, if there is just one."""
-        others = [part for part in bits.parts(self.state.ground[colour]) if not part & thing.cells]
-        return bits.box_of(others[0]).centre - thing.centre if len(others) == 1 else 0
 
     def change_look(self, index: int, heading: int, is_stopped: bool = False) -> None:
         thing = self.things[index]

@@ -56,9 +56,10 @@ class Planner:
 
     def roots(self, budgets: Budgets, may_reset: bool) -> list[Node]:
         level, first = self.level, self.level.model.lift(self.level.start)
-        left, fresh = min(budgets[0], level.lifespan - level.state.past.age), min(budgets[1], level.lifespan)
-        here = Node(level.state, 0, left, level.curiosity.trail)
-        start = Node(first, self.settings.reset_cost, fresh, Trail(), Action(RESET), here, is_afresh=True)
+        here = Node(level.state, 0, budgets[0], level.curiosity.trail)
+        start = Node(
+            first, self.settings.reset_cost, budgets[1], Trail(), Action(RESET), here, is_afresh=True
+        )
         return [here, start] if may_reset and first.key != level.state.key else [here]
 
     def impulse(self, last: Plan, is_dull: bool, may_reset: bool) -> Plan | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from solvers.scout import edits
-from solvers.scout.bits import flood, grow, parts, shift, union
+from solvers.scout.bits import grow, parts, shift, union
 from solvers.scout.board import Picture, crop
 from solvers.scout.edits import Change, Edit, Recolour, Transfer
 from solvers.scout.events import CONTEXTS, Events, Name
@@ -75,7 +75,7 @@ class Rules:
     def begin_level(self, tiled: bool) -> None:
         self.keep([rule for rule in self.all if rule.is_portable and tiled == self.tiled])
         self.history.clear()
-        self.edited = self.inert = 0  # cells on this level: changed, and deaf to clicks
+        self.edited = 0  # cells on this level
         self.credit, self.tiled = float(MAX_CREDIT), tiled
 
     def keep(self, rules: list[Rule]) -> None:
@@ -95,25 +95,15 @@ class Rules:
         return {rule.event[0] for rule in self.all if rule.event[0] in CONTEXTS and rule.hits > 1}
 
     def fire(self, state: State, events: Events, is_beneath: bool) -> dict[Rule, Picture]:
-        fired = {}
-        for name in filter(self.by_event.__contains__, events):
-            for rule in () if name[0] in SORTS and events[name].cells & self.inert else self.by_event[name]:
-                if rule.is_beneath == is_beneath:
-                    fired[rule] = rule.edit.apply(state.ground if is_beneath else state.planes, events[name])
-        return {rule: picture for rule, picture in fired.items() if picture}
+        rules = [it for name in events for it in self.by_event.get(name, ()) if it.is_beneath == is_beneath]
+        planes = state.ground if is_beneath or not rules else state.planes
+        return {rule: picture for rule in rules if (picture := rule.edit.apply(planes, events[rule.event]))}
 
     def learn(self, change: Change) -> None:
         unexplained, refuted = change.cells, []
         if change.cells:
             self.edited |= change.cells
             self.paints |= {c for planes in change[:2] for c, _ in crop(planes, change.cells)}
-        clicked = union(event.cells for name, event in change.events.items() if name[0] == "cell")
-        if clicked and not change.cells:
-            panel = flood(clicked, union(change.before) & ~max(change.before, key=int.bit_count))
-            if panel and self.edited and not panel & self.edited:  # a picture to look at, perhaps
-                self.inert |= panel
-                return
-        self.inert &= ~clicked
         for name in change.events:
             self.history[name].append(change)
             for rule in self.by_event.get(name, ()):

@@ -62,7 +62,7 @@ class Search:
         self.costs: dict[Hashable, float] = {}
         self.aim_costs: dict[int, float] = {}
         self.closed: set[tuple[Hashable, float]] = set()
-        self.facts, self.trodden = [0] * len(COLOURS), set[int]()
+        self.facts = [0] * len(COLOURS)
         self.best, self.is_attained, self.work = Plan(), False, 0.0
         self.end: Node | None = None  # where the best plan takes its last step
 
@@ -124,15 +124,13 @@ class Search:
             heapq.heappush(self.queues[TOWARDS_ERRAND], (node.cost + greed * steps, -order, node, identity))
 
     def rank(self, node: Node) -> float:
-        """A new place for the leader comes first, then a new place for any colour, or a real state."""
+        """A real state comes first, or one with a colour in a new place."""
         state = node.state
         if any(plane & ~seen for plane, seen in zip(state.planes, self.facts) if plane):
             self.facts = [seen | plane for seen, plane in zip(self.facts, state.planes)]
         elif self.settings.width and not self.level.graph.has_seen(state):
             return 2 * node.cost + STALE_COST
-        is_first = not state.things or state.things[0].corner not in self.trodden
-        self.trodden.update(thing.corner for thing in state.things[:1])
-        return node.cost if is_first else 1.5 * node.cost + 2
+        return node.cost
 
     def is_new_to_aim(self, node: Node, aim: Goal) -> bool:
         """Where tiles are only shuffled, none but those that the goal names tell states apart."""
@@ -185,9 +183,7 @@ class Search:
         cost = node.cost + 1 + self.settings.risk_cost * successor.risk + GUESS_COST * successor.is_guess
         if cost >= self.costs.get(identity, math.inf):
             return
-        if upsets := level.upsets.get((node.state.key, action)):
-            safety /= upsets
-        elif not successor.is_real:  # once, since a plan that breaks off is mended
+        if not successor.is_real:  # once, since a plan that breaks off is mended
             safety *= min(1, (1 - level.trust.errors.get(action.id, 0)) / node.safety)
         if not level.graph.has_seen(outcome):
             gain, goal = level.goals.gain(node.state, outcome, self.least_gain(node))

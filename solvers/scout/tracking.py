@@ -86,11 +86,6 @@ class Tracker:
         pieces = discover(state.planes, after, known)
         pieces.sort(key=lambda piece: abs(bits.direction(*(box_of(c).corner for c in piece))) != abs(way))
         before = len(state.things)
-        for thing in (thing for thing, end in zip(state.things, now) if not end):
-            halves = [was for was, _ in pieces if 4 * (was & thing.cells).bit_count() > thing.look.area]
-            if any(set(Look.of(state.planes, was).palette) < set(thing.look.palette) for was in halves):
-                # It was two things, which had so far moved together.
-                self.kinds = {look: kind for look, kind in self.kinds.items() if kind != thing.kind}
         for was, end in pieces[: MAX_THINGS - before]:
             look, large = Look.of(state.planes, was), [t for t in state.things if t.look.area > 1]
             is_fragment = any(set(look.palette) & set(t.look.palette) and grow(t.cells) & was for t in large)

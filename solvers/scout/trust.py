@@ -26,8 +26,7 @@ class Trust:
         records = [self.records.get(ground, FIRST_RECORD) for ground in self.grounds(action, forecast)]
         return min(records) * (1 - forecast.risk)
 
-    def learn(self, before: State, action: Action, forecast: Forecast, after: State, is_show: bool) -> None:
-        """`is_show`: the action played an animation and left the board as it was."""
+    def learn(self, before: State, action: Action, forecast: Forecast, after: State) -> None:
         is_right = forecast.state.planes == after.planes
         if forecast.state.planes != before.planes:
             for ground in self.grounds(action, forecast):
@@ -39,8 +38,6 @@ class Trust:
             error *= (forecast.state.key != after.key) / (3 if forecast.guesses else 1)
             usual = self.errors.get(action.id, FIRST_ERROR)
             self.errors[action.id] = usual + ERROR_RATE * (error - usual)
-            if is_show and action.id not in ARROWS:
-                self.errors[action.id] = 0.9  # perhaps a test of the board, which another board could pass
 
     def doubts(self, state: State, staleness: float) -> dict[int, float]:
         """What it is worth to try an action that the model foresees, as a share of trying it blind."""
