@@ -104,14 +104,6 @@ class Look:
             look = look.turned
         return look
 
-    def recoloured_like(self, was: "Look", now: "Look") -> "Look | None":
-        """What one look did to become another, done to this; None if that cannot be carried over."""
-        pairs = [(old, new) for old, cells in was.picture for new, its in now.picture if cells & its]
-        if self is was or was.cells != now.cells or len(pairs) > len(was.picture):
-            return now if self is was else None
-        picture = tuple((dict(pairs).get(colour, colour), cells) for colour, cells in self.picture)
-        return Look.of(paint((0,) * len(COLOURS), picture), self.cells)
-
     def find(self, planes: Planes) -> int:
         """Every corner at which the board shows this look."""
         found = -1

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from solvers.scout.board import HIDDEN
-from solvers.scout.events import CONTEXTS, Events
+from solvers.scout.events import Events
 from solvers.scout.settings import Settings
 from solvers.scout.state import ARROWS, State
 
@@ -22,14 +22,13 @@ class Trail(NamedTuple):
     achieved: frozenset[Hashable] = frozenset()
 
 
-def cues_of(events: Events, guesses: list[str], contexts: set[str]) -> list[Cue]:
-    """`contexts`: what clicks have been found to depend on."""
+def cues_of(events: Events, guesses: list[str]) -> list[Cue]:
     cues: list[Cue] = []
     for name, event in events.items():
         if name[0] in ("touch", "bump") and event.is_ours:
             with_it = [other[2] for other in events if other[:2] == ("bump", name[1]) and other != name]
             cues.append((("pass" if event.is_passing else "meet", name[1], *with_it, name[2]), event.anchor))
-        elif name[0] == "use" or name[0] in contexts or (name[0] == "key" and "key" in guesses):
+        elif name[0] == "use" or (name[0] == "key" and "key" in guesses):
             cues.append((name, event.anchor))
     return cues
 
@@ -55,8 +54,6 @@ class Curiosity:
     def tests(self, cue: Cue, state: State, trail: Trail) -> tuple[Hashable, ...]:
         """The ways in which meeting it could be new, in the order of RETEST_GAINS."""
         name, stock = cue[0], (state.stock, state.caption, trail.visited)
-        if name[0] in CONTEXTS:
-            return (name,)
         layout = tuple([thing.corner for thing in state.things[1:]])
         anew = name, state.palette, trail.achieved, self.unrest < 0.25 and state.caption
         return anew, cue, (name, stock), (cue, stock), (cue, trail.last), (cue, stock, layout)

@@ -12,7 +12,6 @@ from solvers.scout.state import ARROWS, USE, State
 MAX_IMAGINED_CLICKS = 80
 MAX_RARE = 12  # tiles
 MAX_PART_AREA = 150
-CONTEXTS = ("beside", "amid")  # of a click on a tile: its rarest neighbour, and the colours on the board
 
 
 class Event(NamedTuple):
@@ -29,8 +28,6 @@ Events = dict[Name, Event]
 def events_of(turn: Turn, action: Action, tiled: bool) -> Events:
     """Most general first."""
     state, movement, events = turn.state, turn.movement, Events()
-    if turn.selects:  # which explains all that happened
-        return events
     contacts = [(it.situation.thing, it.obstacle, it.cells, entered) for it, entered in turn.contacts]
     for thing, obstacle, cells, entered in contacts:
         name = ("touch" if entered else "bump", thing.kind, obstacle)
@@ -59,10 +56,7 @@ def events_of(turn: Turn, action: Action, tiled: bool) -> Events:
 def click_events(planes: Planes, place: int, level: int, tiled: bool) -> Events:
     colour, spot = colour_at(planes, place), Event(place, 1 << place)
     if tiled:
-        near = [c for c, _ in crop(planes, spread(spot.cells) ^ spot.cells)]
-        rarest = min(near, key=lambda c: planes[c].bit_count(), default=HIDDEN)
-        contexts = ("beside", rarest, colour), ("amid", tuple(map(bool, planes)), colour)
-        return dict.fromkeys([("click",), ("click", colour), *contexts, ("cell", level, place)], spot)
+        return dict.fromkeys([("click",), ("click", colour), ("cell", level, place)], spot)
     part = next((part for part in parts(planes[colour]) if part >> place & 1), 0)
     if not part or part.bit_count() > MAX_PART_AREA:
         return dict.fromkeys([("click", colour), ("cell", level, place)], spot)
@@ -78,10 +72,8 @@ def clicks_causing(names: list[Name], state: State, tiled: bool) -> list[Action]
             spots.append(details[1])
         elif sort == "shape":
             spots += [middle(it) for plane in planes for it in parts(plane) if shape_of(it) == details[0]]
-        elif sort == "beside":
-            spots += places(spread(planes[details[0]]) & union(planes))
-        elif sort in ("click", "amid"):
-            chosen = [planes[details[0]]] if sort == "click" and details else planes[:HIDDEN]
+        elif sort == "click":
+            chosen = [planes[details[0]]] if details else planes[:HIDDEN]
             for cells in sorted(chosen, key=int.bit_count):
                 tiles = cells & near if cells.bit_count() > MAX_RARE else cells
                 spots += places(tiles) if tiled else map(middle, parts(cells))

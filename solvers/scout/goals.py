@@ -36,14 +36,14 @@ class Goals:
     def guess(self, model: Model, state: State) -> None:
         goals = [*placements(model, state), *matchings(model, state), *self.clearances(model, state)]
         self.guessed = goals
-        leaders, believed = model.walkers(state), self.believed()
+        believed = self.believed()
         for goal in goals:
             doubt = (4 if believed else 1) if self.settings.guesses else float("inf")
             goal.gain = max(PART_GAIN, goal.gain) if goal in believed else goal.gain / doubt
-        self.placings = [g for g in goals if g.gain >= 0.5 and not g.banned and not g.moves_only(leaders)][:3]
+        self.placings = [g for g in goals if g.gain >= 0.5 and not g.banned and not g.is_walk(state)][:3]
         self.whole = None
         if believed:
-            walks = [g for g in believed if g.role in self.decisive and g.moves_only(leaders)]
+            walks = [g for g in believed if g.role in self.decisive and g.is_walk(state)]
             walks.sort(key=lambda goal: (goal.unmet(self.first), goal.spare))
             rest = [goal for goal in believed if goal not in walks]
             rest, last = (rest, walks[:1]) if rest else (walks[:1], [])

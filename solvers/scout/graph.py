@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arcprio import CLICK, UNDO, Action, Array, segment
-from solvers.scout.bits import spread
 from solvers.scout.board import HIDDEN, Planes, array_of, crop
 from solvers.scout.lens import Board, Lens
 from solvers.scout.memory import IDLE_CLICKS, ClassMemory
@@ -17,7 +16,7 @@ from solvers.scout.state import USE, State
 MAX_CLICKS = 200
 MAX_SITES = 20_000
 MAX_CLASSES = 500_000
-KEY_PRIOR, UNDO_PRIOR, FLAT_CLICK_PRIOR, BESIDE_PRIOR = 0.6, 0.002, 0.3, 0.25
+KEY_PRIOR, UNDO_PRIOR, FLAT_CLICK_PRIOR = 0.6, 0.002, 0.3
 NOVEL, NEW, FORESEEN, KNOWN = 1.0, 0.2, 0.05, 0.02  # an action's reward, by where it leads
 STALE_PROMISE = 0.3  # of a state with no colour in a new place
 Outcome = State | None  # None for a death
@@ -48,15 +47,6 @@ class Site:
         same = (cells[ys, xs] == cells[action.y, action.x]).nonzero()[0]
         apart = abs(ys[same] - action.y) + abs(xs[same] - action.x)
         return len(self.keys) + int(same[apart.argmin()]) if len(same) else None
-
-
-def landmarks_beside(state: State, cells: Array) -> Array:
-    """For each tile, one more than the colour of a rare one that it touches; or 0."""
-    found = np.zeros(cells.shape, np.int64)
-    for colour, plane in enumerate(state.planes):
-        if 0 < plane.bit_count() <= 2:
-            found[array_of(spread(plane) ^ plane, *cells.shape)] = colour + 1
-    return found
 
 
 class Graph:
@@ -120,8 +110,6 @@ class Graph:
             spots, places = np.append(spots, merged), np.append(places, merged)
             looks = np.append(looks, 32 + s.colour[labels[merged]])
             odds = np.append(odds, odds[labels[merged]] / 2)
-            landmarks = landmarks_beside(state, cells).ravel()[spots]
-            looks, odds = looks + (landmarks << 50), np.maximum(odds, BESIDE_PRIOR * (landmarks > 0))
         odds = odds * self.rng.uniform(0.9, 1, len(odds)) * (cells.ravel()[spots] != HIDDEN)
         chosen = (-odds).argsort(kind="stable")[:MAX_CLICKS]
         return spots[chosen], looks[chosen], places[chosen], np.maximum(odds[chosen], 1e-6)

@@ -30,10 +30,9 @@ class Mover(NamedTuple):
 
 def movers_of(model: Model, state: State, mobile: int) -> dict[Mover, list[int]]:
     """Each with the corners at which it stands."""
-    movers, selection = defaultdict[Mover, list[int]](list), model.movement.selection
+    movers = defaultdict[Mover, list[int]](list)
     for kind, look, corner, *_ in (t for t in state.things if t.kind not in model.movement.roamers):
         colour = next((known for known, its in model.tracker.kinds.items() if its == kind), look).main_colour
-        look = selection.other_look(look) or look if look.palette in selection.idle else look
         palette = tuple(colour for colour, cells in look.picture if 4 * cells.bit_count() >= look.area)
         mover = Mover(kind, colour, palette, look.cells)  # a box that lights up on a mark is still a box
         movers[next((it for it in movers if it._replace(palette=palette) == mover), mover)].append(corner)
@@ -83,8 +82,7 @@ def demands_of(mover: Mover, corners: list[int], colour: int, marks: int, model:
             ends = [shift(cells, dx if v % ROW else dy * ROW) for lane, v in moves if lane & cells]
             target, how = next((end for end in ends if not end & ~model.rules.mobile), 0), "level with"
         if target:
-            is_piece = mover.kind in model.movement.selection.kinds
-            found[how].append(Demand(mover.kind, mover.colour, target, size if is_piece else None))
+            found[how].append(Demand(mover.kind, mover.colour, target))
     return found
 
 
@@ -113,7 +111,7 @@ def placements(model: Model, state: State) -> Iterator[Goal]:
         gain *= KIN_GAIN if KIN in role else 1
         goal = Goal(role, gain / (1 + spare[role]), group, spare[role])
         if gain < 1:  # curiosity sends the leader to every mark anyway
-            goal.gain *= 0 if goal.moves_only(model.walkers(state)) else 4 if is_even[role] else 1
+            goal.gain *= 0 if goal.is_walk(state) else 4 if is_even[role] else 1
         for demand in group:
             demand.moves = moves_of(demand.kind, model, state)
         yield goal

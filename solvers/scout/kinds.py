@@ -8,24 +8,24 @@ from solvers.scout.board import Look
 from solvers.scout.state import ARROWS
 from solvers.scout.table import Table
 
-GO, STAY, PUSH, KICK = "go", "stay", "push", "kick"  # what a thing does on meeting something
+GO, STAY, PUSH = "go", "stay", "push"  # what a thing does on meeting something
 STOP, AGAIN = ("stop", 0), ("again", 0)  # what follows a step; or ("by", vector)
 OPPOSITE = {1: 2, 2: 1, 3: 4, 4: 3}
 
 # Each is a list of contexts. Their words are the attributes of a `Situation`.
 STIRRING = (
     ", is_arrow, action, action row, action column, action place, "
-    "is_arrow led, is_arrow leader, is_arrow mode, is_arrow third, is_arrow beat, is_arrow triple_beat, "
+    "is_arrow led, is_arrow mode, is_arrow third, is_arrow beat, is_arrow triple_beat, "
     "is_arrow look, is_arrow palette, is_arrow caption, is_arrow place"
 )
 HEADING = (
-    "action, , place, toward, last_action, second_last, third_last, action leader, action look, "
+    "action, , place, toward, last_action, second_last, third_last, action look, "
     "action mode, action under, action palette, action caption, action beat, action level, action place"
 )
 TURNING = ", free, action, place"
-CONTACT = ", lands, is_idle, heading, look, palette, mode, beat, caption, stock, place heading"
+CONTACT = ", lands, heading, look, palette, mode, beat, caption, stock, place heading"
 SEQUEL = (
-    "under, steps, under steps, is_idle steps, leader steps, area steps, under heading, "
+    "under, steps, under steps, area steps, under heading, "
     "under mode, steps beat, steps triple_beat, under place"
 )
 LOOK = "under, free, heading, action, upright action, upright under, upright place"

@@ -1,8 +1,7 @@
 """Teaches the tables of movement what one action did."""
 
-from arcprio import CLICK
 from solvers.scout.bits import DIRECTIONS, ROW, SIDE, UP, direction, distance, offset, turns_between
-from solvers.scout.kinds import AGAIN, CONTACT, GO, KICK, LOOK, PUSH, STAY, STOP
+from solvers.scout.kinds import AGAIN, CONTACT, GO, LOOK, PUSH, STAY, STOP
 from solvers.scout.movement import Meeting, Situation, Turn
 from solvers.scout.state import ARROWS, Found, Thing
 from solvers.scout.table import Table
@@ -13,10 +12,6 @@ class Lesson(Turn):
 
     def learn(self, now: Found) -> None:
         self.now = now
-        self.selects &= all(end and end[:3] == foreseen[:3] for foreseen, end in zip(self.things, now))
-        if self.selects:
-            return
-        self.things = list(self.state.things)
         for was, end in zip(self.things[:1], now):
             if end and end.corner != was.corner and self.action in ARROWS and end.look.box == was.look.box:
                 self.movement.measure_stride(was, end.corner)
@@ -29,9 +24,6 @@ class Lesson(Turn):
         self.guesses = []
         thing, expected, stride = self.things[index], self.heading_of(index), self.movement.stride
         situation, kind = Situation(self, thing), self.kinds[thing.kind]
-        if situation.is_idle and end.corner == thing.corner:
-            self.things[index] = end
-            return
         dy, dx = offset(thing.corner, end.corner)
         heading = (dy * ROW + dx) // stride if dy * dx else direction(thing.corner, end.corner)
         if not heading and expected and self.learn_stop(index, expected):
@@ -69,13 +61,6 @@ class Lesson(Turn):
         """Blames an obstacle for a step that was not made. False if there is none to blame."""
         thing = self.things[index]
         kind, met = self.kinds[thing.kind], self.meetings(thing, heading)
-        for meeting in met:
-            if self.learn_push(meeting.other, heading):
-                self.teach(meeting, KICK)
-                return True
-            is_ahead = meeting.other is not None and meeting.other > index
-            if is_ahead and meeting.outcome in (PUSH, KICK) and self.learn_stop(meeting.other or 0, heading):
-                return True
         landmarks = [meeting for meeting in met if self.is_landmark(meeting.obstacle)]
         blamed = [meeting for meeting in met if meeting.outcome == STAY]
         blamed = blamed or [each for each in (met if kind.contacts else landmarks) if not each.outcome]
@@ -110,8 +95,7 @@ class Lesson(Turn):
     def learn_look(self, index: int, end: Thing, heading: int, is_stopped: bool = False) -> None:
         thing = self.things[index]
         looks, case = self.kinds[thing.kind].looks, (thing.look.area, is_stopped)
-        is_restyled = end.is_large and self.action not in ARROWS and (index or self.action == CLICK)
-        if (end.look is not thing.look or case in looks) and not is_restyled:
+        if end.look is not thing.look or case in looks:
             table = looks[case] = looks.get(case) or Table(LOOK)
             ahead = heading if heading in DIRECTIONS else thing.look.facing or UP
             turns = turns_between(ahead, end.look.facing) if end.look.facing else 0

@@ -27,7 +27,7 @@ class Successor(NamedTuple):
     state: State | None  # None for a death
     cues: list[Cue]
     risk: float
-    is_edit: bool = False  # foreseen by a rule, or as a selection
+    is_edit: bool = False  # foreseen by a rule
     is_guess: bool = False
     is_real: bool = False
 
@@ -87,7 +87,7 @@ class Level:
         self.cache.pop(self.identity(before), None)
 
     def note(self, state: State, events: Events, forecast: Forecast, had_effect: bool) -> None:
-        cues = cues_of(events, forecast.guesses, self.model.rules.contexts)
+        cues = cues_of(events, forecast.guesses)
         self.curiosity.learn(cues, state, self.goals.achieved(forecast.state), had_effect)
 
     def learn_death(self, action: Action, forecast: Forecast) -> None:
@@ -107,7 +107,7 @@ class Level:
         if self.settings.goals:
             self.goals.guess(self.model, before)
             self.goals.learn_win(before, state)
-            self.curiosity.learn_win(cues_of(events, [], self.model.rules.contexts), self.model.tracker.floor)
+            self.curiosity.learn_win(cues_of(events, []), self.model.tracker.floor)
 
     def think_again(self) -> None:
         """A death may have been blamed wrongly, and a goal reached by the wrong way."""
@@ -127,16 +127,15 @@ class Level:
         return self.cache[identity]
 
     def imagine(self, state: State) -> dict[Action, Successor]:
-        model, lens, contexts, found = self.model, self.graph.lens, self.model.rules.contexts, {}
+        model, lens, found = self.model, self.graph.lens, {}
         actions = [Action(key) for key in self.offered if key not in (CLICK, UNDO)]
         if CLICK in self.offered:
             clicks = clicks_causing(list(model.rules.by_event), state, model.tiled)
-            clicks += model.movement.selection.clicks(state)
             actions += [it for it in clicks if lens.to_cells(lens.to_pixels(it)) == it]  # on the board
         for action in actions if self.settings.effects else ():
             outcome, events, risk, guesses, rules, _ = model.predict(state, action)
-            cues, is_edit = cues_of(events, guesses, contexts), bool(rules) or not events
-            found[action] = Successor(action, outcome, cues, risk, is_edit, "contact" in guesses)
+            cues = cues_of(events, guesses)
+            found[action] = Successor(action, outcome, cues, risk, bool(rules), "contact" in guesses)
         return found
 
     def recall(self, state: State, found: dict[Action, Successor]) -> dict[Action, Successor]:

@@ -24,7 +24,6 @@ class Demand:
     kind: int | None
     colour: int
     target: int  # which a thing's centre must touch, or a colour fill
-    size: Box | None = None  # of the thing, where its kind comes in several
     moves: list[tuple[int, int]] = field(default_factory=list)  # the cells that it can leave by each vector
 
     @cached_property
@@ -38,7 +37,7 @@ class Demand:
         return layers
 
     def mover(self, state: State) -> int:
-        return state.planes[self.colour] if self.kind is None else state.centres[self.kind, self.size]
+        return state.planes[self.colour] if self.kind is None else state.centres[self.kind]
 
     def is_met(self, state: State) -> bool:
         cells = self.mover(state)
@@ -68,8 +67,9 @@ class Goal:
         """The same, of the marks that are reached."""
         return self.role, hash(tuple([each.target for each in self.demands if each.is_met(state)]))
 
-    def moves_only(self, kinds: list[int]) -> bool:
-        return bool(self.demands) and all(demand.kind in kinds for demand in self.demands)
+    def is_walk(self, state: State) -> bool:
+        """Does it ask nothing of any but the leader's kind?"""
+        return bool(state.things) and {demand.kind for demand in self.demands} == {state.things[0].kind}
 
     def wrong(self, state: State) -> int:
         lacking = [cells & ~state.planes[colour] for colour, cells in self.wanted]

@@ -14,7 +14,6 @@ from solvers.scout.lens import Board
 from solvers.scout.lesson import Lesson
 from solvers.scout.movement import Movement, Turn
 from solvers.scout.rules import Rule, Rules
-from solvers.scout.selection import restyled
 from solvers.scout.settings import Settings
 from solvers.scout.state import ARROWS, USE, Found, Past, State, Thing
 from solvers.scout.tracking import Pursuit, Tracker
@@ -45,17 +44,12 @@ class Model:
         """The state that a board shows, with no knowledge of how it came about."""
         state = self.lift(State(board.planes, (), board.caption, Past()))
         self.guessed = state.covered  # the cells whose ground has not been seen
-        self.switch: tuple[State, Action] | None = None  # the last step, if it may have selected something
         return state
 
     def lift(self, state: State, within: int = -1) -> State:
         state = self.tracker.lift(state, within)
-        things = tuple(sorted(state.things, key=self.movement.rank))
+        things = tuple(sorted(state.things, key=lambda thing: self.movement.ranks.get(thing.kind, 0)))
         return state if things == state.things else state.but(things=things)
-
-    def walkers(self, state: State) -> list[int]:
-        """The leader's kind, unless it is one of several pieces that take turns."""
-        return [thing.kind for thing in state.things[:1] if thing.kind not in self.movement.selection.kinds]
 
     def unseen(self, state: State) -> Hashable:
         """What the model goes by, and a board does not show."""
@@ -69,7 +63,7 @@ class Model:
             after = after.but(ground=reduce(paint, below.values(), after.ground))
         if above := self.rules.fire(after, events, is_beneath=False):
             after = self.redraw(after, reduce(paint, above.values(), after.planes), state.caption)
-        elif below or turn.selects:
+        elif below:
             after = self.lift(after, difference(state.ground, after.ground))
         risk = self.dangers.risk(state, events, after)
         return Forecast(after, events, risk, turn.guesses, [*below, *above], turn.things)
@@ -80,8 +74,7 @@ class Model:
         past = Past((action.id, *actions[:2]), uses + (action.id == USE), age + 1)
         for thing in things:
             is_free = thing.cells & ~covered or thing.look.palette in self.movement.steered
-            is_known = thing.look in self.tracker.kinds or self.movement.selection.is_idle(thing)
-            if is_free and (is_known or not kept):
+            if is_free and (thing.look in self.tracker.kinds or not kept):
                 kept.append(thing)
                 covered |= thing.cells
             else:
@@ -99,8 +92,6 @@ class Model:
                 shown |= cells | thing.cells & union(it.cells for it in state.things if it is not thing)
         ground = paint(planes, crop(state.ground, shown)) if shown else planes
         edited = State(ground, tuple(intact), caption, state.past)
-        if intact and edited.planes != planes:
-            edited = edited.but(detail=crop(planes, difference(edited.planes, planes)))
         return self.lift(edited, changed | (state.covered & ~edited.covered))
 
     def learn(self, state: State, action: Action, forecast: Forecast, board: Board) -> tuple[State, Events]:
@@ -111,12 +102,10 @@ class Model:
         if action.id == UNDO:
             return self.redraw(self.settle(state, list(state.things), action), after, board.caption), {}
         state, now = self.track(state, action, forecast, after)
-        if action.id in ARROWS:
-            self.learn_selection(state)  # what the last switch selected may only now have moved
         lesson = Lesson(self.movement, state, action)
         lesson.learn(now)
         events, moved = events_of(lesson, action, self.tiled), self.settle(state, lesson.things, action)
-        found = union(end.cells for end in now if end and (action.id in ARROWS or end.is_large))
+        found = union(end.cells for end in now if end and action.id in ARROWS)
         if self.settings.rules:
             unseen = self.guessed & ~moved.covered
             cells = difference(moved.planes, after) & ~unseen & ~found
@@ -125,10 +114,6 @@ class Model:
             edited = reduce(paint, below.values(), moved.ground)
             moved = moved.but(ground=paint(moved.ground, crop(edited, moved.covered)))
         result = self.redraw(moved, after, board.caption, found)
-        if changed:
-            self.switch = None if action.id in ARROWS else (state, action)
-            self.learn_selection(result)
-        result = self.lift(result, -1 if self.movement.selection.idle else 0)
         self.guessed = result.covered & (self.guessed | ~moved.covered)
         if known := union(leader.cells for leader in result.things[:1] if not leader.beneath) & ~self.guessed:
             self.tracker.floors[commonest(result.ground, known)] += 1
@@ -136,24 +121,12 @@ class Model:
         self.dangers.learn(state, events, result, self.movement.stride, died=False)
         return result, events
 
-    def learn_selection(self, after: State) -> None:
-        if self.switch and self.settings.selection:
-            floor = self.tracker.floor if self.tracker.floors else commonest(after.planes, -1)
-            for thing in self.movement.selection.learn(*self.switch, after, floor):
-                self.tracker.register(thing.look, thing.kind)
-
     def track(self, state: State, action: Action, forecast: Forecast, after: Planes) -> tuple[State, Found]:
         """Where each thing went. The state gains any that moved for the first time."""
         changed, is_arrow = difference(state.planes, after), action.id in ARROWS
         now = Pursuit(self.tracker, state, after, action.id, self.movement.stride).run(forecast.things)
-        is_recolouring = not any(each & changed and each & ~changed for each in state.planes)
-        for index, (was, end) in enumerate(zip(state.things, now) if not is_arrow else ()):
-            if end and end.is_large and end.corner == was.corner:
-                cells = changed if end.look is was.look else difference(state.sketch, forecast.state.sketch)
-                if (look := restyled(end, after, cells, self.tracker.floor)) and look is not end.look:
-                    now[index] = end._replace(look=look, kind=self.tracker.register(look, end.kind))
-            elif is_recolouring:
-                now[index] = None if was.cells & changed else was
+        if not is_arrow and not any(each & changed and each & ~changed for each in state.planes):
+            now = [None if was.cells & changed else was for was in state.things]  # recoloured, not moved
         if is_arrow and self.settings.things and forecast.state.planes != after:
             known, state = state.covered, self.tracker.adopt(state, after, now, ARROWS[action.id])
             self.guessed |= state.covered & ~known

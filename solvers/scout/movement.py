@@ -9,11 +9,9 @@ from arcprio import Action
 from solvers.scout import bits
 from solvers.scout.bits import DIRECTIONS, ROW, SIDE, UP, offset, rotate, shift
 from solvers.scout.board import HIDDEN, Look
-from solvers.scout.kinds import GO, KICK, PUSH, STAY, STOP, Kind
-from solvers.scout.selection import Selection
+from solvers.scout.kinds import GO, PUSH, STAY, STOP, Kind
 from solvers.scout.state import ARROWS, State, Thing
 
-MIN_OVERHANG_AREA = 30  # cells of a thing that is hoped to be free to hang over the edge
 FIRST_KIND = 100  # an obstacle is a colour, or this plus the kind of a thing
 UNSEEN = {"velocities", "last_action", "second_last", "third_last", "mode", "third", "beat", "triple_beat"}
 
@@ -37,13 +35,7 @@ class Situation:
     row = property(lambda self: (self.level, self.thing.corner // ROW))
     column = property(lambda self: (self.level, self.thing.corner % ROW))
     is_arrow = property(lambda self: self.action in ARROWS)
-    is_idle = property(lambda self: self.turn.movement.selection.is_idle(self.thing))
     led = property(lambda self: 0 in self.turn.moved)
-
-    @property
-    def leader(self) -> tuple[int, bool]:
-        """Its kind, and whether it is of this thing's size."""
-        return self.turn.things[0].kind, self.turn.things[0].look.area == self.thing.look.area
 
     @property
     def free(self) -> bool:
@@ -76,7 +68,6 @@ class Meeting(NamedTuple):
 class Movement:
     def __init__(self) -> None:
         self.kinds: dict[int, Kind] = defaultdict(Kind)
-        self.selection = Selection()
         self.steered: set[tuple[int, ...]] = set()  # the palettes of things that have moved by themselves
         self.stride = 1
         self.review(None)
@@ -88,11 +79,6 @@ class Movement:
         self.ranks = {number: -kind.steering for number, kind in self.kinds.items()}
         self.roamers = {number for number, kind in self.kinds.items() if kind.roams} - {leader}
         self.remembered = sorted({name for kind in self.kinds.values() for name in kind.consulted & UNSEEN})
-
-    def rank(self, thing: Thing) -> tuple[bool, bool, float]:
-        """The least leads."""
-        is_selected = thing.look.palette in self.selection.active
-        return self.selection.is_idle(thing), not is_selected, self.ranks.get(thing.kind, 0)
 
     def measure_stride(self, thing: Thing, end: int) -> None:
         """Steps are counted in strides, so that they carry over to a level drawn at another scale."""
@@ -117,13 +103,12 @@ class Turn:
     def __init__(self, movement: Movement, state: State, action: Action) -> None:
         self.movement, self.kinds, self.state, self.action = movement, movement.kinds, state, action.id
         self.things, self.moved = list(state.things), set[int]()
-        self.selects = movement.selection.foresee(self.things, action)
         self.contacts: list[tuple[Meeting, bool]] = []  # and whether it got in
         self.guesses: list[str] = []
 
     def foresee(self) -> None:
-        for index, thing in enumerate(self.state.things if not self.selects else ()):
-            if index not in self.moved and not (index and self.movement.selection.is_idle(thing)):
+        for index in range(len(self.things)):
+            if index not in self.moved:
                 heading = self.heading_of(index)
                 self.change_look(index, heading, bool(heading) and not self.travel(index, heading))
 
@@ -170,8 +155,7 @@ class Turn:
         """What stops one kind of thing stops another. The rest is hoped to give way."""
         thing, obstacle = meeting.situation.thing, meeting.obstacle
         tables = [kind.contacts[obstacle] for kind in self.kinds.values() if obstacle in kind.contacts]
-        is_edge = obstacle == HIDDEN and thing.look.area < MIN_OVERHANG_AREA
-        if is_edge or any(table.predict(meeting.situation) == STAY for table in tables):
+        if obstacle == HIDDEN or any(table.predict(meeting.situation) == STAY for table in tables):
             return STAY
         if obstacle < FIRST_KIND or thing.kind in self.movement.roamers:
             return GO
@@ -185,10 +169,10 @@ class Turn:
         self.guesses += ["contact"] * any(not meeting.outcome for meeting in met)
         self.moved.add(index)
         for meeting, outcome in zip(met, outcomes) if not blockers else ():
-            if meeting.other is not None and outcome in (PUSH, KICK):
+            if meeting.other is not None and outcome == PUSH:
                 gives_way = meeting.other not in self.moved and self.travel(meeting.other, heading)
                 self.change_look(meeting.other, heading)
-                blockers += [] if gives_way and outcome == PUSH else [meeting]
+                blockers += [] if gives_way else [meeting]
         self.contacts += [(meeting, not blockers) for meeting in blockers or met]
         self.things[index] = thing if blockers else self.stepped(thing, heading)
         return not blockers
@@ -205,10 +189,8 @@ class Turn:
                 self.things[index] = thing._replace(corner=max(0, thing.corner + jump))
             if how != "again" or thing.cells & ~inside:
                 break
-        if (end := self.things[index]).cells & ~inside:
-            hanging = end._replace(beneath=tuple({*end.beneath, HIDDEN}))
-            self.things[index] = hanging if inside >> end.centre & 1 else start
-        if self.things[index] is start:
+        if self.things[index] is start or self.things[index].cells & ~inside:
+            self.things[index] = start
             self.moved.discard(index)
         return self.things[index] is not start
 

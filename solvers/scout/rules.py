@@ -8,7 +8,7 @@ from solvers.scout import edits
 from solvers.scout.bits import grow, parts, shift, union
 from solvers.scout.board import Picture, crop
 from solvers.scout.edits import Change, Edit, Recolour, Transfer
-from solvers.scout.events import CONTEXTS, Events, Name
+from solvers.scout.events import Events, Name
 from solvers.scout.state import State
 
 MAX_RULES = 120
@@ -16,7 +16,7 @@ MAX_CLUSTERS = 5
 REMEMBERED_CHANGES = 16  # for each event
 HITS_PER_MISS = 3
 MAX_CREDIT, IDLE_CREDIT = 100, 0.15  # guessing a rule costs 1, and a rule that holds earns 1
-CONTROLS, SORTS = ("button", "cell"), ("click", "shape", *CONTEXTS)  # clicks on one thing, or on a sort
+CONTROLS, SORTS = ("button", "cell"), ("click", "shape")  # clicks on one thing, or on a sort
 REVERSIBLE = (*CONTROLS, *SORTS, "key", "use", "at")
 
 
@@ -88,11 +88,6 @@ class Rules:
         self.only_shuffle = len(rules) == sum(not edit.room for edit in fixed)
         for rule in sorted(rules, key=lambda rule: rule.hits):
             self.by_event.setdefault(rule.event, []).append(rule)
-
-    @property
-    def contexts(self) -> set[str]:
-        """Those on which a click has been seen to depend."""
-        return {rule.event[0] for rule in self.all if rule.event[0] in CONTEXTS and rule.hits > 1}
 
     def fire(self, state: State, events: Events, is_beneath: bool) -> dict[Rule, Picture]:
         rules = [it for name in events for it in self.by_event.get(name, ()) if it.is_beneath == is_beneath]

@@ -19,7 +19,6 @@ class Settings:
     fallback: bool = True  # take turns with the plain explorer once out of patience
     tiles: bool = True  # read an enlarged board cell by cell, without the pointer's mark
     things: bool = True  # learn how things move
-    selection: bool = True  # learn which actions hand the keys to another thing
     rules: bool = True  # learn how the board is edited
     dangers: bool = True  # learn what kills
     guesses: bool = True  # guess goals from how a level looks

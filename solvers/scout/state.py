@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from solvers.scout.bits import DIRECTIONS, DOWN, LEFT, RIGHT, UP, Box, union
-from solvers.scout.board import Look, Picture, Planes, key_of, paint
+from solvers.scout.bits import DIRECTIONS, DOWN, LEFT, RIGHT, UP, union
+from solvers.scout.board import Look, Planes, key_of, paint
 
 ARROWS = {1: UP, 2: DOWN, 3: LEFT, 4: RIGHT}
 USE = 5
@@ -58,7 +58,6 @@ class State:
     things: tuple[Thing, ...]
     caption: int
     past: Past
-    detail: Picture = ()  # what shows on a thing, and is no part of its look
 
     @cached_property
     def scenery(self) -> Planes:
@@ -79,13 +78,13 @@ class State:
     def planes(self) -> Planes:
         """The board as it shows."""
         if not any(thing.beneath for thing in self.things):
-            return paint(self.sketch, self.detail) if self.detail else self.sketch
+            return self.sketch
         planes, inside = self.ground, union(self.ground)
         for thing in reversed(self.things):
             over = tuple([(colour, planes[colour] & thing.cells) for colour in thing.beneath])
             planes = paint(planes, thing.look.picture, thing.corner)
             planes = paint(planes, over) if over else planes
-        return paint(tuple([plane & inside for plane in planes]), self.detail)  # a thing may overhang
+        return tuple([plane & inside for plane in planes])  # a thing may hang over the edge
 
     def but(self, **changes: Any) -> "State":
         return replace(self, **changes)
@@ -119,12 +118,11 @@ class State:
         return union(thing.cells for thing in self.things)
 
     @cached_property
-    def centres(self) -> dict[tuple[int, Box | None], int]:
-        """Of the things of each kind, and of each kind and size."""
-        found: dict[tuple[int, Box | None], int] = defaultdict(int)
+    def centres(self) -> dict[int, int]:
+        """Of the things of each kind."""
+        found: dict[int, int] = defaultdict(int)
         for thing in self.things:
-            for size in (None, thing.look.box):
-                found[thing.kind, size] |= 1 << thing.centre
+            found[thing.kind] |= 1 << thing.centre
         return found
 
     @cached_property
