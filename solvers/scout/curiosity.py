@@ -19,7 +19,6 @@ class Trail(NamedTuple):
 
     visited: frozenset[Cue] = frozenset()
     last: Cue | None = None
-    achieved: frozenset[Hashable] = frozenset()
 
 
 def cues_of(events: Events, guesses: list[str]) -> list[Cue]:
@@ -55,7 +54,7 @@ class Curiosity:
         """The ways in which meeting it could be new, in the order of RETEST_GAINS."""
         name, stock = cue[0], (state.stock, state.caption, trail.visited)
         layout = tuple([thing.corner for thing in state.things[1:]])
-        anew = name, state.palette, trail.achieved, self.unrest < 0.25 and state.caption
+        anew = name, state.palette, self.unrest < 0.25 and state.caption
         return anew, cue, (name, stock), (cue, stock), (cue, trail.last), (cue, stock, layout)
 
     def gain(self, cues: list[Cue], state: State, trail: Trail, floor: float, is_ripe: bool) -> float:
@@ -83,10 +82,10 @@ class Curiosity:
         name, place = cues[draws.argmin()]
         return name, place if self.is_landmark(name) and self.settings.rng.random() < 0.5 else ANYWHERE
 
-    def learn(self, cues: list[Cue], state: State, achieved: frozenset[Hashable], had_effect: bool) -> None:
+    def learn(self, cues: list[Cue], state: State, had_effect: bool) -> None:
         landmarks = []
         for cue in cues:
-            tests = self.tests(cue, state, self.trail._replace(achieved=achieved))
+            tests = self.tests(cue, state, self.trail)
             if not self.tested.issuperset(tests):
                 dullness = self.dullness[cue[0]]
                 self.dullness[cue[0]] = dullness // 2 if had_effect else dullness + 1

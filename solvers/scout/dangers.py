@@ -57,8 +57,6 @@ class Dangers:
         self.sights = {fact[1:]: risk for fact, risk in self.risks.items() if fact[0] == "near"}
 
     def risk(self, before: State, events: Events, after: State) -> float:
-        if not self.risks:
-            return 0
-        facts = [fact for tier in self.facts(before, events) for fact in tier]
+        facts = [fact for tier in self.facts(before, events) for fact in tier] if self.risks else []
         near = [risk for sight, risk in self.sights.items() if is_near(after, *sight)]
         return min(1.0, sum([self.risks.get(fact, 0) for fact in facts]) + sum(near))

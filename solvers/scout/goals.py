@@ -25,7 +25,7 @@ class Goals:
         self.insufficient: set[Role] = set()  # met without winning
 
     def begin_level(self, state: State) -> None:
-        self.first, self.guessed, self.active, self.placings = state, list[Goal](), list[Goal](), list[Goal]()
+        self.first, self.guessed, self.active = state, list[Goal](), list[Goal]()
         self.whole: Goal | None = None  # all that is believed
         self.records: dict[Hashable, int] = {}
         self.reached: Counter[Hashable] = Counter()
@@ -40,7 +40,6 @@ class Goals:
         for goal in goals:
             doubt = (4 if believed else 1) if self.settings.guesses else float("inf")
             goal.gain = max(PART_GAIN, goal.gain) if goal in believed else goal.gain / doubt
-        self.placings = [g for g in goals if g.gain >= 0.5 and not g.banned and not g.is_walk(state)][:3]
         self.whole = None
         if believed:
             walks = [g for g in believed if g.role in self.decisive and g.is_walk(state)]
@@ -93,10 +92,6 @@ class Goals:
                 gain = self.worth(goal) * self.settings.progress_share if unmet else self.worth(goal, state)
                 best, chosen = (gain, goal) if gain > best else (best, chosen)
         return best, chosen
-
-    def achieved(self, state: State) -> frozenset[Role]:
-        """The goals of placing something other than the leader that are met."""
-        return frozenset([goal.role for goal in self.placings if not goal.unmet(state)])
 
     def is_ripe(self, state: State) -> bool:
         """Is all else done that was done before a winning step?"""

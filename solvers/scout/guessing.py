@@ -58,7 +58,6 @@ def marks_of(plane: int, shape: int, tiled: bool) -> list[tuple[Box, str]]:
         return [(Box(place, 1, 1), "on") for place in places(plane) if plane.bit_count() <= MAX_MARKS]
     down, across = (size.height + 1) * ROW, size.width + 1
     corners = plane & plane >> across & plane >> down & plane >> down + across & ~(plane >> ROW + 1)
-    corners &= ~union(part for part in patches if box_of(part).height > size.height + 2)
     if not tiled and 0 < corners.bit_count() <= MAX_MARKS:
         return [(size._replace(corner=corner + ROW + 1), "framed by") for corner in places(corners)]
     boxes = [box for box in map(box_of, patches) if max(box[1:]) <= MAX_MARK_SIDE]

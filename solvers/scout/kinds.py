@@ -3,13 +3,13 @@
 from collections import Counter
 from typing import Any
 
-from solvers.scout.bits import DIRECTIONS
+from solvers.scout.bits import DIRECTIONS, SIDE
 from solvers.scout.board import Look
 from solvers.scout.state import ARROWS
 from solvers.scout.table import Table
 
 GO, STAY, PUSH = "go", "stay", "push"  # what a thing does on meeting something
-STOP, AGAIN = ("stop", 0), ("again", 0)  # what follows a step; or ("by", vector)
+STOP, AGAIN = 0, SIDE**3  # what follows a step; any other number is the vector of a jump
 OPPOSITE = {1: 2, 2: 1, 3: 4, 4: 3}
 
 # Each is a list of contexts. Their words are the attributes of a `Situation`.
@@ -24,10 +24,7 @@ HEADING = (
 )
 TURNING = ", free, action, place"
 CONTACT = ", lands, heading, look, palette, mode, beat, caption, stock, place heading"
-SEQUEL = (
-    "under, steps, under steps, area steps, under heading, "
-    "under mode, steps beat, steps triple_beat, under place"
-)
+SEQUEL = "under, steps, under steps, under heading, under mode, steps beat, steps triple_beat, under place"
 LOOK = "under, free, heading, action, upright action, upright under, upright place"
 
 
@@ -36,7 +33,7 @@ class Kind:
         self.stirs: Table[bool] = Table(STIRRING)  # whether it sets out at all
         self.heading: Table[int] = Table(HEADING)
         self.turning: Table[int] = Table(TURNING)  # the same, in quarter turns from the way that it faces
-        self.sequel: Table[tuple[str, int]] = Table(SEQUEL)
+        self.sequel: Table[int] = Table(SEQUEL)
         self.contacts: dict[int, Table[str]] = {}  # by obstacle
         self.looks: dict[tuple[int, bool], Table[tuple[Look, int]]] = {}  # by area, and if it was stopped
 

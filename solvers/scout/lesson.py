@@ -87,7 +87,7 @@ class Lesson(Turn):
                 elif table.predict(situation) == AGAIN:
                     self.learn_stop(index, heading)
                 return
-            table.learn(situation, AGAIN if is_straight else ("by", rest))
+            table.learn(situation, AGAIN if is_straight else rest)
             if not is_straight:
                 self.things[index] = thing._replace(corner=end.corner)
                 return

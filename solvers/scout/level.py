@@ -88,10 +88,12 @@ class Level:
 
     def note(self, state: State, events: Events, forecast: Forecast, had_effect: bool) -> None:
         cues = cues_of(events, forecast.guesses)
-        self.curiosity.learn(cues, state, self.goals.achieved(forecast.state), had_effect)
+        self.curiosity.learn(cues, state, had_effect)
 
     def learn_death(self, action: Action, forecast: Forecast) -> None:
-        self.model.learn_death(self.state, forecast)
+        if self.settings.dangers:
+            stride = self.model.movement.stride
+            self.model.dangers.learn(self.state, forecast.events, forecast.state, stride, died=True)
         self.graph.record(self.state, self.board.cells, action, None, 0.0)
         self.note(self.state, forecast.events, forecast, had_effect=False)
         self.cache.clear()

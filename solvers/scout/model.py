@@ -131,7 +131,3 @@ class Model:
             known, state = state.covered, self.tracker.adopt(state, after, now, ARROWS[action.id])
             self.guessed |= state.covered & ~known
         return state, now
-
-    def learn_death(self, state: State, forecast: Forecast) -> None:
-        if self.settings.dangers:
-            self.dangers.learn(state, forecast.events, forecast.state, self.movement.stride, died=True)

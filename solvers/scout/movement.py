@@ -9,7 +9,7 @@ from arcprio import Action
 from solvers.scout import bits
 from solvers.scout.bits import DIRECTIONS, ROW, SIDE, UP, offset, rotate, shift
 from solvers.scout.board import HIDDEN, Look
-from solvers.scout.kinds import GO, PUSH, STAY, STOP, Kind
+from solvers.scout.kinds import AGAIN, GO, PUSH, STAY, STOP, Kind
 from solvers.scout.state import ARROWS, State, Thing
 
 FIRST_KIND = 100  # an obstacle is a colour, or this plus the kind of a thing
@@ -28,7 +28,6 @@ class Situation:
         return getattr(self.turn.state, name)
 
     look = property(lambda self: self.thing.look)
-    area = property(lambda self: self.thing.look.area)
     upright = property(lambda self: self.thing.look.towards(UP))
     level = property(lambda self: self.turn.movement.level)
     place = property(lambda self: (self.level, self.thing.corner))
@@ -184,10 +183,10 @@ class Turn:
             if not self.step(index, heading):
                 break
             thing = self.things[index]
-            how, jump = table.predict(Situation(self, thing, heading, steps)) or STOP
-            if jump:
-                self.things[index] = thing._replace(corner=max(0, thing.corner + jump))
-            if how != "again" or thing.cells & ~inside:
+            sequel = table.predict(Situation(self, thing, heading, steps)) or STOP
+            if sequel != AGAIN:
+                self.things[index] = thing._replace(corner=max(0, thing.corner + sequel)) if sequel else thing
+            if sequel != AGAIN or thing.cells & ~inside:
                 break
         if self.things[index] is start or self.things[index].cells & ~inside:
             self.things[index] = start

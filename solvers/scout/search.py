@@ -54,7 +54,7 @@ class Search:
     def __init__(self, level: Level, doubts: dict[int, float], errand: int | None, whim: Cue | None) -> None:
         self.level, self.settings, self.doubts, self.errand = level, level.settings, doubts, errand
         goals = level.goals
-        self.aim, self.achieved, self.whim = goals.aim(), goals.achieved(level.state), whim
+        self.aim, self.whim = goals.aim(), whim
         worths = map(goals.worth, goals.active)
         self.ceiling = max([10.0 if level.curiosity.winners else self.settings.discovery_gain, *worths])
         self.queues: list[list[tuple[float, int, Node, Hashable]]] = [[] for _ in QUEUES]
@@ -165,15 +165,12 @@ class Search:
     def consider(self, node: Node, successor: Successor, safety: float, least_gain: float) -> None:
         """Offers a step for the situations that it meets."""
         level, (action, outcome, cues) = self.level, successor[:3]
-        trail = Trail(*node.trail[:2], level.goals.achieved(outcome or node.state))
         is_ripe = level.goals.is_ripe(outcome or node.state)
-        if gain := level.curiosity.gain(cues, node.state, trail, least_gain, is_ripe):
-            if self.achieved:  # what is in place had better stay there
-                gain *= 2 if trail.achieved >= self.achieved else 0.2
+        if gain := level.curiosity.gain(cues, node.state, node.trail, least_gain, is_ripe):
             gain *= (1 - level.trust.errors.get(action.id, 0)) ** 2  # to a poor model, all is new
             self.offer(gain * safety, node, (action, outcome), TESTING)
         if self.whim and self.best.value < self.settings.whim_value * node.safety:
-            fresh = [(cue[0], ANYWHERE) for cue in cues if cue not in trail.visited]
+            fresh = [(cue[0], ANYWHERE) for cue in cues if cue not in node.trail.visited]
             if self.whim in cues + fresh and not node.is_afresh:
                 self.best, self.end = Plan([(action, outcome)], WHIM, self.settings.whim_value), node
 
