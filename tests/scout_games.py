@@ -169,13 +169,10 @@ class Rings(Generated):
 
 
 class Pieces(Generated):
-    """The keys steer whichever of three pieces was picked: by a click, or by key 5."""
+    """The keys steer whichever of three pieces was picked by a click."""
 
     shapes = (np.s_[:1, :2], np.s_[:2, :1], np.s_[:2, :3])
-
-    def __init__(self, seed=0, picker=6):
-        super().__init__(seed)
-        self.offered = (1, 2, 3, 4, picker)
+    offered = (1, 2, 3, 4, 6)
 
     def set_up(self, rng):
         self.corners, self.picked = [(1, int(rng.integers(6))), (3, int(rng.integers(6))), (6, 2)], 0
@@ -193,8 +190,6 @@ class Pieces(Generated):
                 for it in self.cells_of(self.picked, corner)
             ):
                 self.corners[self.picked] = corner
-        elif key == 5:
-            self.picked = (self.picked + 1) % 3
         else:
             self.picked = next((index for index in range(3) if cell in self.cells_of(index)), self.picked)
 
@@ -233,7 +228,7 @@ class Ferry(Maze):
     def set_up(self, rng):
         super().set_up(rng)
         self.walls, self.halves = [], 0
-        self.goal, self.player, self.lava = (1, 1), (4, 4), [(7, 6)]
+        self.goal, self.player, self.lava = (2, 2), (4, 4), [(6, 5)]
 
     def apply(self, key, cell):
         self.move(*STEPS[key])
@@ -241,16 +236,6 @@ class Ferry(Maze):
 
     def won(self):
         return self.halves == 6
-
-
-class Tap(Maze):
-    """A click beside the player moves it there."""
-
-    offered = (6,)
-
-    def apply(self, key, cell):
-        if (step := (cell[0] - self.player[0], cell[1] - self.player[1])) in STEPS.values():
-            self.move(*step)
 
 
 class Place(Maze):

@@ -154,8 +154,8 @@ class Scout(Settings, Agent):
         else:
             level.learn(action, self.forecast or level.model.predict(level.state, action), board)
         self.is_on_course = bool(self.expected and self.expected.key == level.state.key)
-        if self.plan.purpose and not self.plan.steps:
-            level.attempts[step] += 1
+        if self.plan.purpose and not (self.plan.steps and self.is_on_course):
+            (level.upsets if self.plan.steps else level.attempts)[step] += 1
 
     def telemetry(self) -> dict[str, Any]:
         if not self.action:

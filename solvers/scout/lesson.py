@@ -61,6 +61,9 @@ class Lesson(Turn):
         """Blames an obstacle for a step that was not made. False if there is none to blame."""
         thing = self.things[index]
         kind, met = self.kinds[thing.kind], self.meetings(thing, heading)
+        pushed = [it.other for it in met if it.outcome == PUSH and it.other and it.other > index]
+        if any(self.learn_stop(other, heading) for other in pushed):
+            return True
         landmarks = [meeting for meeting in met if self.is_landmark(meeting.obstacle)]
         blamed = [meeting for meeting in met if meeting.outcome == STAY]
         blamed = blamed or [each for each in (met if kind.contacts else landmarks) if not each.outcome]

@@ -47,6 +47,7 @@ class Level:
         self.curiosity.begin_level(self.start)
         self.cache: dict[Hashable, list[Successor]] = {}
         self.attempts: Counter[tuple[int, Action]] = Counter()  # steps that ended a plan
+        self.upsets: Counter[tuple[int, Action]] = Counter()  # steps that broke one off
         self.roams, self.has_news = 0, True  # news since the last plan was made
         self.jump_to(board)
 

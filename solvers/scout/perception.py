@@ -29,22 +29,15 @@ class Perception:
 
     def begin_level(self, frame: Array) -> None:
         self.counter.begin_level(frame)
-        self.last, self.colours = frame, set(np.unique(frame))  # the last frame, unmarked; the first's
         self.samples = [self.view(frame)]  # the first frame, and each that called for a finer grid
 
     def view(self, frame: Array) -> View:
-        """On a fine drawing, the pointer's mark is a thin ring or cross round the click, in a new colour."""
-        for_tiles, (_, x, y) = hide_pointer(frame, self.click), self.click or Action(0)
-        for colour in set(np.unique(frame[for_tiles == HIDDEN])) - self.colours:
-            ys, xs = np.clip([[2 * y], [2 * x]] - np.array((frame == colour).nonzero()), 0, SIDE - 1)
-            is_mirrored = (frame[ys, xs] == colour) | (ys % (SIDE - 1) == 0) | (xs % (SIDE - 1) == 0)
-            if len(ys) > 1 and is_mirrored.mean() > 0.6 and colour not in for_tiles:
-                frame = np.where(frame == colour, self.last, frame)
-        self.last = np.asarray(frame, np.uint8)
-        return View(self.last, for_tiles)
+        frame = np.asarray(frame, np.uint8)
+        return View(frame, hide_pointer(frame, self.click))
 
     def finds_counter(self, before: Array, action: Action, after: Array) -> bool:
-        return self.settings.counter and self.counter.observe(before, action, after, near(self.click))
+        ignored = near(self.click) & self.lens.tiled
+        return self.settings.counter and self.counter.observe(before, action, after, ignored)
 
     def focus(self) -> Board:
         """Fits the grid anew, and returns the level's first board."""

@@ -16,7 +16,7 @@ class Planner:
     def __init__(self, level: Level) -> None:
         self.level, self.settings = level, level.settings
         # Thought repays most once a win has been seen, and is dear on a fine drawing.
-        self.effort = 2.0 if level.goals.votes else 1.0 if level.model.tiled else 0.5
+        self.effort = 1.5 if level.goals.votes else 1.0 if level.model.tiled else 0.5
         self.savings = 1.3 * self.settings.max_thought * self.effort
         self.due = 0.0  # the savings at which the next deep search is made, if nothing else calls for one
         self.paid_until, self.deep_value = 0, 0.0

@@ -91,7 +91,7 @@ class Search:
         if not self.end:
             return allowance + OVERDRAFT
         hoped = self.level.goals.worth(self.aim) if self.aim and not self.is_attained else 0
-        actions_at_stake = self.end.cost + 1 + max(hoped, 0.5) / 4 / self.best.value
+        actions_at_stake = self.end.cost + 1 + max(hoped / 2, 0.125) / self.best.value
         return min(allowance, self.settings.thought / 2 * actions_at_stake) * self.settings.frontier
 
     def value(self, gain: float, node: Node) -> float:
@@ -180,7 +180,9 @@ class Search:
         cost = node.cost + 1 + self.settings.risk_cost * successor.risk + GUESS_COST * successor.is_guess
         if cost >= self.costs.get(identity, math.inf):
             return
-        if not successor.is_real:  # once, since a plan that breaks off is mended
+        if upsets := level.upsets.get((node.state.key, action)):
+            safety /= upsets
+        elif not successor.is_real:  # once, since a plan that breaks off is mended
             safety *= min(1, (1 - level.trust.errors.get(action.id, 0)) / node.safety)
         if not level.graph.has_seen(outcome):
             gain, goal = level.goals.gain(node.state, outcome, self.least_gain(node))

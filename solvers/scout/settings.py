@@ -26,13 +26,13 @@ class Settings:
     equations: bool = True  # solve for actions that each flip some cells
 
     thought: int = 60  # steps that may be imagined for each action, on average
-    max_thought: int = 6000  # and for one decision
+    max_thought: int = 5000  # and for one decision
     patience: int = 160  # actions on one level, after which the model is no longer trusted
     bout: int = 25  # dull actions, after which it changes between covering the board and whims
     overhead: float = 2.0  # actions added to each plan's cost, since each leads on to more
     reset_cost: float = 12.0  # in actions, for the progress that is lost
     risk_cost: float = 40.0  # in actions, of a sure death
-    greed: float = 2.0  # the weight of a goal's distance in the search
+    greed: float = 3.0  # the weight of a goal's distance in the search
     discovery_gain: float = 2.5  # of a situation never met; an untried action gains about 1
     believed_gain: float = 30.0  # of a goal that has won before
     winning_gain: float = 20.0  # of a contact that has won before

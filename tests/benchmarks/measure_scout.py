@@ -118,8 +118,7 @@ def ablations(options):
     """Seed 0. The switches that act only on a level that drags on get the longer run."""
     options, usual = argparse.Namespace(**vars(options) | {"seeds": 1}), {}
     for name in (name for name, value in arcprio.parameters_of(Settings).items() if value is True):
-        games = ("ENVIRONMENTS_DIR", ["tuning"]) if name == "selection" else ("DEVELOPMENT_DIR", [])
-        actions = 400 if name in ("whims", "fallback") else 100 if name == "selection" else 60
+        games, actions = ("DEVELOPMENT_DIR", []), 400 if name in ("whims", "fallback") else 60
         usual[actions] = usual.get(actions) or bench(options, *games, actions)
         runs = usual[actions], bench(options, *games, actions, f"scout:{name}=false")
         on, off = (by_game(each, "levels_completed") for each in runs)
@@ -195,7 +194,7 @@ MEASURES = {
     "next-level": (next_level, "PLAYTHROUGHS_DIR", "ENVIRONMENTS_DIR"),
     "tuning": (lambda options: public(options, "tuning"), "ENVIRONMENTS_DIR"),
     "disguise": (disguise, "ENVIRONMENTS_DIR"),
-    "ablations": (ablations, "DEVELOPMENT_DIR", "ENVIRONMENTS_DIR"),
+    "ablations": (ablations, "DEVELOPMENT_DIR"),
     "held-out": (lambda options: public(options, "held-out"), "ENVIRONMENTS_DIR"),
 }
 
