@@ -223,19 +223,19 @@ class Encore(Maze):
 
 
 class Ferry(Maze):
-    """Three trips from a harmless mark to the goal win. Nothing shows how many have been made."""
+    """Two trips from a harmless mark to the goal win. Nothing shows how many have been made."""
 
     def set_up(self, rng):
         super().set_up(rng)
         self.walls, self.halves = [], 0
-        self.goal, self.player, self.lava = (2, 2), (4, 4), [(6, 5)]
+        self.goal, self.player, self.lava = (2, 2), (4, 4), [(2, 6)]
 
     def apply(self, key, cell):
         self.move(*STEPS[key])
         self.halves += self.player == (self.goal if self.halves % 2 else self.lava[0])
 
     def won(self):
-        return self.halves == 6
+        return self.halves == 4
 
 
 class Place(Maze):

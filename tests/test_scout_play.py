@@ -106,9 +106,10 @@ def test_a_win_that_is_announced_late_is_waited_for(monkeypatch):
     assert not play(Encore(2), 70)[0].levels_completed
 
 
-def test_whims_meet_a_condition_that_no_board_shows():
-    on, off = ([play(Ferry(), 150, whims=it, seed=seed)[0] for seed in range(4)] for it in (True, False))
-    assert sum(run.levels_completed for run in on) > sum(run.levels_completed for run in off)
+@pytest.mark.parametrize("seed", range(3))
+def test_whims_meet_a_condition_that_no_board_shows(seed):
+    assert play(Ferry(), 100, seed=seed)[0].levels_completed
+    assert not play(Ferry(), 100, seed=seed, whims=False)[0].levels_completed
 
 
 def test_a_bar_that_refills_over_a_still_board_is_no_lost_life():

@@ -8,7 +8,8 @@ from solvers.scout.state import USE
 
 LEAST_DOUBT = 0.002
 LINGER = 17  # idle actions, for which a still board may be announcing a win
-REPEATING, REPEAT_CHANCE = "repeating a key", 0.1
+REPEATING, REPEAT_CHANCE, USE_CHANCE = "repeating a key", 0.1, 0.6
+BOUTS_PER_RESTART = 4
 Budgets = tuple[float, float]  # the actions left in this life, and in a fresh one
 
 
@@ -67,14 +68,14 @@ class Planner:
         level, rng, bout = self.level, self.settings.rng, self.lull // self.settings.bout
         if last.purpose == REPEATING:
             return last if last.steps and last.steps[0][0].id in level.offered else None
-        if is_dull and may_reset and bout % 4 == 3 and bout > self.restarted:
+        if is_dull and may_reset and (bout + 1) % BOUTS_PER_RESTART == 0 and bout > self.restarted:
             self.restarted = bout
             level.think_again()
             return Plan([(Action(RESET), None)], "starting afresh")
         keys = [key for key in level.offered if key not in (CLICK, UNDO) and not last.steps]
         is_due = level.is_at_goal and USE in keys
         if is_due or (keys and is_dull and self.restarted and rng.random() < REPEAT_CHANCE):
-            key = USE if is_due or (USE in keys and rng.random() < 0.6) else int(rng.choice(keys))
+            key = USE if is_due or (USE in keys and rng.random() < USE_CHANCE) else int(rng.choice(keys))
             return Plan([(Action(key), None)] * int(rng.integers(3, 10)), REPEATING)
         return None
 
