@@ -70,9 +70,9 @@ class Scout(Settings, Agent):
 
     @property
     def is_explorers_turn(self) -> bool:
-        """Once out of patience, scout and the plain explorer each play for half as long in turn."""
+        """The plain explorer plays for half of scout's patience: when that runs out, and at each doubling."""
         turn = 2 * (self.level_actions + self.head_start) // self.patience
-        return self.fallback and turn >= 2 and turn % 2 == 0
+        return self.fallback and turn >= 2 and turn.bit_count() == 1
 
     def commit(self, action: Action) -> Action:
         level, lens = self.level, self.perception.lens
@@ -148,14 +148,16 @@ class Scout(Settings, Agent):
             self.look_again()
         self.log.append((action, view))
         level, action = self.level, self.perception.lens.to_cells(action)
-        level.offered, step = self.offered, (level.state.key, action)
+        level.offered, before = self.offered, level.state
         if action.id == RESET:
             level.jump_to(board)
         else:
             level.learn(action, self.forecast or level.model.predict(level.state, action), board)
         self.is_on_course = bool(self.expected and self.expected.key == level.state.key)
         if self.plan.purpose and not (self.plan.steps and self.is_on_course):
-            (level.upsets if self.plan.steps else level.attempts)[step] += 1
+            (level.upsets if self.plan.steps else level.attempts)[before.key, action] += 1
+        if self.plan.goal and self.expected and not self.plan.steps:
+            level.goals.review(self.plan.goal, before, self.expected, level.state)
 
     def telemetry(self) -> dict[str, Any]:
         if not self.action:

@@ -30,6 +30,7 @@ class Goals:
         self.records: dict[Hashable, int] = {}
         self.reached: Counter[Hashable] = Counter()
         self.searches: Counter[Role] = Counter()  # that have failed to reach it
+        self.letdowns: Counter[Role] = Counter()  # plans in a row that ended no nearer to it
         self.losses: dict[int, list[int]] = {}  # for each colour, the cells that it has lost at a time
         self.revealed: set[int] = set()  # colours that the level did not show at first
 
@@ -81,7 +82,12 @@ class Goals:
 
     def worth(self, goal: Goal, state: State | None = None) -> float:
         """Reaching it again counts for little, unless by other marks."""
-        return goal.gain / (1 + self.reached[goal.name_at(state) if state else goal.name]) ** 3
+        gain = goal.gain / (1 + self.letdowns[goal.role] / 2) ** 2
+        return gain / (1 + self.reached[goal.name_at(state) if state else goal.name]) ** 3
+
+    def review(self, goal: Goal, before: State, expected: State, state: State) -> None:
+        is_kept = goal.unmet(state) <= min(goal.unmet(expected), goal.unmet(before) - 1)
+        self.letdowns[goal.role] = 0 if is_kept else self.letdowns[goal.role] + 1
 
     def gain(self, before: State, state: State, least: float) -> tuple[float, Goal | None]:
         """What a new state is worth, for reaching a goal or a record in one. Any below `least` is skipped."""

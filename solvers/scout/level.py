@@ -49,6 +49,7 @@ class Level:
         self.attempts: Counter[tuple[int, Action]] = Counter()  # steps that ended a plan
         self.upsets: Counter[tuple[int, Action]] = Counter()  # steps that broke one off
         self.roams, self.has_news = 0, True  # news since the last plan was made
+        self.horizon = 1.0  # divides distances: the longer a level lasts, the more a far frontier is worth
         self.jump_to(board)
 
     def jump_to(self, board: Board) -> None:
@@ -64,7 +65,7 @@ class Level:
         self.board, self.state = board, state
         changed, is_surprise = difference(before.planes, state.planes), forecast.state.key != state.key
         is_click, is_new = action.id == CLICK, not self.graph.has_seen(state)
-        reward = self.graph.arrive(state, board, self.offered)
+        reward = self.graph.arrive(state, board, self.offered, changed)
         if is_click:
             self.memory.idle_clicks = 0 if changed else self.memory.idle_clicks + 1
         if not changed and state.caption == before.caption:

@@ -10,6 +10,7 @@ LEAST_DOUBT = 0.002
 LINGER = 17  # idle actions, for which a still board may be announcing a win
 REPEATING, REPEAT_CHANCE, USE_CHANCE = "repeating a key", 0.1, 0.6
 BOUTS_PER_RESTART = 4
+MAX_HORIZON = 12
 Budgets = tuple[float, float]  # the actions left in this life, and in a fresh one
 
 
@@ -28,6 +29,7 @@ class Planner:
         """`last` may be unfinished. In a lull, bouts of covering the board alternate with restless ones."""
         level, settings, spent = self.level, self.settings, actions - self.paid_until
         staleness, may_reset = actions / settings.patience, may_reset and not 0 < level.waited < LINGER
+        level.horizon = min(max(1, 3 * staleness), MAX_HORIZON)
         thought = settings.thought / max(1, 2.5 * staleness)
         self.savings = min(self.savings + thought * self.effort * spent, 3 * settings.max_thought)
         self.paid_until = actions

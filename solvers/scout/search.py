@@ -96,7 +96,7 @@ class Search:
 
     def value(self, gain: float, node: Node) -> float:
         gain *= node.safety if node.left >= 1 else node.safety * LATE_SHARE
-        return gain / (node.cost + 1 + self.settings.overhead)
+        return gain / (node.cost / self.level.horizon + 1 + self.settings.overhead)
 
     def least_gain(self, node: Node) -> float:
         """That could beat the plan in hand."""
