@@ -2,8 +2,8 @@
 
 from typing import NamedTuple
 
-from solvers.scout.bits import box_of, distance, flood, grow, parts, shape_of, shift, spread, union
-from solvers.scout.board import HIDDEN, Planes, commonest, difference
+from solvers.scout.bits import box_of, distance, flood, parts, shape_of, spread, union
+from solvers.scout.board import HIDDEN, Planes, difference
 
 MAX_THING_AREA = 300
 MAX_NEW_MOVERS = 8  # more at once is a pattern changing, or the view scrolling
@@ -35,7 +35,7 @@ def discover(before: Planes, after: Planes, known: list[Piece]) -> list[Piece]:
         halves = {piece.was.bit_count() for piece in pieces[len(known) :]} - {1}  # of a figure that flips
         is_ground = is_ground and not any(piece.was.bit_count() in halves for piece in found)
         pieces += [piece for piece in found if piece.vector in vectors or not is_ground]
-    figures = [with_inside(figure, before, after) for figure in joined(pieces[len(known) :])]
+    figures = joined(pieces[len(known) :])
     return [figure for figure in figures if figure.vector] if len(figures) <= MAX_NEW_MOVERS else []
 
 
@@ -63,15 +63,3 @@ def joined(pieces: list[Piece]) -> list[Piece]:
         figures = [figure for figure in figures if figure not in touching]
         figures.append(Piece(*(union(cells) for cells in zip(piece, *touching))))
     return figures
-
-
-def with_inside(figure: Piece, before: Planes, after: Planes) -> Piece:
-    """Adds what lies within the figure's box, and went with it."""
-    (was, now), boxes = figure, [box_of(cells).cells for cells in figure]
-    is_solid = 2 * was.bit_count() > boxes[0].bit_count()
-    floor = commonest(before, grow(was) ^ was)
-    for planes in (planes for colour, planes in enumerate(zip(before, after)) if colour != floor):
-        old, new = (plane & box & ~flood(plane & ~box, plane) for plane, box in zip(planes, boxes))
-        if shift(old, figure.vector) == new or (is_solid and old.bit_count() == new.bit_count()):
-            was, now = was | old, now | new
-    return Piece(was, now)

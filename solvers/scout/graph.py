@@ -18,6 +18,7 @@ MAX_CLICKS = 200
 MAX_SITES = 20_000
 MAX_CLASSES = 500_000
 NEAR = 6  # pixels from the change that led to a board
+NEAR_MARK, FAR_MARK = 2**56, 2**55  # beyond any class's number
 KEY_PRIOR, UNDO_PRIOR, FLAT_CLICK_PRIOR = 0.6, 0.002, 0.3
 NOVEL, NEW, FORESEEN, KNOWN = 1.0, 0.2, 0.05, 0.02  # an action's reward, by where it leads
 STALE_PROMISE = 0.3  # of a state with no colour in a new place
@@ -92,7 +93,8 @@ class Graph:
             grains[1] += looks.tolist()
             for _ in range(max(1, NEAR // self.lens.size)):
                 changed = grow(changed)
-            grains[2] += (looks + (1 + array_of(changed, *cells.shape).ravel()[spots] << 55)).tolist()
+            is_near = array_of(changed, *cells.shape).ravel()[spots]
+            grains[2] += (looks + np.where(is_near, NEAR_MARK, FAR_MARK)).tolist()
             grains[3] += zip(grains[2][len(keys) :], places.tolist())
             priors = np.append(priors, odds)
         slots = np.array([self.memory.slots_for(names) for names in grains], np.int32)

@@ -19,7 +19,7 @@ STIRRING = (
     "is_arrow look, is_arrow palette, is_arrow caption, is_arrow place"
 )
 HEADING = (
-    "action, , place, toward, last_action, second_last, third_last, action look, "
+    "action, , place, last_action, second_last, third_last, action look, "
     "action mode, action under, action palette, action caption, action beat, action level, action place"
 )
 TURNING = ", free, action, place"

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from arcprio import CLICK, UNDO, Action
 from solvers.scout.board import Planes, difference
 from solvers.scout.curiosity import Cue, Curiosity, Trail, cues_of
-from solvers.scout.events import Events, clicks_causing
+from solvers.scout.events import clicks_causing
 from solvers.scout.goals import Goals
 from solvers.scout.graph import FORESEEN, NOVEL, Graph
 from solvers.scout.lens import Board, Lens
@@ -77,7 +77,7 @@ class Level:
         self.graph.record(before, cells, action, state, gain)
         self.curiosity.unrest += ((state.caption != before.caption) - self.curiosity.unrest) / 8
         had_effect = is_surprise or (state.stock != before.stock and not is_click)
-        self.note(before, events | forecast.events, forecast, had_effect)
+        self.curiosity.learn(cues_of(events | forecast.events, forecast.guesses), before, had_effect)
         self.is_at_goal = self.goals.observe(before, state, is_new)
         if self.is_at_goal:
             self.graph.sites[state.key].promise = GOAL_PROMISE
@@ -88,16 +88,12 @@ class Level:
             self.cache.clear()
         self.cache.pop(self.identity(before), None)
 
-    def note(self, state: State, events: Events, forecast: Forecast, had_effect: bool) -> None:
-        cues = cues_of(events, forecast.guesses)
-        self.curiosity.learn(cues, state, had_effect)
-
     def learn_death(self, action: Action, forecast: Forecast) -> None:
         if self.settings.dangers:
             stride = self.model.movement.stride
             self.model.dangers.learn(self.state, forecast.events, forecast.state, stride, died=True)
         self.graph.record(self.state, self.board.cells, action, None, 0.0)
-        self.note(self.state, forecast.events, forecast, had_effect=False)
+        self.curiosity.learn(cues_of(forecast.events, forecast.guesses), self.state, had_effect=False)
         self.cache.clear()
         self.has_news = True
 

@@ -50,11 +50,6 @@ class Situation:
         beneath = [colour for colour, plane in enumerate(ground) if plane & cells]
         return min(beneath, key=lambda colour: ground[colour].bit_count(), default=HIDDEN)
 
-    @property
-    def toward(self) -> tuple[int, bool]:
-        dy, dx = offset(self.thing.centre, self.turn.things[0].centre)
-        return bits.direction(self.thing.centre, self.turn.things[0].centre), abs(dy) > abs(dx)
-
 
 class Meeting(NamedTuple):
     situation: Situation

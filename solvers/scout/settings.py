@@ -16,7 +16,7 @@ class Settings:
     width: bool = True  # prefer states that put a colour in a new place
     goals: bool = True  # learn goals from wins
     priors: bool = True  # order first clicks by weights fitted on other games
-    fallback: bool = True  # take turns with the plain explorer once out of patience
+    fallback: bool = True  # let the plain explorer take turns once out of patience
     tiles: bool = True  # read an enlarged board cell by cell, without the pointer's mark
     things: bool = True  # learn how things move
     rules: bool = True  # learn how the board is edited
