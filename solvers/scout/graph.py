@@ -17,7 +17,7 @@ from solvers.scout.state import USE, State
 MAX_CLICKS = 200
 MAX_SITES = 20_000
 MAX_CLASSES = 500_000
-NEAR = 6  # pixels from the change that led to a board
+NEAR = 6  # pixels from the change that led to a board. Among tiles, nearness misleads
 NEAR_MARK, FAR_MARK = 2**56, 2**55  # beyond any class's number
 KEY_PRIOR, UNDO_PRIOR, FLAT_CLICK_PRIOR = 0.6, 0.002, 0.3
 NOVEL, NEW, FORESEEN, KNOWN = 1.0, 0.2, 0.05, 0.02  # an action's reward, by where it leads
@@ -91,9 +91,9 @@ class Graph:
             spots, looks, places, odds = self.clicks(state, cells)
             grains[0] += cells.ravel()[spots].tolist()
             grains[1] += looks.tolist()
-            for _ in range(max(1, NEAR // self.lens.size)):
+            for _ in range(NEAR // self.lens.size):
                 changed = grow(changed)
-            is_near = array_of(changed, *cells.shape).ravel()[spots]
+            is_near = array_of(0 if self.lens.tiled else changed, *cells.shape).ravel()[spots]
             grains[2] += (looks + np.where(is_near, NEAR_MARK, FAR_MARK)).tolist()
             grains[3] += zip(grains[2][len(keys) :], places.tolist())
             priors = np.append(priors, odds)
