@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from arcprio import Action, segment, sigmoid
+from arcprio import Action, GameState, Observation, make_agent, segment, sigmoid
 from solvers.runs.prior_fitting import (
     FEATURE_NAMES,
     Clicks,
@@ -21,10 +21,13 @@ from solvers.scout.board import Look, array_of, key_of, planes_of
 from solvers.scout.counter import CounterMask
 from solvers.scout.discovery import discover
 from solvers.scout.events import clicks_causing
+from solvers.scout.goals import Goals
 from solvers.scout.lens import Lens, fit_lens, hide_pointer
+from solvers.scout.measures import Goal
 from solvers.scout.memory import ClassMemory
 from solvers.scout.priors import click_features, looks_of
 from solvers.scout.search import combination
+from solvers.scout.settings import Settings
 from solvers.scout.state import Past, State, Thing
 from solvers.scout.table import Table
 
@@ -194,3 +197,29 @@ def test_the_prior_recovers_what_games_share_and_is_written_as_python():
     exec(prior_module(fit_click_prior(games)), written)
     assert np.corrcoef(written["CLICK_PRIOR_WEIGHTS"], truth)[0, 1] > 0.95
     assert unseen_game_accuracy(games) > 0.9
+
+
+def still_state(*boxes):
+    return State(planes_of(drawn(*boxes)), (), 0, Past())
+
+
+def test_a_goal_is_doubted_until_a_plan_for_it_comes_true():
+    goals, goal = Goals(Settings(None)), Goal(("no", 3), 9.0, banned=(3,))
+    two, one = still_state((3, 5, 5, 1, 2)), still_state((3, 5, 5, 1, 1))
+    goals.begin_level(two)
+    worths = []
+    for reached in (two, two, one):
+        goals.review(goal, two, one, reached)
+        worths.append(goals.worth(goal))
+    assert worths == [4, 2.25, 9]
+
+
+def test_clicks_are_tried_near_the_last_change_once_that_has_paid():
+    """A piece goes to a dot that is clicked, if that is one of the next two."""
+    scout, place, hits = make_agent("scout", effects=False, whims=False), 0, []
+    while place < 15 and len(hits) < 60:
+        frame = drawn(*[(3, 30, 3 * dot + 2, 1, 1) for dot in range(20)], (9, 29, 3 * place + 1, 3, 3))
+        action = scout.act(Observation([frame], (6,), GameState.NOT_FINISHED, 0))
+        hits.append(action.y == 30 and action.x % 3 == 2 and 0 < action.x // 3 - place <= 2)
+        place = action.x // 3 if hits[-1] else place
+    assert place >= 15

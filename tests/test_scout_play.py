@@ -112,6 +112,15 @@ def test_whims_meet_a_condition_that_no_board_shows(seed):
     assert not play(Ferry(), 100, seed=seed, whims=False)[0].levels_completed
 
 
+def test_the_explorer_takes_a_turn_at_each_doubling_of_patience():
+    scout, blind = make_agent("scout", patience=4), []
+    still = arcprio.Observation([np.zeros((64, 64), np.uint8)], (1, 2), GameState.NOT_FINISHED, 0)
+    for step in range(40):
+        scout.act(still)
+        blind += [step] * (scout.telemetry()["belief"]["mode"] == "exploring blindly")
+    assert blind == [4, 5, 8, 9, 16, 17, 32, 33]
+
+
 def test_a_bar_that_refills_over_a_still_board_is_no_lost_life():
     scout, frame = make_agent("scout"), np.zeros((64, 64), np.uint8)
     for step in range(20):
