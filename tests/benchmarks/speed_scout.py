@@ -3,6 +3,7 @@
 ENVIRONMENTS_DIR holds the public games.
 """
 
+import gc
 import os
 import resource
 import sys
@@ -21,6 +22,7 @@ SHORT_RUN, LONG_RUN = 400, 40_000
 
 def timed(game, actions):
     """Seconds for each decision, and for each of the game's steps."""
+    gc.collect()  # or one of this agent's decisions would pay for freeing the last agent
     agent, observation, seconds = AgentSpec("scout").build(0), game.start(), []
     while len(seconds) < actions and observation.state != GameState.WIN:
         started = time.process_time()
