@@ -1,19 +1,10 @@
 """What kills: whatever was so at a death, and never at a step that was survived."""
 
-from itertools import product
-
-from solvers.scout.bits import DIRECTIONS
 from solvers.scout.events import Events, Name
 from solvers.scout.movement import FIRST_KIND
 from solvers.scout.state import State
 
 MAX_DEATHS = 60
-
-
-def is_near(state: State, colour: int, reach: int) -> bool:
-    """Is there that colour, so far from the leader in a straight line?"""
-    spots = [leader.centre + way * reach for leader in state.things[:1] for way in DIRECTIONS]
-    return any(spot >= 0 and state.scenery[colour] >> spot & 1 for spot in spots)
 
 
 class Dangers:
@@ -24,7 +15,6 @@ class Dangers:
     def forgive(self) -> None:
         self.deaths: list[list[list[Name]]] = []  # each death's facts, in tiers from general to particular
         self.risks: dict[Name, float] = {}
-        self.sights: dict[Name, float] = {}
 
     def facts(self, before: State, events: Events) -> list[list[Name]]:
         plain: list[Name] = [name for name in events if name[0] in ("use", "click") and len(name) > 1]
@@ -35,11 +25,8 @@ class Dangers:
         here = [n for n in events if n[0] == "cell"] or [(before.key, *n) for n in events if n[0] == "key"]
         return [plain, [(*n, before.palette) for n in plain], [(*n, before.caption) for n in plain], here]
 
-    def learn(self, before: State, events: Events, after: State, stride: int, died: bool) -> None:
+    def learn(self, before: State, events: Events, died: bool) -> None:
         tiers = self.facts(before, events)
-        colours = [colour for colour, plane in enumerate(after.scenery) if plane]
-        reaches = range(max(1, stride - 2), stride + 3) if stride > 1 else (1,)
-        tiers.insert(1, [("near", *each) for each in product(colours, reaches) if is_near(after, *each)])
         facts = {fact for tier in tiers for fact in tier}
         if died:
             self.deaths = [*self.deaths[-MAX_DEATHS:], tiers]
@@ -54,9 +41,7 @@ class Dangers:
             suspects = next(filter(None, ([f for f in tier if f not in self.safe] for tier in tiers)), [])
             for fact in suspects:
                 self.risks[fact] = min(1.0, self.risks.get(fact, 0) + 1 / len(suspects))
-        self.sights = {fact[1:]: risk for fact, risk in self.risks.items() if fact[0] == "near"}
 
-    def risk(self, before: State, events: Events, after: State) -> float:
+    def risk(self, before: State, events: Events) -> float:
         facts = [fact for tier in self.facts(before, events) for fact in tier] if self.risks else []
-        near = [risk for sight, risk in self.sights.items() if is_near(after, *sight)]
-        return min(1.0, sum([self.risks.get(fact, 0) for fact in facts]) + sum(near))
+        return min(1.0, sum([self.risks.get(fact, 0) for fact in facts]))

@@ -90,8 +90,7 @@ class Level:
 
     def learn_death(self, action: Action, forecast: Forecast) -> None:
         if self.settings.dangers:
-            stride = self.model.movement.stride
-            self.model.dangers.learn(self.state, forecast.events, forecast.state, stride, died=True)
+            self.model.dangers.learn(self.state, forecast.events, died=True)
         self.graph.record(self.state, self.board.cells, action, None, 0.0)
         self.curiosity.learn(cues_of(forecast.events, forecast.guesses), self.state, had_effect=False)
         self.cache.clear()

@@ -65,7 +65,7 @@ class Model:
             after = self.redraw(after, reduce(paint, above.values(), after.planes), state.caption)
         elif below:
             after = self.lift(after, difference(state.ground, after.ground))
-        risk = self.dangers.risk(state, events, after)
+        risk = self.dangers.risk(state, events)
         return Forecast(after, events, risk, turn.guesses, [*below, *above], turn.things)
 
     def settle(self, state: State, things: list[Thing], action: Action) -> State:
@@ -118,7 +118,7 @@ class Model:
         if known := union(leader.cells for leader in result.things[:1] if not leader.beneath) & ~self.guessed:
             self.tracker.floors[commonest(result.ground, known)] += 1
         self.tracker.covers |= {thing.kind: thing.beneath for thing in result.things}
-        self.dangers.learn(state, events, result, self.movement.stride, died=False)
+        self.dangers.learn(state, events, died=False)
         return result, events
 
     def track(self, state: State, action: Action, forecast: Forecast, after: Planes) -> tuple[State, Found]:

@@ -85,7 +85,6 @@ class Rules:
         fixed = [rule.edit for rule in rules if isinstance(rule.edit, Transfer) and rule.edit.anchor is None]
         self.moves = [move for edit in fixed for move in edit.moves]
         self.mobile = union(cells | shift(cells, vector) for cells, vector in self.moves)
-        self.only_shuffle = len(rules) == sum(not edit.room for edit in fixed)
         for rule in sorted(rules, key=lambda rule: rule.hits):
             self.by_event.setdefault(rule.event, []).append(rule)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from arcprio import CLICK, Action
 from solvers.scout.bits import distance, places
-from solvers.scout.board import COLOURS, key_of
+from solvers.scout.board import COLOURS
 from solvers.scout.curiosity import ANYWHERE, Cue, Trail
 from solvers.scout.level import Level, Successor
 from solvers.scout.measures import Goal
@@ -60,7 +60,6 @@ class Search:
         self.queues: list[list[tuple[float, int, Node, Hashable]]] = [[] for _ in QUEUES]
         self.order, self.novelty = count(), self.settings.novelty_gain / (1 + level.roams / 20)
         self.costs: dict[Hashable, float] = {}
-        self.aim_costs: dict[int, float] = {}
         self.closed: set[tuple[Hashable, float]] = set()
         self.facts = [0] * len(COLOURS)
         self.best, self.is_attained, self.work = Plan(), False, 0.0
@@ -116,7 +115,7 @@ class Search:
         stride = self.level.model.movement.stride
         self.costs[identity] = node.cost
         heapq.heappush(self.queues[NEAREST], (self.rank(node), order, node, identity))
-        if self.aim and self.is_new_to_aim(node, self.aim):
+        if self.aim:
             rank = node.cost + greed * self.aim.distance(state, stride)
             heapq.heappush(self.queues[TOWARDS_GOAL], (rank, -order, node, identity))
         if self.errand and state.things and len(self.closed) < MAX_ERRAND_NODES:
@@ -131,15 +130,6 @@ class Search:
         elif self.settings.width and not self.level.graph.has_seen(state):
             return 2 * node.cost + STALE_COST
         return node.cost
-
-    def is_new_to_aim(self, node: Node, aim: Goal) -> bool:
-        """Where tiles are only shuffled, none but those that the goal names tell states apart."""
-        if node.state.things or not aim.demands or not self.level.model.rules.only_shuffle:
-            return True
-        key = key_of(tuple([node.state.planes[demand.colour] for demand in aim.demands]))
-        if is_new := node.cost < self.aim_costs.get(key, math.inf):
-            self.aim_costs[key] = node.cost
-        return is_new
 
     def visit(self, node: Node, identity: Hashable) -> None:
         level, state = self.level, node.state
