@@ -15,7 +15,6 @@ from solvers.scout.events import Event, Events
 MAX_SLOTS = 100
 MAX_LANE_PARTS = 12
 MIN_LANE_CHANGE = 3  # cells
-MAX_VEIL_WIDTH = 3
 MAX_LANE_STEP = 8
 
 
@@ -74,23 +73,6 @@ class Patch:
         return ()
 
 
-class Veil(NamedTuple):
-    """Cells drawn in front of a lane. What lies behind them is taken to be what lies beside them."""
-
-    cells: int
-    colours: tuple[int, ...]
-    across: int
-
-    def lift(self, planes: Planes) -> Planes:
-        lifted, hidden = list(planes), self.cells
-        for _ in range(MAX_VEIL_WIDTH):
-            for colour in self.colours:
-                behind = (lifted[colour] << self.across | lifted[colour] >> self.across) & hidden
-                lifted[colour], hidden = lifted[colour] | behind, hidden ^ behind
-        shown = self.cells ^ hidden
-        return tuple([plane if c in self.colours else plane & ~shown for c, plane in enumerate(lifted)])
-
-
 @dataclass(frozen=True)
 class Transfer:
     """Carries whatever is in some cells to others, if the cells that it overruns hold what they did."""
@@ -98,7 +80,6 @@ class Transfer:
     moves: tuple[tuple[int, int], ...]  # cells, vector
     fill: Picture = ()  # for the cells that it empties
     room: Picture = ()  # cells that it overruns, and their colours
-    veil: Veil | None = None
     anchor: int | None = None
 
     @cached_property
@@ -111,7 +92,6 @@ class Transfer:
         sources = shift(self.sources, vector)
         if vector and sources & ~union(planes):
             return ()
-        planes = self.veil.lift(planes) if self.veil else planes
         if any(3 * (planes[colour] & front).bit_count() < front.bit_count() for colour, front in self.room):
             return ()
         layers = [
@@ -119,8 +99,7 @@ class Transfer:
             for colour, plane in enumerate(planes)
             if plane & sources
         ]
-        clear = ~self.veil.cells if self.veil else -1
-        return tuple([(colour, cells & clear) for colour, cells in (*layers, *self.fill)])
+        return (*layers, *self.fill)
 
 
 Edit = Recolour | Patch | Transfer
@@ -177,22 +156,18 @@ def permutation(sightings: list[tuple[Change, int]], anchor: int | None, tiled: 
     return Transfer(tuple((cells, vector) for vector, cells in moves.items()), anchor=anchor)
 
 
-def lane_shifts(change: Change, control: Event) -> Iterator[Transfer]:
+def lane_shifts(change: Change) -> Iterator[Transfer]:
     """All that lies in a few lanes moves along them: a bar grows, or water falls with what floats on it."""
     if len(parts(change.cells)) > MAX_LANE_PARTS or change.cells.bit_count() < MIN_LANE_CHANGE:
         return
-    colours = tuple(dict(crop(change.before, change.cells) + crop(change.after, change.cells)))
-    controls = union(change.before[c] for c, _ in crop(change.before, control.cells) if c not in colours)
-    for along, across in ((ROW, 1), (1, ROW)):
-        veil = Veil(controls, colours, across)
-        before, after = veil.lift(change.before), veil.lift(change.after)
+    before, after, changed = change.before, change.after, difference(change.before, change.after)
+    for along in (ROW, 1):
         for length in range(1, MAX_LANE_STEP + 1):
             if lanes := lanes_of(before, after, length * along, along):
-                changed = difference(before, after)
                 ends = [(shift(lane, -v) & ~lane, lane & ~shift(lane, -v)) for v, lane in lanes.items()]
                 fill = tuple((commonest(after, back & changed or back), back) for back, _ in ends)
                 room = tuple((commonest(before, front & changed or front), front) for _, front in ends)
-                yield Transfer(tuple((shift(lane, -v), v) for v, lane in lanes.items()), fill, room, veil)
+                yield Transfer(tuple((shift(lane, -v), v) for v, lane in lanes.items()), fill, room)
                 break
 
 

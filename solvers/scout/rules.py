@@ -194,4 +194,4 @@ class Rules:
         if change.keeps_areas and (shuffle := edits.permutation(sightings, anchor, self.tiled)):
             yield shuffle
         if anchor is None:
-            yield from edits.lane_shifts(change, change.events[name])
+            yield from edits.lane_shifts(change)
