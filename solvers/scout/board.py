@@ -61,6 +61,19 @@ def paint(planes: Planes, picture: Picture, corner: int = 0) -> Planes:
     return tuple(painted)
 
 
+class Footprint:
+    """Where each colour has been, on all the boards added so far."""
+
+    def __init__(self) -> None:
+        self.planes = [0] * len(COLOURS)
+
+    def lacks(self, planes: Planes) -> bool:
+        return any(plane & ~seen for plane, seen in zip(planes, self.planes) if plane)
+
+    def add(self, planes: Planes) -> None:
+        self.planes = [seen | plane for seen, plane in zip(self.planes, planes)]
+
+
 class Look:
     """A picture with its corner at place 0. Equal looks are one object, so they compare quickly."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from arcprio import CLICK, UNDO, Action, Array, segment
 from solvers.scout.bits import grow
-from solvers.scout.board import HIDDEN, Planes, array_of, crop
+from solvers.scout.board import HIDDEN, Footprint, Planes, array_of, crop
 from solvers.scout.lens import Board, Lens
 from solvers.scout.memory import IDLE_CLICKS, ClassMemory
 from solvers.scout.priors import click_features, click_prior, looks_of
@@ -57,7 +57,7 @@ class Graph:
         self.settings, self.rng, self.memory, self.lens = settings, settings.rng, memory, lens
         memory.begin_level()
         self.sites: dict[int, Site] = {}
-        self.facts = [0] * (HIDDEN + 1)  # where each colour has been
+        self.footprint = Footprint()
         self.caption_weight = 0.5  # how often a retest under a new caption has ended otherwise
 
     @property
@@ -65,7 +65,7 @@ class Graph:
         return len(self.sites) > MAX_SITES or len(self.memory.slots) > MAX_CLASSES
 
     def is_novel(self, planes: Planes) -> bool:
-        return not self.settings.width or any(new & ~seen for new, seen in zip(planes, self.facts) if new)
+        return not self.settings.width or self.footprint.lacks(planes)
 
     def has_seen(self, state: State) -> bool:
         return state.key in self.sites
@@ -78,7 +78,7 @@ class Graph:
         else:
             site = self.sites[state.key] = self.survey(state, board.cells, offered, changed)
             reward, site.promise = (NOVEL, 1.0) if self.is_novel(state.planes) else (NEW, STALE_PROMISE)
-            self.facts = [seen | plane for seen, plane in zip(self.facts, state.planes)]
+            self.footprint.add(state.planes)
         site.tried.setdefault(state.caption, [])
         return reward
 

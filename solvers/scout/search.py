@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from arcprio import CLICK, Action
 from solvers.scout.bits import distance, places
-from solvers.scout.board import COLOURS
+from solvers.scout.board import Footprint
 from solvers.scout.curiosity import ANYWHERE, Cue, Trail
 from solvers.scout.level import Level, Successor
 from solvers.scout.measures import Goal
@@ -61,7 +61,7 @@ class Search:
         self.order, self.novelty = count(), self.settings.novelty_gain / (1 + level.roams / 20)
         self.costs: dict[Hashable, float] = {}
         self.closed: set[tuple[Hashable, float]] = set()
-        self.facts = [0] * len(COLOURS)
+        self.footprint = Footprint()
         self.best, self.is_attained, self.work = Plan(), False, 0.0
         self.end: Node | None = None  # where the best plan takes its last step
 
@@ -124,10 +124,9 @@ class Search:
 
     def rank(self, node: Node) -> float:
         """A real state comes first, or one with a colour in a new place."""
-        state = node.state
-        if any(plane & ~seen for plane, seen in zip(state.planes, self.facts) if plane):
-            self.facts = [seen | plane for seen, plane in zip(self.facts, state.planes)]
-        elif self.settings.width and not self.level.graph.has_seen(state):
+        if self.footprint.lacks(node.state.planes):
+            self.footprint.add(node.state.planes)
+        elif self.settings.width and not self.level.graph.has_seen(node.state):
             return 2 * node.cost + STALE_COST
         return node.cost
 
