@@ -168,6 +168,26 @@ class Rings(Generated):
         return Action(6, int(rng.integers(2)) * 8 * self.scale, 8 * self.scale)
 
 
+class Tanks(Generated):
+    """A button pours from one tank to the other. Each has a float, and the left one must reach a mark."""
+
+    offered = (6,)
+
+    def set_up(self, rng):
+        self.depth, self.mark = [(2, 5), (6, 1), (1, 6)][self.level % 3]
+
+    def apply(self, key, cell):
+        self.depth = int(np.clip(self.depth + (cell == (8, 0)) - (cell == (8, 8)), 1, 6))
+
+    def won(self):
+        return self.depth == self.mark
+
+    def draw(self, cells):
+        cells[8, [0, 8]], cells[7 - self.mark, 0] = 12, 3
+        for column, depth, colour in ((2, self.depth, 3), (6, 7 - self.depth, 4)):
+            cells[8 - depth : 8, column], cells[7 - depth, column] = 2, colour
+
+
 class Pieces(Generated):
     """The keys steer whichever of three pieces was picked by a click."""
 

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from scout_games import Copy, Encore, Ferry, Lights, Maze, Pieces, Place, Rings
+from scout_games import Copy, Encore, Ferry, Lights, Maze, Pieces, Place, Rings, Tanks
 from support import assert_one_line_error, run_cli
 
 import arcprio
@@ -98,6 +98,23 @@ def test_a_model_clears_what_blind_search_does_not(game):
 def test_picking_up_and_putting_down_is_learned_and_used():
     result = play(Place(), 150)[0]
     assert result.ended == "win" and result.level_actions[-1] < 25
+
+
+def test_a_bar_that_grows_is_foreseen_at_lengths_not_yet_seen():
+    game, scout = Tanks(), make_agent("scout", tiles=False)
+    pour, game.won = Action(6, 0, 8 * game.scale), lambda: False
+    observation, right = game.start(), []
+    for _ in range(4):
+        predicted, observation = scout.watch(observation, pour), game.step(pour)
+        right.append(np.array_equal(predicted, observation.frame))
+    assert right == [False, True, True, True]
+
+
+def test_a_float_is_brought_level_with_its_mark():
+    game, scout, goals = Tanks(), make_agent("scout", tiles=False), []
+    result = Run(game, scout, "scout", 0, [lambda _: goals.append(str(scout.plan.goal))]).play(60)
+    assert result.ended == "win" and result.level_actions[-1] <= 8  # five at best
+    assert "win: level with its own colour" in goals
 
 
 def test_a_win_that_is_announced_late_is_waited_for(monkeypatch):
