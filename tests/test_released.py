@@ -4,6 +4,7 @@ released/stored holds files that commit 875f15b wrote. Never write them, or rele
 """
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -27,7 +28,9 @@ def test_a_program_written_against_the_release_finds_all_that_it_found_then(part
     if part == "server":
         require("arc_agi")
     command = [sys.executable, RELEASED / "program.py", ROOT, part]
-    process = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    # The stored runs were made with this kernel. Others round differently, which changes what sac plays.
+    env = os.environ | {"OPENBLAS_CORETYPE": "Haswell"}
+    process = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
     found = set(process.stdout.splitlines())
     assert [fact for fact in facts(part) if fact not in found] == [], process.stderr
 
