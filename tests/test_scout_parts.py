@@ -17,10 +17,12 @@ from solvers.runs.prior_fitting import (
     unseen_game_accuracy,
 )
 from solvers.scout.bits import DIRECTIONS, box_of, parts, place_of, places, row_column
-from solvers.scout.board import Look, array_of, key_of, planes_of
+from solvers.scout.board import Look, array_of, difference, key_of, paint, planes_of
 from solvers.scout.counter import CounterMask
 from solvers.scout.discovery import discover
-from solvers.scout.events import clicks_causing
+from solvers.scout.edits import Change
+from solvers.scout.events import Event, clicks_causing
+from solvers.scout.flow import transfer
 from solvers.scout.goals import Goals
 from solvers.scout.lens import Lens, fit_lens, hide_pointer
 from solvers.scout.measures import Goal
@@ -121,6 +123,35 @@ def test_a_moved_object_is_found_among_still_ones(seed):
     still = (5, 50, 50, 4, 3), (7, 5, 40, 2, 2)
     before, after = (planes_of(drawn((5, 20 + y, 20 - x, 4, 3), *still)) for y, x in ((0, 0), (dy, dx)))
     assert [piece.vector for piece in discover(before, after, [])] == [place_of(dy, -dx) - place_of(0, 0)]
+
+
+def turn_ring(cells):
+    ring = tuple(
+        np.transpose([(2, 2), (2, 3), (2, 4), (2, 5), (3, 5), (4, 5), (4, 4), (4, 3), (4, 2), (3, 2)])
+    )
+    cells[ring] = np.roll(cells[ring], 1)
+
+
+def wrap_row(cells):
+    cells[3, 1:7] = np.roll(cells[3, 1:7], -2)
+
+
+def feed_column(cells):
+    cells[1:7, 4] = [*cells[2:7, 4], 9]
+
+
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("move", [turn_ring, wrap_row, feed_column])
+def test_one_reader_finds_rings_wrapped_rows_and_open_lanes(move, seed):
+    rng, changes = np.random.default_rng(seed), []
+    for _ in range(6):
+        cells = rng.integers(8, size=(8, 8))
+        cells[1, 4] = 0  # an open lane needs room at its front
+        before, _, after = planes_of(cells), move(cells), planes_of(cells)
+        changes.append(Change(before, after, difference(before, after), 0, {}))
+    *seen, unseen = changes
+    edit = transfer([(change, 0) for change in seen], None, tiled=True)
+    assert paint(unseen.before, edit.apply(unseen.before, Event(0, 0))) == unseen.after
 
 
 def test_a_figure_that_turns_as_it_steps_moves_as_one():

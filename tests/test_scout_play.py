@@ -100,20 +100,24 @@ def test_picking_up_and_putting_down_is_learned_and_used():
     assert result.ended == "win" and result.level_actions[-1] < 25
 
 
-def test_a_bar_that_grows_is_foreseen_at_lengths_not_yet_seen():
-    game, scout = Tanks(), make_agent("scout", tiles=False)
+@pytest.mark.parametrize(
+    "tiles, lessons", [(False, 1), (True, 2)]
+)  # one change of tiles may be a recolouring
+def test_a_bar_that_grows_is_foreseen_at_lengths_not_yet_seen(tiles, lessons):
+    game, scout = Tanks(), make_agent("scout", tiles=tiles)
     pour, game.won = Action(6, 0, 8 * game.scale), lambda: False
     observation, right = game.start(), []
     for _ in range(4):
         predicted, observation = scout.watch(observation, pour), game.step(pour)
         right.append(np.array_equal(predicted, observation.frame))
-    assert right == [False, True, True, True]
+    assert right == [False] * lessons + [True] * (4 - lessons)
 
 
-def test_a_float_is_brought_level_with_its_mark():
-    game, scout, goals = Tanks(), make_agent("scout", tiles=False), []
+@pytest.mark.parametrize("tiles, most", [(False, 8), (True, 12)])
+def test_a_float_is_brought_level_with_its_mark(tiles, most):
+    game, scout, goals = Tanks(), make_agent("scout", tiles=tiles), []
     result = Run(game, scout, "scout", 0, [lambda _: goals.append(str(scout.plan.goal))]).play(60)
-    assert result.ended == "win" and result.level_actions[-1] <= 8  # five at best
+    assert result.ended == "win" and result.level_actions[-1] <= most  # five at best
     assert "win: level with its own colour" in goals
 
 

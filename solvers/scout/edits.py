@@ -1,21 +1,13 @@
-"""The vocabulary of rules: the ways in which a board can change, and how each is read off a change."""
+"""The vocabulary of rules: how a board can change, and the recolourings and patches that explain a change."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-
-from solvers.scout import bits
-from solvers.scout.bits import ROW, box_of, flood, grow, parts, shift, union
-from solvers.scout.board import Picture, Planes, colour_at, commonest, crop, difference
+from solvers.scout.bits import box_of, flood, grow, shift, union
+from solvers.scout.board import Picture, Planes, crop
 from solvers.scout.events import Event, Events
-
-MAX_SLOTS = 100
-MAX_LANE_PARTS = 12
-MIN_LANE_CHANGE = 3  # cells
-MAX_LANE_STEP = 8
 
 
 class Change(NamedTuple):
@@ -26,10 +18,6 @@ class Change(NamedTuple):
     cells: int
     unseen: int  # ground that was only guessed at
     events: Events
-
-    @property
-    def keeps_areas(self) -> bool:
-        return all(old.bit_count() == new.bit_count() for old, new in zip(self.before, self.after))
 
 
 @dataclass(frozen=True)
@@ -123,64 +111,3 @@ def patches(change: Change, cells: int, anchor: int | None, may_toggle: bool) ->
     for region in dict.fromkeys([*[each & ~(change.cells ^ cells) for each in boxes], cells]):
         for toggles in (True, False)[not may_toggle :]:
             yield Patch(crop(change.before, region), crop(change.after, region), toggles, anchor)
-
-
-def permutation(sightings: list[tuple[Change, int]], anchor: int | None, tiled: bool) -> Transfer | None:
-    """Each slot is fed by the nearest one that has always held the colour that arrived.
-
-    A sighting is a change, with how far its event lay from the newest one's.
-    """
-    sightings = [each for each in sightings if each[0].cells and each[0].keeps_areas]
-    changed = union(shift(change.cells, -apart) for change, apart in sightings)
-    slots = [1 << place for place in bits.places(changed)] if tiled else parts(changed)
-    shapes = set(map(bits.shape_of, slots)) if 2 <= len(slots) <= MAX_SLOTS else set()
-    if len(shapes) != 1 or (shapes == {1} and not tiled):
-        return None
-    spots = [bits.first(slot) for slot in slots]
-    was = np.array([[colour_at(c.before, max(0, spot + apart)) for spot in spots] for c, apart in sightings])
-    now = np.array([[colour_at(c.after, max(0, spot + apart)) for spot in spots] for c, apart in sightings])
-    points = np.array([bits.row_column(spot) for spot in spots])
-    sources, sinks = (was[:, :, None] == now[:, None, :]).all(0).nonzero()
-    choices = np.minimum(np.bincount(sources)[sources], np.bincount(sinks)[sinks]) if len(sinks) else sinks
-    moves: dict[int, int] = {}
-    sent, fed = set(), set()
-    for pair in np.lexsort((((points[sources] - points[sinks]) ** 2).sum(1), choices > 1)):
-        source, sink = int(sources[pair]), int(sinks[pair])
-        if source not in sent and sink not in fed:
-            sent.add(source)
-            fed.add(sink)
-            vector = spots[sink] - spots[source]
-            moves[vector] = moves.get(vector, 0) | slots[source]
-    if len(sent) < len(slots):
-        return None
-    return Transfer(tuple((cells, vector) for vector, cells in moves.items()), anchor=anchor)
-
-
-def lane_shifts(change: Change) -> Iterator[Transfer]:
-    """All that lies in a few lanes moves along them: a bar grows, or water falls with what floats on it."""
-    if len(parts(change.cells)) > MAX_LANE_PARTS or change.cells.bit_count() < MIN_LANE_CHANGE:
-        return
-    before, after, changed = change.before, change.after, difference(change.before, change.after)
-    for along in (ROW, 1):
-        for length in range(1, MAX_LANE_STEP + 1):
-            if lanes := lanes_of(before, after, length * along, along):
-                ends = [(shift(lane, -v) & ~lane, lane & ~shift(lane, -v)) for v, lane in lanes.items()]
-                fill = tuple((commonest(after, back & changed or back), back) for back, _ in ends)
-                room = tuple((commonest(before, front & changed or front), front) for _, front in ends)
-                yield Transfer(tuple((shift(lane, -v), v) for v, lane in lanes.items()), fill, room)
-                break
-
-
-def lanes_of(before: Planes, after: Planes, vector: int, along: int) -> dict[int, int]:
-    """For a vector and its opposite, the cells that it has filled; nothing unless they explain all."""
-    fits = {v: union(shift(old, v) & new for old, new in zip(before, after)) for v in (vector, -vector)}
-    lanes, is_shift = dict[int, int](), False
-    for part in parts(difference(before, after)):
-        v = max(fits, key=lambda v: ((part & fits[v]).bit_count(), (shift(part, v) & fits[v]).bit_count()))
-        if part & ~fits[v] & ~shift(fits[v], -v):
-            return {}
-        lane, is_shift = (part | shift(part, v)) & fits[v], is_shift or not part & ~fits[v]
-        while (longer := (lane | lane << along | lane >> along) & fits[v]) != lane:
-            lane = longer
-        lanes[v] = lanes.get(v, 0) | lane
-    return lanes if is_shift else {}

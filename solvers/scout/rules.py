@@ -4,7 +4,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from solvers.scout import edits
+from solvers.scout import edits, flow
 from solvers.scout.bits import grow, parts, shift, union
 from solvers.scout.board import Picture, crop
 from solvers.scout.edits import Change, Edit, Recolour, Transfer
@@ -189,9 +189,8 @@ class Rules:
         yield Rule(name, edit)
 
     def transfers(self, change: Change, name: Name, anchor: int | None) -> Iterator[Transfer]:
-        past = [*[each for each in self.history[name] if each is not change][-8:], change]
+        """Read off the last changes together, and off this one alone."""
+        past = [*[each for each in self.history[name] if each.cells and each is not change][-8:], change]
         sightings = [(each, 0 if anchor is None else each.events[name].anchor - anchor) for each in past]
-        if change.keeps_areas and (shuffle := edits.permutation(sightings, anchor, self.tiled)):
-            yield shuffle
-        if anchor is None:
-            yield from edits.lane_shifts(change)
+        for start in dict.fromkeys([0, len(past) - 1]):
+            yield from filter(None, [flow.transfer(sightings[start:], anchor, self.tiled)])

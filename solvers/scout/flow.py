@@ -1,0 +1,71 @@
+"""Reads a change as lanes of cells that each move by one vector: a ring turns, or a bar grows."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from solvers.scout.bits import DIRECTIONS, distance, first, flood, parts, places, shift, union
+from solvers.scout.board import commonest, crop
+from solvers.scout.edits import Change, Transfer
+
+MAX_SLOTS, MAX_LOOSE_SLOTS = 100, 12  # changed parts: if every colour keeps its area, and if not
+MIN_LOOSE_CHANGE = 3  # cells
+STEPS = {way * length: length for way in DIRECTIONS for length in range(1, 9)}
+Sightings = list[tuple[Change, int]]  # each with how far its event lay from that of the last
+
+
+def transfer(sightings: Sightings, anchor: int | None, tiled: bool) -> Transfer | None:
+    """One that goes with its event must be a permutation; any other may have loose ends."""
+    (before, after, *_), _ = sightings[-1]
+    changed = union(shift(change.cells, -apart) for change, apart in sightings)
+    slots = [1 << place for place in places(changed)] if tiled else list(parts(changed))
+    keeps_areas = all(old.bit_count() == new.bit_count() for old, new in zip(before, after))
+    if len(slots) > (MAX_SLOTS if keeps_areas else MAX_LOOSE_SLOTS):
+        return None
+    spots = list(map(first, slots)) * keeps_areas
+    lengths = STEPS if anchor is None and changed.bit_count() >= MIN_LOOSE_CHANGE else {}
+    lengths = lengths | {b - a: distance(a, b) for a in spots for b in spots if a != b}
+    by_length = defaultdict[int, list[tuple[int, int]]](list)
+    for v, length in sorted(lengths.items(), key=lambda each: each[1]):
+        fit = fit_of(v, sightings, changed) & (-1 if anchor is None else changed & shift(changed, v))
+        by_length[length] += [(v, lane) for lane in lanes_of(v, fit, changed, tiled)]
+    moves, sent, fed = dict[int, int](), 0, 0
+    for lanes in sorted(by_length.values(), key=lambda lanes: merit(lanes, slots, changed), reverse=True):
+        for v, lane in sorted(lanes, key=lambda each: -(each[1] & changed).bit_count()):
+            lane &= ~fed & ~shift(sent, v)
+            sources = shift(lane, -v)
+            if (lane | sources) & changed & ~fed & ~sent or (lane & changed and sources & fed):
+                moves[v], sent, fed = moves.get(v, 0) | sources, sent | sources, fed | lane
+    if not fed & changed or changed & ~sent & ~fed or (anchor is not None and sent != fed):
+        return None
+    fronts = filter(None, (shift(sources, v) & ~sent for v, sources in moves.items()))
+    room = tuple((commonest(before, front & changed or front), front) for front in fronts)
+    return Transfer(tuple((cells, v) for v, cells in moves.items()), crop(after, sent & ~fed), room, anchor)
+
+
+def fit_of(vector: int, sightings: Sightings, changed: int) -> int:
+    """The cells that have always taken what lay one vector back."""
+    fit = -1
+    for (before, after, *_), apart in reversed(sightings):
+        fit &= shift(union([shift(old, vector) & new for old, new in zip(before, after) if old]), -apart)
+        if not fit & (changed | shift(changed, vector)):
+            return 0
+    return fit
+
+
+def lanes_of(vector: int, fit: int, changed: int, tiled: bool) -> Iterator[int]:
+    """The runs of `fit` that pass through a change. In a drawing, a part moves whole or not at all."""
+    seeds = changed & (fit | shift(fit, -vector))
+    seeds &= -1 if tiled or not seeds else ~flood(changed ^ seeds, changed)
+    while seeds:
+        lane, seed = 0, flood(seeds & -seeds, seeds)
+        longer = (seed | shift(seed, vector)) & fit
+        while longer != lane:
+            lane, longer = longer, (longer | shift(longer, vector) | shift(longer, -vector)) & fit
+        seeds &= ~seed & ~lane
+        yield lane
+
+
+def merit(lanes: list[tuple[int, int]], slots: list[int], changed: int) -> tuple[int, bool]:
+    """How much the lanes of one length explain, and whether they fill any part to the brim."""
+    fed, sent = union(lane for _, lane in lanes), union(shift(lane, -v) for v, lane in lanes)
+    return ((fed | sent) & changed).bit_count(), any(slot & fed == slot for slot in slots)
