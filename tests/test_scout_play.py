@@ -118,7 +118,7 @@ def test_a_float_is_brought_level_with_its_mark(tiles, most):
     game, scout, goals = Tanks(), make_agent("scout", tiles=tiles), []
     result = Run(game, scout, "scout", 0, [lambda _: goals.append(str(scout.plan.goal))]).play(60)
     assert result.ended == "win" and result.level_actions[-1] <= most  # five at best
-    assert "win: level with its own colour" in goals
+    assert {"win: on its own colour", "win: framed by its own colour"} & set(goals)
 
 
 def test_a_win_that_is_announced_late_is_waited_for(monkeypatch):

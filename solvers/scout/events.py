@@ -50,7 +50,7 @@ def events_of(turn: Turn, action: Action, tiled: bool) -> Events:
     met = [obstacle for thing, obstacle, *_ in contacts if thing.kind == turn.things[0].kind]
     if here.cells and (action.id == USE or any(map(turn.is_landmark, met))):
         events["at", movement.level, here.anchor, action.id == USE] = here
-    return events | {("any",): here}
+    return events
 
 
 def click_events(planes: Planes, place: int, level: int, tiled: bool) -> Events:

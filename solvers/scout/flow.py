@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 
-from solvers.scout.bits import DIRECTIONS, distance, first, flood, parts, places, shift, union
+from solvers.scout.bits import DIRECTIONS, distance, flood, parts, places, shape_of, shift, union
 from solvers.scout.board import commonest, crop
 from solvers.scout.edits import Change, Transfer
 
@@ -21,13 +22,12 @@ def transfer(sightings: Sightings, anchor: int | None, tiled: bool) -> Transfer 
     keeps_areas = all(old.bit_count() == new.bit_count() for old, new in zip(before, after))
     if len(slots) > (MAX_SLOTS if keeps_areas else MAX_LOOSE_SLOTS):
         return None
-    spots = list(map(first, slots)) * keeps_areas
     lengths = STEPS if anchor is None and changed.bit_count() >= MIN_LOOSE_CHANGE else {}
-    lengths = lengths | {b - a: distance(a, b) for a in spots for b in spots if a != b}
+    lengths = lengths | (leaps(sightings, slots) if keeps_areas else {})
     by_length = defaultdict[int, list[tuple[int, int]]](list)
     for v, length in sorted(lengths.items(), key=lambda each: each[1]):
-        fit = fit_of(v, sightings, changed) & (-1 if anchor is None else changed & shift(changed, v))
-        by_length[length] += [(v, lane) for lane in lanes_of(v, fit, changed, tiled)]
+        if fit := fit_of(v, sightings, changed) & (-1 if anchor is None else changed & shift(changed, v)):
+            by_length[length] += [(v, lane) for lane in lanes_of(v, fit, changed, tiled)]
     moves, sent, fed = dict[int, int](), 0, 0
     for lanes in sorted(by_length.values(), key=lambda lanes: merit(lanes, slots, changed), reverse=True):
         for v, lane in sorted(lanes, key=lambda each: -(each[1] & changed).bit_count()):
@@ -40,6 +40,22 @@ def transfer(sightings: Sightings, anchor: int | None, tiled: bool) -> Transfer 
     fronts = filter(None, (shift(sources, v) & ~sent for v, sources in moves.items()))
     room = tuple((commonest(before, front & changed or front), front) for front in fronts)
     return Transfer(tuple((cells, v) for v, cells in moves.items()), crop(after, sent & ~fed), room, anchor)
+
+
+def leaps(sightings: Sightings, slots: list[int]) -> dict[int, int]:
+    """Vectors, and their lengths, to each slot from any that always held what came; none if one lacks it."""
+    if len(set(map(shape_of, slots))) > 1:
+        return {}
+    groups = [(spots := union(slot & -slot for slot in slots), spots)]  # sources, and the sinks that they fit
+    for (before, after, *_), apart in sightings:
+        colours = [(shift(old, -apart), shift(new, -apart)) for old, new in zip(before, after) if new]
+        groups = [
+            (sources & old, fed) for sources, sinks in groups for old, new in colours if (fed := sinks & new)
+        ]
+        if not all(sources for sources, _ in groups):
+            return {}
+    pairs = (pair for sources, sinks in groups for pair in product(places(sources), places(sinks)))
+    return {end - start: distance(start, end) for start, end in pairs if start != end}
 
 
 def fit_of(vector: int, sightings: Sightings, changed: int) -> int:

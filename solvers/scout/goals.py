@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterator
 
 from solvers.scout.board import HIDDEN
-from solvers.scout.guessing import matchings, placements
-from solvers.scout.measures import Goal, Role, conjunction
+from solvers.scout.guessing import KIN, matchings, placements
+from solvers.scout.measures import Goal, Role, Standing, conjunction
 from solvers.scout.model import Model
 from solvers.scout.settings import Settings
 from solvers.scout.state import State
@@ -27,7 +27,7 @@ class Goals:
     def begin_level(self, state: State) -> None:
         self.first, self.guessed, self.active = state, list[Goal](), list[Goal]()
         self.whole: Goal | None = None  # all that is believed
-        self.records: dict[Hashable, int] = {}
+        self.records: dict[Hashable, Standing] = {}
         self.reached: Counter[Hashable] = Counter()
         self.searches: Counter[Role] = Counter()  # that have failed to reach it
         self.letdowns: Counter[Role] = Counter()  # plans in a row that ended no nearer to it
@@ -53,7 +53,10 @@ class Goals:
             everywhere = ((colour, model.movement.inside),)
             goals = [*goals, Goal(("more", colour), GROWTH_GAIN, wanted=everywhere, unit=100)]
         self.active = sorted((goal for goal in goals if goal.gain), key=lambda goal: -goal.gain)[:MAX_GOALS]
-        self.records = {goal.name: goal.unmet(state) for goal in self.active} | self.records
+        self.records = self.standings(state) | self.records
+
+    def standings(self, state: State) -> dict[Hashable, Standing]:
+        return {goal.name: goal.standing(state) for goal in (*self.guessed, *self.active)}
 
     def clearances(self, model: Model, state: State) -> Iterator[Goal]:
         """A colour that has lost cells may be meant to lose them all."""
@@ -86,18 +89,25 @@ class Goals:
         return gain / (1 + self.reached[goal.name_at(state) if state else goal.name]) ** 3
 
     def review(self, goal: Goal, before: State, expected: State, state: State) -> None:
-        is_kept = goal.unmet(state) <= min(goal.unmet(expected), goal.unmet(before) - 1)
+        is_kept = goal.standing(before) > goal.standing(state) <= goal.standing(expected)
         self.letdowns[goal.role] = 0 if is_kept else self.letdowns[goal.role] + 1
 
     def gain(self, before: State, state: State, least: float) -> tuple[float, Goal | None]:
         """What a new state is worth, for reaching a goal or a record in one. Any below `least` is skipped."""
         best, chosen = 0.0, None
         for goal in (goal for goal in self.active if goal.gain > max(least, best)):
-            unmet = goal.unmet(state)
-            if unmet < self.records[goal.name] or (not unmet and goal.unmet(before)):
-                gain = self.worth(goal) * self.settings.progress_share if unmet else self.worth(goal, state)
-                best, chosen = (gain, goal) if gain > best else (best, chosen)
+            if goal.unmet(state):
+                gain = (share := self.progress(goal, state)) and share * self.worth(goal)
+            else:
+                gain = self.worth(goal, state) if self.records[goal.name][0] or goal.unmet(before) else 0
+            best, chosen = (gain, goal) if gain > best else (best, chosen)
         return best, chosen
+
+    def progress(self, goal: Goal, state: State) -> float:
+        """The share of a goal's worth that a record earns: by meeting more of it, or by coming nearer."""
+        (unmet, steps), now = self.records[goal.name], goal.unmet(state)
+        nearer = 1 - goal.steps(state) / steps if steps and now <= unmet else 0
+        return max(self.settings.progress_share * (now < unmet), self.settings.approach_share * nearer)
 
     def is_ripe(self, state: State) -> bool:
         """Is all else done that was done before a winning step?"""
@@ -112,17 +122,20 @@ class Goals:
             if (lost := old.bit_count() - new.bit_count()) > 0:
                 self.losses[colour] = [*self.losses.get(colour, [])[-99:], lost]
         self.insufficient.update(g.role for g in self.guessed if not g.unmet(state) and g.unmet(before))
-        self.records |= {goal.name: min(goal.unmet(state), self.records[goal.name]) for goal in self.active}
+        self.records |= {name: min(now, self.records[name]) for name, now in self.standings(state).items()}
         reached = [goal for goal in self.active if is_new and not goal.unmet(state) and goal.unmet(before)]
         self.reached.update({name for goal in reached for name in (goal.name, goal.name_at(state))})
         return bool(reached)
 
     def restart(self, state: State) -> None:
-        self.records = {goal.name: goal.unmet(state) for goal in self.active}
+        self.records = self.standings(state)
 
     def learn_win(self, before: State, state: State) -> None:
+        """A goal held if it was met, or the win brought movers nearest to marks of their own colour."""
         for goal in (goal for goal in self.guessed if goal.unmet(self.first)):
-            self.votes[goal.role] += -1 if goal.unmet(state) else 1
-            self.beliefs[goal.role] = not goal.unmet(state) and self.votes[goal.role] >= 0
-            if goal.unmet(before) and not goal.unmet(state):
+            is_record = goal.standing(before) > goal.standing(state) <= self.records[goal.name]
+            has_held = not goal.unmet(state) or (is_record and KIN in goal.role)
+            self.votes[goal.role] += 1 if has_held else -1
+            self.beliefs[goal.role] = has_held and self.votes[goal.role] >= 0
+            if goal.unmet(before) and has_held:
                 self.decisive.add(goal.role)

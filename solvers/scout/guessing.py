@@ -6,7 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from solvers.scout import bits
-from solvers.scout.bits import ROW, Box, box_of, offset, parts, places, shape_of, shift, union
+from solvers.scout.bits import ROW, Box, box_of, parts, places, shape_of, shift, union
 from solvers.scout.board import HIDDEN, commonest, crop
 from solvers.scout.kinds import STAY
 from solvers.scout.measures import Demand, Goal, Role
@@ -16,7 +16,7 @@ from solvers.scout.state import State
 MAX_MARKS = 12
 MAX_MARK_SIDE = 24
 MIN_PANEL_AREA, PATTERN_GAIN = 4, 8.0
-LIKENESS_GAINS = {"on": 0.5, "level with": 0.5, "framed by": 2.0, "matching": 12.0}
+LIKENESS_GAINS = {"on": 0.5, "framed by": 2.0, "matching": 12.0}
 KIN, KIN_GAIN = "its own colour", 8  # as a factor
 Demands = dict[str, list[Demand]]  # by how the mark asks for them
 
@@ -65,23 +65,23 @@ def marks_of(plane: int, shape: int, tiled: bool) -> list[tuple[Box, str]]:
     return [(box, "framed by" if box in frames else "on") for box in boxes]
 
 
-def demands_of(mover: Mover, corners: list[int], colour: int, marks: int, model: Model) -> Demands:
-    """A mover belongs on a mark or, where it cannot get there, level with it."""
-    found, size = defaultdict(list), box_of(mover.shape)
-    stride, moves = model.movement.stride, model.rules.moves
+def demands_of(mover: Mover, colour: int, marks: int, model: Model) -> Demands:
+    """A mark that rules cannot carry a mover to still draws one of its own colour."""
+    found, size, stride, mobile = (
+        defaultdict(list),
+        box_of(mover.shape),
+        model.movement.stride,
+        model.rules.mobile,
+    )
     for mark, how in marks_of(marks, mover.shape, model.tiled):
-        target = shift(mover.shape, mark.centre - size.centre)
-        if mover.kind is not None:
-            is_twin = colour in mover.palette and mark[1:] == size[1:] and marks >> mark.corner & 1
-            zone = Box(max(0, mark.centre - stride // 2 * (ROW + 1)), stride, stride)
-            target = 0 if is_twin else zone.cells
-        elif target & ~model.rules.mobile:
-            corner = min(corners, key=lambda corner: abs(offset(corner, mark.corner)[not moves[0][1] % ROW]))
-            cells, (dy, dx) = mover.shape << corner, offset(corner + size.centre, mark.centre)
-            ends = [shift(cells, dx if v % ROW else dy * ROW) for lane, v in moves if lane & cells]
-            target, how = next((end for end in ends if not end & ~model.rules.mobile), 0), "level with"
-        if target:
-            found[how].append(Demand(mover.kind, mover.colour, target))
+        if mover.kind is None:
+            target = shift(mover.shape, mark.centre - size.centre)
+            is_wanted = colour in mover.palette or not target & ~mobile
+        else:
+            target = Box(max(0, mark.centre - stride // 2 * (ROW + 1)), stride, stride).cells
+            is_wanted = not (colour in mover.palette and mark[1:] == size[1:] and marks >> mark.corner & 1)
+        if target and is_wanted:
+            found[how].append(Demand(mover.kind, mover.colour, target, mobile))
     return found
 
 
@@ -98,7 +98,7 @@ def placements(model: Model, state: State) -> Iterator[Goal]:
     movers = movers_of(model, state, model.rules.mobile).items()
     for (mover, corners), (colour, cells) in product(movers, marks_on(model, state) if movers else ()):
         is_kin = colour in mover.palette
-        for how, group in demands_of(mover, corners, colour, cells, model).items():
+        for how, group in demands_of(mover, colour, cells, model).items():
             roles: list[Role] = [(how, KIN)] if is_kin else [(mover.colour, how, colour)]
             roles += [(how, "its own shape")] if how != "on" and not is_kin and mover.kind is not None else []
             for role in roles:
@@ -112,14 +112,15 @@ def placements(model: Model, state: State) -> Iterator[Goal]:
         if gain < 1:  # curiosity sends the leader to every mark anyway
             goal.gain *= 0 if goal.is_walk(state) else 4 if is_even[role] else 1
         for demand in group:
-            demand.moves = moves_of(demand.kind, model, state)
+            demand.moves = moves_of(demand, model, state)
         yield goal
 
 
-def moves_of(kind: int | None, model: Model, state: State) -> list[tuple[int, int]]:
-    if kind is None:
-        return model.rules.moves
-    contacts = model.movement.kinds[kind].contacts
+def moves_of(demand: Demand, model: Model, state: State) -> list[tuple[int, int]]:
+    if demand.kind is None:
+        anywhere = [(model.movement.inside, way) for way in bits.DIRECTIONS]
+        return anywhere if demand.target & ~demand.mobile else model.rules.moves
+    contacts = model.movement.kinds[demand.kind].contacts
     walls = union(state.ground[c] for c, table in contacts.items() if c < HIDDEN and table.usual == STAY)
     return [(model.movement.inside & ~walls, way * model.movement.stride) for way in bits.DIRECTIONS]
 

@@ -15,6 +15,7 @@ from solvers.scout.state import State
 MAX_STEPS = 100
 FRAME = Box(bits.place_of(0, 0), bits.SIDE, bits.SIDE).cells
 Role = tuple[int | str, ...]  # what a goal asks, in colours and words that hold from level to level
+Standing = tuple[int, int]  # how much of a goal is unmet, and the steps from its movers to their marks
 
 
 @dataclass
@@ -24,6 +25,7 @@ class Demand:
     kind: int | None
     colour: int
     target: int  # which a thing's centre must touch, or a colour fill
+    mobile: int  # the cells in which a colour is a mover, and not a mark
     moves: list[tuple[int, int]] = field(default_factory=list)  # the cells that it can leave by each vector
 
     @cached_property
@@ -37,7 +39,7 @@ class Demand:
         return layers
 
     def mover(self, state: State) -> int:
-        return state.planes[self.colour] if self.kind is None else state.centres[self.kind]
+        return state.planes[self.colour] & self.mobile if self.kind is None else state.centres[self.kind]
 
     def is_met(self, state: State) -> bool:
         cells = self.mover(state)
@@ -85,11 +87,17 @@ class Goal:
         left = self.left(state)
         return left + bool(left or self.finale.unmet(state)) if self.finale else left
 
+    @lru_cache(4096)  # noqa: B019
+    def steps(self, state: State) -> int:
+        return sum(sorted([demand.steps(state) for demand in self.demands])[: len(self.demands) - self.spare])
+
+    def standing(self, state: State) -> Standing:
+        return self.unmet(state), self.steps(state)
+
     def distance(self, state: State, stride: int) -> float:
         if self.finale and not self.left(state):
             return self.finale.distance(state, stride) / 2
-        steps = sorted([demand.steps(state) for demand in self.demands])[: len(self.demands) - self.spare]
-        work = self.wrong(state).bit_count() / self.unit + sum(steps) + 10 * bool(self.finale)
+        work = self.wrong(state).bit_count() / self.unit + self.steps(state) + 10 * bool(self.finale)
         return work + self.walk(state) // stride / 2 if state.things else work
 
     def walk(self, state: State) -> int:

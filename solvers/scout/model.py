@@ -59,14 +59,10 @@ class Model:
         turn = Turn(self.movement, state, action)
         turn.foresee()
         events, after = events_of(turn, action, self.tiled), self.settle(state, turn.things, action)
-        if below := self.rules.fire(after, events, is_beneath=True):
-            after = after.but(ground=reduce(paint, below.values(), after.ground))
-        if above := self.rules.fire(after, events, is_beneath=False):
-            after = self.redraw(after, reduce(paint, above.values(), after.planes), state.caption)
-        elif below:
-            after = self.lift(after, difference(state.ground, after.ground))
+        if edits := self.rules.fire(after, events):
+            after = self.redraw(after, reduce(paint, edits.values(), after.planes), state.caption)
         risk = self.dangers.risk(state, events)
-        return Forecast(after, events, risk, turn.guesses, [*below, *above], turn.things)
+        return Forecast(after, events, risk, turn.guesses, list(edits), turn.things)
 
     def settle(self, state: State, things: list[Thing], action: Action) -> State:
         """A thing that is covered, or has taken the colours of the ground, becomes ground."""
@@ -110,9 +106,6 @@ class Model:
             unseen = self.guessed & ~moved.covered
             cells = difference(moved.planes, after) & ~unseen & ~found
             self.rules.learn(Change(moved.planes, after, cells, unseen, events))
-        if below := self.rules.fire(moved, events, is_beneath=True):
-            edited = reduce(paint, below.values(), moved.ground)
-            moved = moved.but(ground=paint(moved.ground, crop(edited, moved.covered)))
         result = self.redraw(moved, after, board.caption, found)
         self.guessed = result.covered & (self.guessed | ~moved.covered)
         if known := union(leader.cells for leader in result.things[:1] if not leader.beneath) & ~self.guessed:

@@ -38,11 +38,6 @@ class Rule:
         anywhere = self.edit.anchor is not None or getattr(self.edit, "region", "") == "whole"
         return anywhere and self.event[0] not in (*CONTROLS, "at")
 
-    @property
-    def is_beneath(self) -> bool:
-        """A control edits the ground that it is wired to, whatever stands there."""
-        return self.event[0] == "button" and self.edit.anchor is None
-
     def changes_made(self, change: Change) -> tuple[int, int]:
         """The cells that it would change, and those of them that it would get wrong."""
         made = wrong = 0
@@ -88,10 +83,9 @@ class Rules:
         for rule in sorted(rules, key=lambda rule: rule.hits):
             self.by_event.setdefault(rule.event, []).append(rule)
 
-    def fire(self, state: State, events: Events, is_beneath: bool) -> dict[Rule, Picture]:
-        rules = [it for name in events for it in self.by_event.get(name, ()) if it.is_beneath == is_beneath]
-        planes = state.ground if is_beneath or not rules else state.planes
-        return {rule: picture for rule in rules if (picture := rule.edit.apply(planes, events[rule.event]))}
+    def fire(self, state: State, events: Events) -> dict[Rule, Picture]:
+        rules = [rule for name in events for rule in self.by_event.get(name, ())]
+        return {it: picture for it in rules if (picture := it.edit.apply(state.planes, events[it.event]))}
 
     def learn(self, change: Change) -> None:
         unexplained, refuted = change.cells, []

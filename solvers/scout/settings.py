@@ -36,7 +36,8 @@ class Settings:
     discovery_gain: float = 2.5  # of a situation never met; an untried action gains about 1
     believed_gain: float = 30.0  # of a goal that has won before
     winning_gain: float = 20.0  # of a contact that has won before
-    progress_share: float = 0.15  # of a goal's gain, for a record in its measure
+    progress_share: float = 0.15  # of a goal's gain, for meeting more of it than ever
+    approach_share: float = 0.4  # and for coming nearer than ever, times the share of the way
     novelty_gain: float = 0.015  # of a colour in a new place
     whim_value: float = 0.012  # gain per action, of meeting a landmark once more
     confidence: float = 0.3  # below which a prediction is withheld
