@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from arcprio import Action, GameState, Observation, make_agent, segment, sigmoid
+from arcprio import Action, segment, sigmoid
 from solvers.runs.prior_fitting import (
     FEATURE_NAMES,
     Clicks,
@@ -243,14 +243,3 @@ def test_a_goal_is_doubted_until_a_plan_for_it_comes_true():
         goals.review(goal, two, one, reached)
         worths.append(goals.worth(goal))
     assert worths == [4, 2.25, 9]
-
-
-def test_clicks_are_tried_near_the_last_change_once_that_has_paid():
-    """A piece goes to a dot that is clicked, if that is one of the next two."""
-    scout, place, hits = make_agent("scout", effects=False, whims=False), 0, []
-    while place < 15 and len(hits) < 60:
-        frame = drawn(*[(3, 30, 3 * dot + 2, 1, 1) for dot in range(20)], (9, 29, 3 * place + 1, 3, 3))
-        action = scout.act(Observation([frame], (6,), GameState.NOT_FINISHED, 0))
-        hits.append(action.y == 30 and action.x % 3 == 2 and 0 < action.x // 3 - place <= 2)
-        place = action.x // 3 if hits[-1] else place
-    assert place >= 15

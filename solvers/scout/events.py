@@ -47,9 +47,6 @@ def events_of(turn: Turn, action: Action, tiled: bool) -> Events:
         ahead = bits.shift(here.cells, ARROWS.get(state.last_action, 0)) & ~here.cells
         for where, cells in (("on", here.cells), ("by", spread(here.cells) ^ here.cells), ("ahead", ahead)):
             events |= {("use", where, c): Event(here.anchor, it) for c, it in crop(state.scenery, cells)}
-    met = [obstacle for thing, obstacle, *_ in contacts if thing.kind == turn.things[0].kind]
-    if here.cells and (action.id == USE or any(map(turn.is_landmark, met))):
-        events["at", movement.level, here.anchor, action.id == USE] = here
     return events
 
 

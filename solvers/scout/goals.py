@@ -13,7 +13,6 @@ from solvers.scout.state import State
 MAX_GOALS = 10
 PART_GAIN = 3.0  # of one part of a believed goal
 PAINT_GAIN = 0.3  # of clearing a colour that rules can take or give
-GROWTH_GAIN = 1.5  # of a goal of having more of a colour
 
 
 class Goals:
@@ -32,7 +31,6 @@ class Goals:
         self.searches: Counter[Role] = Counter()  # that have failed to reach it
         self.letdowns: Counter[Role] = Counter()  # plans in a row that ended no nearer to it
         self.losses: dict[int, list[int]] = {}  # for each colour, the cells that it has lost at a time
-        self.revealed: set[int] = set()  # colours that the level did not show at first
 
     def guess(self, model: Model, state: State) -> None:
         goals = [*placements(model, state), *matchings(model, state), *self.clearances(model, state)]
@@ -45,13 +43,9 @@ class Goals:
         if believed:
             walks = [g for g in believed if g.role in self.decisive and g.is_walk(state)]
             walks.sort(key=lambda goal: (goal.unmet(self.first), goal.spare))
-            rest = [goal for goal in believed if goal not in walks]
-            rest, last = (rest, walks[:1]) if rest else (walks[:1], [])
-            self.whole = conjunction(rest, self.settings.believed_gain, last[0] if last else None)
+            rest = [goal for goal in believed if goal not in walks]  # curiosity makes the last walk
+            self.whole = conjunction(rest or walks[:1], self.settings.believed_gain)
             goals = [self.whole, *(goal for goal in goals if believed != [goal] and goal not in walks)]
-        for colour in sorted(self.revealed) * self.settings.guesses:
-            everywhere = ((colour, model.movement.inside),)
-            goals = [*goals, Goal(("more", colour), GROWTH_GAIN, wanted=everywhere, unit=100)]
         self.active = sorted((goal for goal in goals if goal.gain), key=lambda goal: -goal.gain)[:MAX_GOALS]
         self.records = self.standings(state) | self.records
 
@@ -112,13 +106,11 @@ class Goals:
     def is_ripe(self, state: State) -> bool:
         """Is all else done that was done before a winning step?"""
         whole = self.whole
-        return not (whole and (whole.finale or len(whole.demands) > 1) and whole.left(state))
+        return not (whole and len(whole.demands) > 1 and whole.unmet(state))
 
     def observe(self, before: State, state: State, is_new: bool) -> bool:
         """True if a goal has just been reached."""
         for colour, (old, new) in enumerate(zip(before.ground[:HIDDEN], state.ground)):
-            if new and not self.first.ground[colour] and not before.things:
-                self.revealed.add(colour)
             if (lost := old.bit_count() - new.bit_count()) > 0:
                 self.losses[colour] = [*self.losses.get(colour, [])[-99:], lost]
         self.insufficient.update(g.role for g in self.guessed if not g.unmet(state) and g.unmet(before))

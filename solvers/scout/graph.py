@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from arcprio import CLICK, UNDO, Action, Array, segment
-from solvers.scout.bits import grow
 from solvers.scout.board import HIDDEN, Footprint, Planes, array_of, crop
 from solvers.scout.lens import Board, Lens
 from solvers.scout.memory import IDLE_CLICKS, ClassMemory
@@ -17,8 +16,6 @@ from solvers.scout.state import USE, State
 MAX_CLICKS = 200
 MAX_SITES = 20_000
 MAX_CLASSES = 500_000
-NEAR = 6  # pixels from the change that led to a board. Among tiles, nearness misleads
-NEAR_MARK, FAR_MARK = 2**56, 2**55  # beyond any class's number
 KEY_PRIOR, UNDO_PRIOR, FLAT_CLICK_PRIOR = 0.6, 0.002, 0.3
 NOVEL, NEW, FORESEEN, KNOWN = 1.0, 0.2, 0.05, 0.02  # an action's reward, by where it leads
 STALE_PROMISE = 0.3  # of a state with no colour in a new place
@@ -70,32 +67,28 @@ class Graph:
     def has_seen(self, state: State) -> bool:
         return state.key in self.sites
 
-    def arrive(self, state: State, board: Board, offered: list[int], changed: int = 0) -> float:
+    def arrive(self, state: State, board: Board, offered: list[int]) -> float:
         """Returns the reward for having come here."""
         site, keys = self.sites.get(state.key), [key for key in offered if key != CLICK]
         if site and site.keys == keys and bool(site.spots.size) == (CLICK in offered):
             reward = KNOWN if state.caption in site.tried else NEW * self.caption_weight
         else:
-            site = self.sites[state.key] = self.survey(state, board.cells, offered, changed)
+            site = self.sites[state.key] = self.survey(state, board.cells, offered)
             reward, site.promise = (NOVEL, 1.0) if self.is_novel(state.planes) else (NEW, STALE_PROMISE)
             self.footprint.add(state.planes)
         site.tried.setdefault(state.caption, [])
         return reward
 
-    def survey(self, state: State, cells: Array, offered: list[int], changed: int) -> Site:
+    def survey(self, state: State, cells: Array, offered: list[int]) -> Site:
         keys, spots = [key for key in offered if key != CLICK], np.zeros(0, int)
-        grains: list[list[Hashable]] = [[-10 * grain - key for key in keys] for grain in range(3)]
+        grains: list[list[Hashable]] = [[-10 * grain - key for key in keys] for grain in range(2)]
         grains.append([(key,) for key in keys])
         priors = np.array([UNDO_PRIOR if key == UNDO else KEY_PRIOR for key in keys])
         if CLICK in offered:
             spots, looks, places, odds = self.clicks(state, cells)
             grains[0] += cells.ravel()[spots].tolist()
             grains[1] += looks.tolist()
-            for _ in range(NEAR // self.lens.size):
-                changed = grow(changed)
-            is_near = array_of(0 if self.lens.tiled else changed, *cells.shape).ravel()[spots]
-            grains[2] += (looks + np.where(is_near, NEAR_MARK, FAR_MARK)).tolist()
-            grains[3] += zip(grains[2][len(keys) :], places.tolist())
+            grains[2] += zip(looks.tolist(), places.tolist())
             priors = np.append(priors, odds)
         slots = np.array([self.memory.slots_for(names) for names in grains], np.int32)
         return Site(keys, np.array(np.divmod(spots, cells.shape[1]), np.int16), slots, priors, 1.0)

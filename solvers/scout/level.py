@@ -65,7 +65,7 @@ class Level:
         self.board, self.state = board, state
         changed, is_surprise = difference(before.planes, state.planes), forecast.state.key != state.key
         is_click, is_new = action.id == CLICK, not self.graph.has_seen(state)
-        reward = self.graph.arrive(state, board, self.offered, changed)
+        reward = self.graph.arrive(state, board, self.offered)
         if is_click:
             self.memory.idle_clicks = 0 if changed else self.memory.idle_clicks + 1
         if not changed and state.caption == before.caption:

@@ -59,7 +59,6 @@ class Goal:
     wanted: Picture = ()
     banned: tuple[int, ...] = ()  # colours that should be gone
     unit: float = 1  # cells that one action is thought to mend
-    finale: "Goal | None" = None  # where the leader must go, once the rest is done
 
     @cached_property
     def name(self) -> tuple[Role, int]:
@@ -78,14 +77,9 @@ class Goal:
         return union([*lacking, *[state.planes[c] for c in self.banned]])
 
     @lru_cache(4096)  # noqa: B019 (bounded; searches meet the same states again and again)
-    def left(self, state: State) -> int:
-        """Before the finale."""
+    def unmet(self, state: State) -> int:
         count = self.wrong(state).bit_count() if self.banned or self.wanted else 0
         return count + max(0, sum([not demand.is_met(state) for demand in self.demands]) - self.spare)
-
-    def unmet(self, state: State) -> int:
-        left = self.left(state)
-        return left + bool(left or self.finale.unmet(state)) if self.finale else left
 
     @lru_cache(4096)  # noqa: B019
     def steps(self, state: State) -> int:
@@ -95,9 +89,7 @@ class Goal:
         return self.unmet(state), self.steps(state)
 
     def distance(self, state: State, stride: int) -> float:
-        if self.finale and not self.left(state):
-            return self.finale.distance(state, stride) / 2
-        work = self.wrong(state).bit_count() / self.unit + self.steps(state) + 10 * bool(self.finale)
+        work = self.wrong(state).bit_count() / self.unit + self.steps(state)
         return work + self.walk(state) // stride / 2 if state.things else work
 
     def walk(self, state: State) -> int:
@@ -110,13 +102,13 @@ class Goal:
 
     def __str__(self) -> str:
         words = (COLOUR_NAMES[word] if isinstance(word, int) else word for word in self.role)
-        return " ".join(filter(None, words)) + (f", then {self.finale}" if self.finale else "")
+        return " ".join(filter(None, words))
 
 
-def conjunction(goals: list[Goal], gain: float, finale: Goal | None) -> Goal:
+def conjunction(goals: list[Goal], gain: float) -> Goal:
     goals = list({goal.name[1] if goal.demands else goal.role: goal for goal in reversed(goals)}.values())
     demands = [demand for goal in goals for demand in goal.demands]
     role = "win:", *[word for goal in goals for word in ("and", *goal.role)][1:]
     wanted, banned = sum((goal.wanted for goal in goals), ()), sum((goal.banned for goal in goals), ())
     spare = sum(goal.spare for goal in goals)
-    return Goal(role, gain, demands, spare, wanted, banned, max(goal.unit for goal in goals), finale)
+    return Goal(role, gain, demands, spare, wanted, banned, max(goal.unit for goal in goals))

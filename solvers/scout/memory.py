@@ -10,12 +10,12 @@ CARRIED_WEIGHT = 2.0  # what a whole earlier level's evidence counts for on the 
 RECENT_WEIGHT = 12.0
 CURIOSITY = 5.0
 IDLE_CLICKS = 10  # in a row, which halve the gain of the next where there is a thing to steer
-# What a guess counts against the evidence at each grain: colour, class, near the last change or not, object.
-BACK_OFF = (1.5, 0.5, 1.0, 0.5)
+# What a guess counts against the evidence at each grain: colour, class, object.
+BACK_OFF = (1.5, 0.5, 0.5)
 
 
 class ClassMemory:
-    """Running means of reward at four grains, each backing off to the coarser one."""
+    """Running means of reward at three grains, each backing off to the coarser one."""
 
     def __init__(self, enabled: bool = True) -> None:
         self.enabled = enabled

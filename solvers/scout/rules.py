@@ -17,7 +17,7 @@ REMEMBERED_CHANGES = 16  # for each event
 HITS_PER_MISS = 3
 MAX_CREDIT, IDLE_CREDIT = 100, 0.15  # guessing a rule costs 1, and a rule that holds earns 1
 CONTROLS, SORTS = ("button", "cell"), ("click", "shape")  # clicks on one thing, or on a sort
-REVERSIBLE = (*CONTROLS, *SORTS, "key", "use", "at")
+REVERSIBLE = (*CONTROLS, *SORTS, "key", "use")
 
 
 @dataclass(eq=False)
@@ -36,7 +36,7 @@ class Rule:
     def is_portable(self) -> bool:
         """True if it names no place, and so may hold on the next level."""
         anywhere = self.edit.anchor is not None or getattr(self.edit, "region", "") == "whole"
-        return anywhere and self.event[0] not in (*CONTROLS, "at")
+        return anywhere and self.event[0] not in CONTROLS
 
     def changes_made(self, change: Change) -> tuple[int, int]:
         """The cells that it would change, and those of them that it would get wrong."""
