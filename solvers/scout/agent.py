@@ -71,7 +71,7 @@ class Scout(Settings, Agent):
     @property
     def is_explorers_turn(self) -> bool:
         """The plain explorer plays for half of scout's patience: when that runs out, and at each doubling."""
-        turn = 2 * (self.level_actions + self.head_start) // self.patience
+        turn = 2 * self.level_actions // self.patience
         return self.fallback and turn >= 2 and turn.bit_count() == 1
 
     def commit(self, action: Action) -> Action:
@@ -111,7 +111,6 @@ class Scout(Settings, Agent):
                 self.take_in(Action(RESET), self.perception.view(self.frame))
             shown = self.perception.planes(observation.frames[-2]) if len(observation.frames) > 1 else None
             self.level.learn_win(self.perception.lens.to_cells(self.action), shown)
-        self.head_start = self.patience * 3 // 4 * self.is_blind  # for the explorer, if it has just won
         self.cleared, self.level_actions = observation.levels_completed, 0
         self.may_reset = self.is_blind = False
         self.log: deque[tuple[Action, View]] = deque(maxlen=REPLAYED_STEPS)

@@ -53,9 +53,8 @@ class Rule:
             # A control that does nothing has probably only reached its limit.
             is_plain = isinstance(edit, Recolour) and edit.region == "own" and len(edit.colours) == 1
             is_control = self.event[0] in CONTROLS and (is_plain or isinstance(edit, Transfer))
-            is_near = isinstance(edit, Transfer) and edit.room and 2 * wrong.bit_count() < made.bit_count()
-            self.misses += 0.1 if is_near or (is_control and not made & change.cells) else 1
-            return made & ~wrong if is_near else 0
+            self.misses += 0.1 if is_control and not made & change.cells else 1
+            return 0
         self.hits += bool(made)
         return made
 
