@@ -1,5 +1,6 @@
 """Scout on generated games, whose rules it must learn."""
 
+import gc
 import json
 
 import numpy as np
@@ -203,6 +204,16 @@ def usual_actions():
 def test_every_switch_changes_the_play(name, usual_actions):
     runs = (play(game, 80, patience=60, **{name: False})[1] for game in games_to_tell_settings_apart())
     assert any(taken != usual for taken, usual in zip(runs, usual_actions))
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_play_leaves_the_garbage_collector_as_it_was(enabled):
+    (gc.enable if enabled else gc.disable)()
+    try:
+        play(Lights(), 5)
+        assert gc.isenabled() == enabled
+    finally:
+        gc.enable()
 
 
 def test_a_number_is_reached_by_set():

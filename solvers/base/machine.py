@@ -1,8 +1,11 @@
 """The cores and the memory that there are to share. Only Linux can say how much memory."""
 
+import gc
 import mmap
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 ASSUMED_FREE_MEMORY = 8 << 30
@@ -30,6 +33,18 @@ def free_memory_bytes() -> int:
 
 def resident_bytes(pid: int | None) -> int:
     return number_in_system_file(f"/proc/{pid}/statm", r"\d+ (\d+)") * mmap.PAGESIZE
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """For work that makes very many small objects, which the garbage collector would scan again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def usable_core_count() -> int:

@@ -1,12 +1,12 @@
 """The `aggregate` command."""
 
-import gc
 import json
 from pathlib import Path
 from typing import Any
 
 import click
 
+from solvers.base.machine import collector_paused
 from solvers.commands.aggregate_api import aggregate
 from solvers.commands.options import ANY_PATH, jobs_option, json_option, option
 from solvers.commands.progress import progress_bar
@@ -46,11 +46,8 @@ def aggregate_command(paths: tuple[Path, ...], as_json: bool, **options: Any) ->
     A PATH is one method's results, or a folder with a file or folder for each method.
     """
     given = {name: value for name, value in options.items() if value is not None}
-    gc.disable()  # parsing makes millions of small lists and no cycles, so collecting only costs time
-    try:
+    with collector_paused():  # parsing makes millions of small lists, and no cycles
         document = aggregate(*paths, progress=progress_bar, **given)
-    finally:
-        gc.enable()
     for line in aggregation_remarks(document):
         click.echo(line, err=True)
     if as_json:

@@ -1,6 +1,7 @@
 """Boards and pictures: a set of cells for each colour."""
 
 from functools import cached_property
+from operator import and_
 from typing import ClassVar
 from weakref import WeakValueDictionary
 
@@ -38,7 +39,10 @@ def key_of(planes: Planes) -> int:
 
 def colour_at(planes: Planes, place: int) -> int:
     bit = 1 << place
-    return next((colour for colour, plane in enumerate(planes) if plane & bit), HIDDEN)
+    for colour, plane in enumerate(planes):
+        if plane & bit:
+            return colour
+    return HIDDEN
 
 
 def commonest(planes: Planes, cells: int) -> int:
@@ -68,7 +72,7 @@ class Footprint:
         self.planes = [0] * len(COLOURS)
 
     def lacks(self, planes: Planes) -> bool:
-        return any(plane & ~seen for plane, seen in zip(planes, self.planes) if plane)
+        return tuple(map(and_, planes, self.planes)) != planes
 
     def add(self, planes: Planes) -> None:
         self.planes = [seen | plane for seen, plane in zip(self.planes, planes)]

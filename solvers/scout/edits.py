@@ -36,7 +36,7 @@ class Recolour:
             cells = union(flood(event.cells, planes[old]) for old, _ in self.colours)
         else:
             cells = event.cells if self.region == "own" else -1
-        return tuple((new, found) for old, new in self.colours if (found := planes[old] & cells))
+        return tuple([(new, found) for old, new in self.colours if (found := planes[old] & cells)])
 
     def merged(self, newer: "Recolour") -> "Recolour":
         moved = 0 if self.anchor is None or newer.anchor is None else self.anchor - newer.anchor
@@ -56,8 +56,11 @@ class Patch:
     def apply(self, planes: Planes, event: Event) -> Picture:
         vector = 0 if self.anchor is None else event.anchor - self.anchor
         for old, new in ((self.old, self.new), (self.new, self.old))[: 1 + self.toggles]:
-            if not any(shift(cells, vector) & ~planes[colour] for colour, cells in old):
-                return tuple((colour, shift(cells, vector)) for colour, cells in new)
+            for colour, cells in old:
+                if (moved := shift(cells, vector)) & planes[colour] != moved:
+                    break
+            else:
+                return tuple([(colour, shift(cells, vector)) for colour, cells in new])
         return ()
 
 

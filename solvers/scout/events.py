@@ -27,8 +27,8 @@ Events = dict[Name, Event]
 
 def events_of(turn: Turn, action: Action, tiled: bool) -> Events:
     """Most general first."""
-    state, movement, events = turn.state, turn.movement, Events()
-    contacts = [(it.situation.thing, it.obstacle, it.cells, entered) for it, entered in turn.contacts]
+    state, movement, contacts = turn.state, turn.movement, turn.contacts
+    events: Events = {}
     for thing, obstacle, cells, entered in contacts:
         name = ("touch" if entered else "bump", thing.kind, obstacle)
         cells |= events[name].cells if name in events else 0

@@ -11,6 +11,7 @@ from solvers.scout.table import Table
 GO, STAY, PUSH = "go", "stay", "push"  # what a thing does on meeting something
 STOP, AGAIN = 0, SIDE**3  # what follows a step; any other number is the vector of a jump
 OPPOSITE = {1: 2, 2: 1, 3: 4, 4: 3}
+NEVER: Counter[int] = Counter()
 
 # Each is a list of contexts. Their words are the attributes of a `Situation`.
 STIRRING = (
@@ -66,7 +67,7 @@ class Kind:
     def steered_heading(self, key: int, situation: object) -> tuple[int, bool]:
         """A heading, and whether it is known. An arrow points along its axis until it twice does not."""
         table, usual, seen = self.heading, ARROWS[key], self.heading.context(("action",)).counts
-        ways, opposites = (seen.get(each, Counter()) for each in (key, OPPOSITE[key]))
+        ways, opposites = seen.get(key, NEVER), seen.get(OPPOSITE[key], NEVER)
         if table.has_met(situation) and (heading := table.predict(situation)):
             is_noise = ways[usual] and table.best.names in (("action",), ("action", "place"))
             is_believed = ways[heading] > 1 and not is_noise

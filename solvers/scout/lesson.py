@@ -46,7 +46,7 @@ class Lesson(Turn):
         if meeting.obstacle not in contacts:
             contacts[meeting.obstacle] = Table(CONTACT)
         contacts[meeting.obstacle].learn(meeting.situation, outcome)
-        self.contacts.append((meeting, outcome in (GO, PUSH)))
+        self.contacts.append(meeting.contact(outcome in (GO, PUSH)))
 
     def learn_push(self, index: int | None, heading: int) -> bool:
         """True if that thing went on in the same direction."""
@@ -71,7 +71,7 @@ class Lesson(Turn):
         if len(blamed) == 1:
             self.teach(blamed[0], STAY)
         elif blamed:
-            self.contacts += [(meeting, False) for meeting in blamed]
+            self.contacts += [meeting.contact(False) for meeting in blamed]
         return bool(blamed)
 
     def learn_travel(self, index: int, end: Thing, heading: int) -> None:

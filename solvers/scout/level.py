@@ -126,11 +126,11 @@ class Level:
         return self.cache[identity]
 
     def imagine(self, state: State) -> dict[Action, Successor]:
-        model, lens, found = self.model, self.graph.lens, {}
+        model, (height, width), found = self.model, self.graph.lens.shape, {}
         actions = [Action(key) for key in self.offered if key not in (CLICK, UNDO)]
         if CLICK in self.offered:
             clicks = clicks_causing(list(model.rules.by_event), state, model.tiled)
-            actions += [it for it in clicks if lens.to_cells(lens.to_pixels(it)) == it]  # on the board
+            actions += [it for it in clicks if 0 <= it.y < height and 0 <= it.x < width]
         for action in actions if self.settings.effects else ():
             outcome, events, risk, guesses, rules, _ = model.predict(state, action)
             cues = cues_of(events, guesses)

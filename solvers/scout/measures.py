@@ -18,6 +18,16 @@ Role = tuple[int | str, ...]  # what a goal asks, in colours and words that hold
 Standing = tuple[int, int]  # how much of a goal is unmet, and the steps from its movers to their marks
 
 
+@lru_cache(512)
+def layers_round(target: int, moves: tuple[tuple[int, int], ...], passes_walls: bool) -> list[int]:
+    """The cells within 0, 1, 2... steps of the target. Walls are passed only when all else fails."""
+    layers = [target]
+    while len(layers) < MAX_STEPS and (len(layers) < 3 or layers[-1] != layers[-3]):
+        last, is_stuck = layers[-1], passes_walls and layers[-2:-1] == layers[-1:]
+        layers.append(last | union([shift(last, -v) & (FRAME if is_stuck else cells) for cells, v in moves]))
+    return layers
+
+
 @dataclass
 class Demand:
     """A mover is wanted in a place. A mover is a kind of thing, or else a colour that rules carry about."""
@@ -30,13 +40,7 @@ class Demand:
 
     @cached_property
     def layers(self) -> list[int]:
-        """The cells within 0, 1, 2... steps of the target. A thing passes walls when all else fails."""
-        layers = [self.target]
-        while len(layers) < MAX_STEPS and (len(layers) < 3 or layers[-1] != layers[-3]):
-            last, is_stuck = layers[-1], self.kind is not None and layers[-2:-1] == layers[-1:]
-            reached = [shift(last, -vector) & (FRAME if is_stuck else cells) for cells, vector in self.moves]
-            layers.append(last | union(reached))
-        return layers
+        return layers_round(self.target, tuple(self.moves), self.kind is not None)
 
     def mover(self, state: State) -> int:
         return state.planes[self.colour] & self.mobile if self.kind is None else state.centres[self.kind]

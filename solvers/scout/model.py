@@ -66,7 +66,8 @@ class Model:
 
     def settle(self, state: State, things: list[Thing], action: Action) -> State:
         """A thing that is covered, or has taken the colours of the ground, becomes ground."""
-        ground, kept, covered, (actions, uses, age) = state.ground, list[Thing](), 0, state.past
+        ground, covered, (actions, uses, age) = state.ground, 0, state.past
+        kept: list[Thing] = []
         past = Past((action.id, *actions[:2]), uses + (action.id == USE), age + 1)
         for thing in things:
             is_free = thing.cells & ~covered or thing.look.palette in self.movement.steered

@@ -14,6 +14,7 @@ from solvers.scout.state import ARROWS, State, Thing
 
 FIRST_KIND = 100  # an obstacle is a colour, or this plus the kind of a thing
 UNSEEN = {"velocities", "last_action", "second_last", "third_last", "mode", "third", "beat", "triple_beat"}
+Contact = tuple[Thing, int, int, bool]  # with an obstacle, in some cells; and whether the thing got in
 
 
 class Situation:
@@ -58,6 +59,9 @@ class Meeting(NamedTuple):
     other: int | None  # the index of a thing that is met
     outcome: str | None  # if it is known
 
+    def contact(self, got_in: bool) -> Contact:
+        return self.situation.thing, self.obstacle, self.cells, got_in
+
 
 class Movement:
     def __init__(self) -> None:
@@ -96,8 +100,9 @@ class Turn:
 
     def __init__(self, movement: Movement, state: State, action: Action) -> None:
         self.movement, self.kinds, self.state, self.action = movement, movement.kinds, state, action.id
-        self.things, self.moved = list(state.things), set[int]()
-        self.contacts: list[tuple[Meeting, bool]] = []  # and whether it got in
+        self.things = list(state.things)
+        self.moved: set[int] = set()
+        self.contacts: list[Contact] = []  # not meetings, which would make a cycle for the collector
         self.guesses: list[str] = []
 
     def foresee(self) -> None:
@@ -167,7 +172,7 @@ class Turn:
                 gives_way = meeting.other not in self.moved and self.travel(meeting.other, heading)
                 self.change_look(meeting.other, heading)
                 blockers += [] if gives_way else [meeting]
-        self.contacts += [(meeting, not blockers) for meeting in blockers or met]
+        self.contacts += [meeting.contact(not blockers) for meeting in blockers or met]
         self.things[index] = thing if blockers else self.stepped(thing, heading)
         return not blockers
 

@@ -1,8 +1,9 @@
 """Rules: when this event happens, make that edit. Each is guessed from one change, and tried on the past."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache, partial
 
 from solvers.scout import edits, flow
 from solvers.scout.bits import grow, parts, shift, union
@@ -18,6 +19,7 @@ HITS_PER_MISS = 3
 MAX_CREDIT, IDLE_CREDIT = 100, 0.15  # guessing a rule costs 1, and a rule that holds earns 1
 CONTROLS, SORTS = ("button", "cell"), ("click", "shape")  # clicks on one thing, or on a sort
 REVERSIBLE = (*CONTROLS, *SORTS, "key", "use")
+Reader = Callable[[Name, int | None], list[Transfer]]  # by event and anchor
 
 
 @dataclass(eq=False)
@@ -118,6 +120,7 @@ class Rules:
 
     def explain(self, change: Change, cells: int) -> None:
         """Adds the rules that have held most often, and then those that explain most."""
+        transfers = cache(partial(self.transfers, change))  # the same for every cluster
         for _ in range(MAX_CLUSTERS):
             if not cells:
                 return
@@ -125,7 +128,7 @@ class Rules:
             clusters = parts(cells, 0 if self.tiled else 1)
             cluster = clusters[0] if len(clusters) <= MAX_CLUSTERS else cells
             best, best_score, best_made = None, (0.0, 0), cluster
-            for rule in self.candidates(change, cells, cluster):
+            for rule in self.candidates(change, cells, cluster, transfers):
                 made, wrong = rule.changes_made(change)
                 if made & cells and not wrong and self.backtest(rule):
                     score = rule.hits - HITS_PER_MISS * rule.misses, (made & cells).bit_count()
@@ -149,7 +152,7 @@ class Rules:
                 return False
         return rule.is_trusted
 
-    def candidates(self, change: Change, cells: int, cluster: int) -> Iterator[Rule]:
+    def candidates(self, change: Change, cells: int, cluster: int, transfers: Reader) -> Iterator[Rule]:
         """Likeliest first. An edit near its event goes with it; a remote one belongs to that one control."""
         events = change.events
         is_button = any(name[0] == "button" and not events[name].cells & change.cells for name in events)
@@ -168,7 +171,7 @@ class Rules:
         sites = [(name, anchor) for name, anchor in sites if anchor is not None or name[0] not in SORTS]
         for name, anchor in sites if not any(name[0] in ("touch", "leave") for name in events) else ():
             if name[0] in ((*CONTROLS, "key") if anchor is None else ("click",)):
-                yield from (Rule(name, transfer) for transfer in self.transfers(change, name, anchor))
+                yield from (Rule(name, transfer) for transfer in transfers(name, anchor))
         for name, anchor in sites:
             if anchor is None or cluster & grow(grow(events[name].cells)):
                 patches = edits.patches(change, cluster, anchor, name[0] in REVERSIBLE)
@@ -181,9 +184,9 @@ class Rules:
                 yield Rule(name, old.edit.merged(edit), old)
         yield Rule(name, edit)
 
-    def transfers(self, change: Change, name: Name, anchor: int | None) -> Iterator[Transfer]:
+    def transfers(self, change: Change, name: Name, anchor: int | None) -> list[Transfer]:
         """Read off the last changes together, and off this one alone."""
         past = [*[each for each in self.history[name] if each.cells and each is not change][-8:], change]
         sightings = [(each, 0 if anchor is None else each.events[name].anchor - anchor) for each in past]
-        for start in dict.fromkeys([0, len(past) - 1]):
-            yield from filter(None, [flow.transfer(sightings[start:], anchor, self.tiled)])
+        found = [flow.transfer(sightings[start:], anchor, self.tiled) for start in sorted({0, len(past) - 1})]
+        return list(filter(None, found))

@@ -8,6 +8,7 @@ from itertools import count, cycle
 from typing import NamedTuple
 
 from arcprio import CLICK, Action
+from solvers.base.machine import collector_paused
 from solvers.scout.bits import distance, places
 from solvers.scout.board import Footprint
 from solvers.scout.curiosity import ANYWHERE, Cue, Trail
@@ -65,6 +66,7 @@ class Search:
         self.best, self.is_attained, self.work = Plan(), False, 0.0
         self.end: Node | None = None  # where the best plan takes its last step
 
+    @collector_paused()
     def run(self, roots: list[Node], allowance: float) -> Plan:
         for root in roots:
             self.push(root, self.level.identity(root.state))

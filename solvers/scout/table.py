@@ -30,7 +30,7 @@ class Context(Generic[Outcome]):
     def count(self, situation: object, outcome: Outcome) -> None:
         value = self.value(situation)
         if value in self.counts or len(self.counts) < MAX_ROWS:
-            counts = self.counts.setdefault(value, Counter())
+            counts = self.counts.get(value) or self.counts.setdefault(value, Counter())
             counts[outcome] += 1
             if counts[outcome] >= counts[self.likeliest.get(value, outcome)]:
                 self.likeliest[value] = outcome
@@ -68,8 +68,8 @@ class Table(Generic[Outcome]):
         context = self.best
         while context.wider and context.value(situation) not in context.counts:
             context = context.wider
-        counts = context.counts.get(context.value(situation), Counter())
-        return math.inf if len(context.names) > 1 else max(counts.values(), default=0)
+        counts = context.counts.get(context.value(situation))
+        return math.inf if len(context.names) > 1 else max(counts.values()) if counts else 0
 
     def has_met(self, situation: object) -> bool:
         """Has it seen this value of the first attribute that it goes by?"""
