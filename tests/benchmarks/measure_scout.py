@@ -45,8 +45,8 @@ def bench(options, folder, names, actions, agent=None, root=ROOT, extra=()):
         command += ["--agents", agent or options.agent, "--seeds", options.seeds, "--max-actions", actions]
         command += ["--jobs", options.jobs, "--out", out, "--json", *extra]
         runs = json.loads(subprocess.check_output(list(map(str, command))))["runs"]
-    if errors := sum(bool(run["error"]) for run in runs):
-        print(f"{errors} runs failed")
+    if errors := [run["error"] for run in runs if run["error"]]:
+        sys.exit(f"{len(errors)} runs failed, so the totals would mislead. The first: {errors[0]}")
     return {(run["game_id"], run["seed"]): run for run in runs}
 
 
