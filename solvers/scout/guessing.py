@@ -67,12 +67,8 @@ def marks_of(plane: int, shape: int, tiled: bool) -> list[tuple[Box, str]]:
 
 def demands_of(mover: Mover, colour: int, marks: int, model: Model) -> Demands:
     """A mark that rules cannot carry a mover to still draws one of its own colour."""
-    found, size, stride, mobile = (
-        defaultdict(list),
-        box_of(mover.shape),
-        model.movement.stride,
-        model.rules.mobile,
-    )
+    found, size = defaultdict(list), box_of(mover.shape)
+    stride, mobile = model.movement.stride, model.rules.mobile
     for mark, how in marks_of(marks, mover.shape, model.tiled):
         if mover.kind is None:
             target = shift(mover.shape, mark.centre - size.centre)
