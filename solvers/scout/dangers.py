@@ -43,8 +43,5 @@ class Dangers:
                 self.risks[fact] = min(1.0, self.risks.get(fact, 0) + 1 / len(suspects))
 
     def risk(self, before: State, events: Events) -> float:
-        if not self.risks:
-            return 0.0
-        return min(
-            1.0, sum([self.risks.get(fact, 0) for tier in self.facts(before, events) for fact in tier])
-        )
+        tiers = self.facts(before, events) if self.risks else []
+        return min(1.0, sum([self.risks.get(fact, 0) for tier in tiers for fact in tier]))

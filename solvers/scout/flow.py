@@ -12,6 +12,7 @@ MAX_SLOTS, MAX_LOOSE_SLOTS = 100, 12  # changed parts: if every colour keeps its
 MIN_LOOSE_CHANGE = 3  # cells
 STEPS = {way * length: length for way in DIRECTIONS for length in range(1, 9)}
 Sightings = list[tuple[Change, int]]  # each with how far its event lay from that of the last
+Lanes = list[tuple[int, int]]  # each a vector, and the cells that it feeds
 
 
 def transfer(sightings: Sightings, anchor: int | None, tiled: bool) -> Transfer | None:
@@ -24,22 +25,29 @@ def transfer(sightings: Sightings, anchor: int | None, tiled: bool) -> Transfer 
         return None
     lengths = STEPS if anchor is None and changed.bit_count() >= MIN_LOOSE_CHANGE else {}
     lengths = lengths | (leaps(sightings, slots) if keeps_areas else {})
-    by_length = defaultdict[int, list[tuple[int, int]]](list)
+    by_length = defaultdict[int, Lanes](list)
     for v, length in sorted(lengths.items(), key=lambda each: each[1]):
         if fit := fit_of(v, sightings, changed) & (-1 if anchor is None else changed & shift(changed, v)):
             by_length[length] += [(v, lane) for lane in lanes_of(v, fit, changed, tiled)]
-    moves, sent, fed = dict[int, int](), 0, 0
-    for lanes in sorted(by_length.values(), key=lambda lanes: merit(lanes, slots, changed), reverse=True):
-        for v, lane in sorted(lanes, key=lambda each: -(each[1] & changed).bit_count()):
-            lane &= ~fed & ~shift(sent, v)
-            sources = shift(lane, -v)
-            if (lane | sources) & changed & ~fed & ~sent or (lane & changed and sources & fed):
-                moves[v], sent, fed = moves.get(v, 0) | sources, sent | sources, fed | lane
+    ranked = sorted(by_length.values(), key=lambda lanes: merit(lanes, slots, changed), reverse=True)
+    moves, sent, fed = choose(ranked, changed)
     if not fed & changed or changed & ~sent & ~fed or (anchor is not None and sent != fed):
         return None
     fronts = filter(None, (shift(sources, v) & ~sent for v, sources in moves.items()))
     room = tuple((commonest(before, front & changed or front), front) for front in fronts)
     return Transfer(tuple((cells, v) for v, cells in moves.items()), crop(after, sent & ~fed), room, anchor)
+
+
+def choose(ranked: list[Lanes], changed: int) -> tuple[dict[int, int], int, int]:
+    """The cells that move by each vector; then all that are sent, and all that are fed, none twice."""
+    moves, sent, fed = dict[int, int](), 0, 0
+    for lanes in ranked:
+        for v, lane in sorted(lanes, key=lambda each: -(each[1] & changed).bit_count()):
+            lane &= ~fed & ~shift(sent, v)
+            sources = shift(lane, -v)
+            if (lane | sources) & changed & ~fed & ~sent or (lane & changed and sources & fed):
+                moves[v], sent, fed = moves.get(v, 0) | sources, sent | sources, fed | lane
+    return moves, sent, fed
 
 
 def leaps(sightings: Sightings, slots: list[int]) -> dict[int, int]:
@@ -81,7 +89,7 @@ def lanes_of(vector: int, fit: int, changed: int, tiled: bool) -> Iterator[int]:
         yield lane
 
 
-def merit(lanes: list[tuple[int, int]], slots: list[int], changed: int) -> tuple[int, bool]:
+def merit(lanes: Lanes, slots: list[int], changed: int) -> tuple[int, bool]:
     """How much the lanes of one length explain, and whether they fill any part to the brim."""
     fed, sent = union(lane for _, lane in lanes), union(shift(lane, -v) for v, lane in lanes)
     return ((fed | sent) & changed).bit_count(), any(slot & fed == slot for slot in slots)

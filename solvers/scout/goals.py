@@ -42,9 +42,9 @@ class Goals:
         self.whole = None
         if believed:
             walks = [g for g in believed if g.role in self.decisive and g.is_walk(state)]
-            walks.sort(key=lambda goal: (goal.unmet(self.first), goal.spare))
             rest = [goal for goal in believed if goal not in walks]  # curiosity makes the last walk
-            self.whole = conjunction(rest or walks[:1], self.settings.believed_gain)
+            wanted = rest or [min(walks, key=lambda goal: (goal.unmet(self.first), goal.spare))]
+            self.whole = conjunction(wanted, self.settings.believed_gain)
             goals = [self.whole, *(goal for goal in goals if believed != [goal] and goal not in walks)]
         self.active = sorted((goal for goal in goals if goal.gain), key=lambda goal: -goal.gain)[:MAX_GOALS]
         self.records = self.standings(state) | self.records
@@ -83,7 +83,7 @@ class Goals:
         return gain / (1 + self.reached[goal.name_at(state) if state else goal.name]) ** 3
 
     def review(self, goal: Goal, before: State, expected: State, state: State) -> None:
-        is_kept = goal.standing(before) > goal.standing(state) <= goal.standing(expected)
+        is_kept = goal.advances(before, state, goal.standing(expected))
         self.letdowns[goal.role] = 0 if is_kept else self.letdowns[goal.role] + 1
 
     def gain(self, before: State, state: State, least: float) -> tuple[float, Goal | None]:
@@ -125,7 +125,7 @@ class Goals:
     def learn_win(self, before: State, state: State) -> None:
         """A goal held if it was met, or the win brought movers nearest to marks of their own colour."""
         for goal in (goal for goal in self.guessed if goal.unmet(self.first)):
-            is_record = goal.standing(before) > goal.standing(state) <= self.records[goal.name]
+            is_record = goal.advances(before, state, self.records[goal.name])
             has_held = not goal.unmet(state) or (is_record and KIN in goal.role)
             self.votes[goal.role] += 1 if has_held else -1
             self.beliefs[goal.role] = has_held and self.votes[goal.role] >= 0

@@ -1,6 +1,7 @@
 """Teaches the tables of movement what one action did."""
 
 from solvers.scout.bits import DIRECTIONS, ROW, SIDE, UP, direction, distance, offset, turns_between
+from solvers.scout.board import HIDDEN
 from solvers.scout.kinds import AGAIN, CONTACT, GO, LOOK, PUSH, STAY, STOP
 from solvers.scout.movement import Meeting, Situation, Turn
 from solvers.scout.state import ARROWS, Found, Thing
@@ -40,6 +41,10 @@ class Lesson(Turn):
                 kind.turning.learn(situation, turns_between(thing.forward, heading))
             self.learn_travel(index, end, heading)
         self.learn_look(index, end, heading)
+
+    def is_landmark(self, obstacle: int) -> bool:
+        areas = [plane.bit_count() for plane in self.state.ground]
+        return obstacle >= HIDDEN or areas[obstacle] < max(areas)
 
     def teach(self, meeting: Meeting, outcome: str) -> None:
         contacts = self.kinds[meeting.situation.thing.kind].contacts

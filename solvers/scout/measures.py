@@ -92,6 +92,10 @@ class Goal:
     def standing(self, state: State) -> Standing:
         return self.unmet(state), self.steps(state)
 
+    def advances(self, before: State, state: State, bar: Standing) -> bool:
+        """Is the state better than the one before, and no worse than the bar?"""
+        return self.standing(before) > self.standing(state) <= bar
+
     def distance(self, state: State, stride: int) -> float:
         work = self.wrong(state).bit_count() / self.unit + self.steps(state)
         return work + self.walk(state) // stride / 2 if state.things else work

@@ -128,10 +128,6 @@ class Turn:
         self.guesses += [] if is_known else ["key" if is_steered else "heading"]
         return heading
 
-    def is_landmark(self, obstacle: int) -> bool:
-        areas = [plane.bit_count() for plane in self.state.ground]
-        return obstacle >= HIDDEN or areas[obstacle] < max(areas)
-
     def stepped(self, thing: Thing, heading: int) -> Thing:
         corner = max(0, thing.corner + heading * self.movement.stride)
         return Thing(thing.kind, thing.look, corner, heading, thing.beneath)
