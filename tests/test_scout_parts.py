@@ -24,7 +24,8 @@ from solvers.scout.edits import Change
 from solvers.scout.events import Event, clicks_causing
 from solvers.scout.flow import transfer
 from solvers.scout.goals import Goals
-from solvers.scout.lens import Lens, fit_lens, hide_pointer
+from solvers.scout.graph import Graph
+from solvers.scout.lens import Board, Lens, fit_lens, hide_pointer
 from solvers.scout.measures import Goal
 from solvers.scout.memory import ClassMemory
 from solvers.scout.priors import click_features, looks_of
@@ -228,6 +229,31 @@ def test_the_prior_recovers_what_games_share_and_is_written_as_python():
     exec(prior_module(fit_click_prior(games)), written)
     assert np.corrcoef(written["CLICK_PRIOR_WEIGHTS"], truth)[0, 1] > 0.95
     assert unseen_game_accuracy(games) > 0.9
+
+
+def surveyed_tiles(*boards):
+    graph = Graph(Settings(np.random.default_rng(0)), ClassMemory(), Lens(16))
+    for cells in boards:
+        state = State(planes_of(cells), (), 0, Past())
+        graph.arrive(state, Board(cells, state.planes, 0), [6])
+        yield graph.sites[state.key]
+
+
+def test_a_tile_is_the_same_object_when_its_neighbours_take_its_colour():
+    alone, merged = np.zeros((2, 4, 4), np.uint8)
+    alone[2, 2] = merged[1:3, 1:4] = 7
+    objects = [
+        site.slots[2, site.choice_of(Action(6, 2, 2), cells)]
+        for site, cells in zip(surveyed_tiles(alone, merged), (alone, merged))
+    ]
+    assert objects[0] == objects[1]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_tile_of_the_rarest_colour_is_clicked_first(seed):
+    cells = np.random.default_rng(seed).permutation([3] + [5] * 5 + [9] * 10).astype(np.uint8).reshape(4, 4)
+    first = next(surveyed_tiles(cells)).action(0)
+    assert cells[first.y, first.x] == 3
 
 
 def still_state(*boxes):

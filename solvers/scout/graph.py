@@ -86,9 +86,10 @@ class Graph:
         priors = np.array([UNDO_PRIOR if key == UNDO else KEY_PRIOR for key in keys])
         if CLICK in offered:
             spots, looks, places, odds = self.clicks(state, cells)
-            grains[0] += cells.ravel()[spots].tolist()
+            colours = cells.ravel()[spots].tolist()
+            grains[0] += colours
             grains[1] += looks.tolist()
-            grains[2] += zip(looks.tolist(), places.tolist())
+            grains[2] += zip(colours if self.lens.tiled else looks.tolist(), places.tolist())
             priors = np.append(priors, odds)
         slots = np.array([self.memory.slots_for(names) for names in grains], np.int32)
         return Site(keys, np.array(np.divmod(spots, cells.shape[1]), np.int16), slots, priors, 1.0)
@@ -104,13 +105,15 @@ class Graph:
         spots[labels[order]] = order
         centres = places + s.height // 2 * width + s.width // 2
         spots = np.where((labels[centres] == np.arange(len(s))) & (s.area <= 150), centres, spots)
-        features = click_features(s, looks, self.lens.size)
-        odds = click_prior(features) if self.settings.priors else np.full(len(s), FLAT_CLICK_PRIOR)
-        if self.lens.tiled:
+        odds = np.full(len(s), FLAT_CLICK_PRIOR)
+        if self.lens.tiled:  # tiles merge by chance, so each is its own object, and rare colours come first
+            odds *= (1 + 1 / np.bincount(cells.ravel())[s.colour]) / 1.5
             merged = np.setdiff1d((s.area[labels] > 1).nonzero()[0], spots)
-            spots, places = np.append(spots, merged), np.append(places, merged)
+            spots = places = np.append(spots, merged)
             looks = np.append(looks, 32 + s.colour[labels[merged]])
             odds = np.append(odds, odds[labels[merged]] / 2)
+        elif self.settings.priors:
+            odds = click_prior(click_features(s, looks, self.lens.size))
         odds = odds * self.rng.uniform(0.9, 1, len(odds)) * (cells.ravel()[spots] != HIDDEN)
         chosen = (-odds).argsort(kind="stable")[:MAX_CLICKS]
         return spots[chosen], looks[chosen], places[chosen], np.maximum(odds[chosen], 1e-6)

@@ -15,7 +15,7 @@ class Settings:
     effects: bool = True  # plan in the model, and not only in the graph of real states
     width: bool = True  # prefer states that put a colour in a new place
     goals: bool = True  # learn goals from wins
-    priors: bool = True  # order first clicks by weights fitted on other games
+    priors: bool = True  # order first clicks on a drawing by weights fitted on other games
     fallback: bool = True  # let the plain explorer take turns once out of patience
     tiles: bool = True  # read an enlarged board cell by cell, without the pointer's mark
     things: bool = True  # learn how things move
