@@ -101,10 +101,9 @@ def test_picking_up_and_putting_down_is_learned_and_used():
     assert result.ended == "win" and result.level_actions[-1] < 25
 
 
-@pytest.mark.parametrize(
-    "tiles, lessons", [(False, 1), (True, 2)]
-)  # one change of tiles may be a recolouring
+@pytest.mark.parametrize("tiles, lessons", [(False, 1), (True, 2)])
 def test_a_bar_that_grows_is_foreseen_at_lengths_not_yet_seen(tiles, lessons):
+    """One change of tiles may be a recolouring, so they need a second."""
     game, scout = Tanks(), make_agent("scout", tiles=tiles)
     pour, game.won = Action(6, 0, 8 * game.scale), lambda: False
     observation, right = game.start(), []
@@ -249,6 +248,20 @@ def test_telemetry_gives_each_prediction_and_its_outcome():
         outcomes.append(due)
     assert {"right", "declined"} <= set(outcomes)
     assert told["belief"]["objects"][0][4] == "leader" and told["belief"]["goal"]
+
+
+def test_the_planned_path_is_the_walk_that_follows():
+    game, scout = Maze(0, []), make_agent("scout")
+    observation, paths, walked = game.start(), [], []
+    while observation.levels_completed < 3:
+        action = scout.act(observation)
+        if observation.levels_completed == 2:
+            paths.append(scout.telemetry()["belief"]["path"])
+            walked.append(game.player)
+            goal = game.goal
+        observation = game.step(action)
+    assert len(walked) > 2
+    assert [(y // game.scale, x // game.scale) for x, y in paths[0]] == [*walked, goal]
 
 
 @pytest.fixture(scope="module")

@@ -161,8 +161,8 @@ class Scout(Settings, Agent):
     def telemetry(self) -> dict[str, Any]:
         if not self.action:
             return {}
-        found: dict[str, Any] = {"belief": belief(self.perception, self.level.state, self.action, self.plan)}
-        found["graph_size"] = len(self.level.graph.sites)
+        believed = belief(self.perception, self.level.state, self.action, self.expected, self.plan)
+        found: dict[str, Any] = {"belief": believed, "graph_size": len(self.level.graph.sites)}
         if self.predicted is not None:
             found["predicted"] = rectangles(self.frame, self.predicted)
         return found | ({"outcome": self.outcome} if self.outcome else {})

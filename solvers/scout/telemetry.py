@@ -15,10 +15,14 @@ from solvers.scout.state import State, Thing
 SHOWN_STEPS = 12
 
 
-def belief(perception: Perception, state: State, action: Action, plan: Plan) -> dict[str, Any]:
+def belief(
+    perception: Perception, state: State, action: Action, expected: State | None, plan: Plan
+) -> dict[str, Any]:
+    """The action, and the state expected of it, have already left the plan."""
     lens, mask = perception.lens, perception.counter.mask
     ahead = [action, *(lens.to_pixels(step) for step, _ in plan.steps[: SHOWN_STEPS - 1])]
-    leaders = [each.things[0] for each in (state, *(then for _, then in plan.steps)) if each and each.things]
+    course = state, expected, *(then for _, then in plan.steps)
+    leaders = [each.things[0] for each in course if each and each.things]
     return {
         "mask": [box[:4] for box in rectangles(mask * 0, mask * 1)],
         "objects": [described(lens, it, "mover" if i else "leader") for i, it in enumerate(state.things)],
