@@ -25,9 +25,11 @@ from solvers.scout.events import Event, clicks_causing
 from solvers.scout.flow import transfer
 from solvers.scout.goals import Goals
 from solvers.scout.graph import Graph
+from solvers.scout.guessing import matchings
 from solvers.scout.lens import Board, Lens, fit_lens, hide_pointer
 from solvers.scout.measures import Goal
 from solvers.scout.memory import ClassMemory
+from solvers.scout.model import Model
 from solvers.scout.priors import click_features, looks_of
 from solvers.scout.search import combination
 from solvers.scout.settings import Settings
@@ -269,3 +271,18 @@ def test_a_goal_is_doubted_until_a_plan_for_it_comes_true():
         goals.review(goal, two, one, reached)
         worths.append(goals.worth(goal))
     assert worths == [4, 2.25, 9]
+
+
+@pytest.mark.parametrize("is_walled", [False, True])
+def test_a_pattern_is_not_copied_onto_the_ground_or_the_wall_round_it(is_walled):
+    cells = np.zeros((16, 16), np.uint8)
+    cells[[0, -1]] = cells[:, [0, -1]] = 5 * is_walled
+    cells[4:8, 4:8] = 2 + np.eye(4, dtype=np.uint8)
+    copied, model = cells.copy(), Model(Settings(None))
+    cells[10:14, 10:14], copied[10:14, 10:14] = 2, cells[4:8, 4:8]
+    model.begin_level(0, Board(cells, planes_of(cells), 0), tiled=True)
+    model.rules.edited, model.rules.paints = 1 << place_of(10, 10), {2, 3}
+    blank, done = (State(planes_of(each), (), 0, Past()) for each in (cells, copied))
+    assert [(goal.unmet(blank), goal.unmet(done)) for goal in matchings(model, blank)] == [(4, 0)]
+    model.rules.edited = 1 << place_of(2, 12)
+    assert not list(matchings(model, blank))

@@ -128,7 +128,8 @@ def matchings(model: Model, state: State) -> Iterator[Goal]:
     layouts = [parts(figures), parts(figures, 1), [part for plane in planes for part in parts(plane, 1)]]
     for layout in layouts if edited else ():
         panels = [box_of(part) for part in layout if part.bit_count() >= MIN_PANEL_AREA]
-        pairs = [(a, b) for a in panels if a.cells & edited for b in panels if not b.cells & edited]
+        canvases = [panel for panel in panels if panel.cells & edited]
+        pairs = [(a, b) for a in canvases for b in panels if not b.cells & (edited | a.cells)]
         for canvas, pattern in pairs if len(panels) <= 3 * MAX_MARKS else ():
             scale = canvas.height // pattern.height
             if canvas[1:] == (scale * pattern.height, scale * pattern.width):
