@@ -853,10 +853,10 @@ def make_agent(name: str, seed: int | np.random.Generator = 0, **parameters: Any
 # The rest of the tool
 
 _ELSEWHERE = {
-    "play": "solvers.commands.play_api",
-    "bench": "solvers.commands.bench_api",
-    "solve": "solvers.commands.solve_api",
-    "aggregate": "solvers.commands.aggregate_api",
+    "play": "solvers.commands.play",
+    "bench": "solvers.commands.bench",
+    "solve": "solvers.commands.solve",
+    "aggregate": "solvers.commands.aggregate",
     "AgentSpec": "solvers.agents",
     "Scout": "solvers.scout.agent",
     "FrameworkAdapter": "solvers.kaggle.adapter",

@@ -9,7 +9,7 @@ from servers import toolkit_server, write_tiny_game
 from support import outside_data
 
 from solvers.agents import AgentSpec
-from solvers.commands.play_api import play
+from solvers.commands.play import play
 from solvers.kaggle.adapter import FrameworkAdapter, toolkit_action
 
 ACTIONS = 150

@@ -21,7 +21,7 @@ from aggregate_support import (
 from support import ROOT, run_cli
 
 from arcprio import ArcprioError
-from solvers.commands.aggregate_api import aggregate
+from solvers.commands.aggregate import aggregate
 from solvers.puzzles.tasks import load_puzzles
 
 PUZZLES = four_puzzles()

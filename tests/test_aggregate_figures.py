@@ -16,7 +16,7 @@ from aggregate_support import (
     write_puzzles,
 )
 
-from solvers.commands.aggregate_api import aggregate
+from solvers.commands.aggregate import aggregate
 from solvers.results.scoring.coverage import scaling_curve, smallest_cover
 
 PUZZLES = four_puzzles()

@@ -11,7 +11,7 @@ import pytest
 from aggregate_support import IDS, answers, four_puzzles, truth, write, write_puzzles
 from support import ARCPRIO
 
-from solvers.commands.aggregate_api import aggregate
+from solvers.commands.aggregate import aggregate
 from solvers.puzzles.tasks import load_puzzles
 from solvers.puzzles.verifier import verify_program
 

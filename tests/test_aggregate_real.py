@@ -7,7 +7,7 @@ import pytest
 from aggregate_support import count_solved, write_puzzles
 from support import outside_data
 
-from solvers.commands.aggregate_api import aggregate
+from solvers.commands.aggregate import aggregate
 
 PUBLISHED = {  # puzzles present, solved, solved at the first attempt, fractional count
     "c3-ha": (397, 21, 18, 23),

@@ -16,7 +16,7 @@ from aggregate_support import (
 )
 
 from arcprio import ArcprioError
-from solvers.commands.aggregate_api import aggregate
+from solvers.commands.aggregate import aggregate
 from solvers.puzzles.evidence import EVIDENCE_NAMES, EvidenceCase, is_cut_from, weigh_evidence
 from solvers.results.selecting.ranking import (
     COEFFICIENT_PULL,

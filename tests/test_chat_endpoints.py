@@ -9,7 +9,7 @@ from puzzle_support import chat_server, completion, flipped, made_up, write_puzz
 from arcprio import ArcprioError
 from solvers.base import chat
 from solvers.base.chat import ChatClient, ChatSettings, RequestRejectedError, TokenLedger
-from solvers.commands.solve_api import solve
+from solvers.commands.solve import solve
 
 
 @pytest.fixture(autouse=True)

@@ -25,7 +25,7 @@ from servers import (
 from support import ARCPRIO, assert_one_line_error, run_cli
 
 from solvers.agents import AgentSpec
-from solvers.commands.play_api import play
+from solvers.commands.play import play
 from solvers.games import api_client, remote
 from solvers.games.api_client import ApiClient
 from solvers.games.game import game_score

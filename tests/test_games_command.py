@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from servers import TINY_BASELINES, Reply, proxy_server, toolkit_server, write_tiny_game
 
 from solvers.commands.cli import cli
-from solvers.commands.play_api import play
+from solvers.commands.play import play
 
 
 @pytest.fixture(autouse=True)

@@ -17,7 +17,7 @@ from servers import Reply, proxy_server, toolkit_server, write_tiny_game
 from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
 
 import arcprio
-from solvers.commands.solve_api import solve
+from solvers.commands.solve import solve
 from solvers.games.api_client import ApiClient
 from solvers.puzzles.budget import WorkBudget
 from solvers.puzzles.candidates import PuzzleView

@@ -1,19 +1,153 @@
 """The `aggregate` command."""
 
 import json
+import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from arcprio import ArcprioError
+from solvers.base.decoding import MEGABYTE, read_user_text
+from solvers.base.files import refuse_overwriting, write_atomically
 from solvers.base.machine import collector_paused
-from solvers.commands.aggregate_api import aggregate
 from solvers.commands.options import ANY_PATH, jobs_option, json_option, option
-from solvers.commands.progress import progress_bar
+from solvers.commands.progress import progress_bar, without_progress
 from solvers.puzzles.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
-from solvers.reports.aggregate_text import aggregation_remarks, aggregation_text
+from solvers.reports.aggregate_text import aggregation_csv, aggregation_remarks, aggregation_text
 from solvers.reports.text_table import printable
-from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, COUNTED_ATTEMPTS
+from solvers.results.attempts import (
+    ATTEMPT_NUMBER_LIMIT,
+    COUNTED_ATTEMPTS,
+    ProgressFactory,
+    Remarks,
+    count_of,
+    some_names,
+)
+from solvers.results.reading.discovery import find_results
+from solvers.results.reading.matching import AttemptTable, build_attempt_table
+from solvers.results.reading.programs import run_stored_programs
+from solvers.results.reading.sheets import id_from_cell
+from solvers.results.scoring.judging import Aggregation
+from solvers.results.scoring.summary import hard_figures, notes_on_figures, summarise_aggregation
+from solvers.results.selecting.ballots import collect_ballots
+from solvers.results.selecting.selection import Selector, submission_text
+from solvers.results.selecting.weights import SelectionWeights, read_weights, write_weights
+
+PathArgument = str | os.PathLike[str]
+
+
+def aggregate(
+    *paths: PathArgument | Iterable[PathArgument],
+    tasks: PathArgument | Iterable[PathArgument] | None = None,
+    only: str | Iterable[str] = (),
+    attempts: int = COUNTED_ATTEMPTS,
+    weights: PathArgument | None = None,
+    save_weights: PathArgument | None = None,
+    submission: PathArgument | None = None,
+    report: PathArgument | None = None,
+    csv: PathArgument | None = None,
+    failed_by: str | None = None,
+    hard: PathArgument | Iterable[str] = (),
+    run_programs: bool = False,
+    program_seconds: float = PROGRAM_SECONDS,
+    program_memory: int = PROGRAM_MEMORY_MB,
+    jobs: int | None = None,
+    progress: ProgressFactory = without_progress,
+) -> dict[str, Any]:
+    """Does what `arcprio aggregate` does, with the same options, and returns its --json document.
+
+    Prints nothing: warnings are under "problems" and "notes". Raises ArcprioError on bad input.
+    """
+    roots = [each for path in paths for each in path_list(path)]
+    task_paths = [] if tasks is None else path_list(tasks)
+    if not roots or attempts < 1:
+        raise ArcprioError("aggregate needs at least one path, and at least one attempt to count")
+    outputs = [Path(path) for path in (submission, save_weights, csv, report) if path is not None]
+    inputs = (*roots, *task_paths, weights, hard)
+    refuse_overwriting(outputs, [Path(path) for path in inputs if isinstance(path, str | os.PathLike)])
+    given_weights = None if weights is None else read_weights(Path(weights))
+    listed = listed_puzzle_ids(hard)
+
+    remarks = Remarks()
+    names = list(filter(None, map(str.strip, only.split(",")))) if isinstance(only, str) else list(only)
+    found = find_results(roots, remarks, outputs, names)
+    if isinstance(only, str) and only in found.methods:  # a name may hold a comma
+        names = [only]
+    table = build_attempt_table(found, task_paths, names, remarks)
+    refuse_overwriting(outputs, table.puzzle_set.files)
+    programs = None
+    stored = sum(len(files) for method in table.methods.values() for files in method.programs.values())
+    if stored and run_programs:
+        limits = {"seconds": program_seconds, "memory_mb": program_memory}
+        programs = run_stored_programs(table, jobs, progress, remarks, **limits)
+    elif stored:
+        remarks.problems.append(
+            f"{count_of(stored, 'program')} not run; if you trust them, add --run-programs"
+        )
+
+    ballots = collect_ballots(table.methods, table.input_counts, table.puzzle_set.puzzles, attempts)
+    selector = Selector(ballots)
+    fitted = selector.fit_weights(table.truths, table.methods)
+    if save_weights is not None and not fitted.fitted_on:
+        raise ArcprioError(
+            "--save-weights needs grids, and true answers (--tasks) or stored verdicts for them"
+        )
+    choices = selector.choose(given_weights or fitted, all_by_fold=given_weights is None)
+    if submission is not None and not any(method.attempts for method in table.methods.values()):
+        cause = remarks.problems[0] if remarks.problems else "the results hold no grids"
+        raise ArcprioError(f"nothing to submit: {cause}")
+
+    result = Aggregation(table, attempts, choices)
+    document = summarise_aggregation(result)
+    document["selected"]["weights"] = weights_origin(given_weights, fitted, table, remarks)
+    document["programs"] = programs
+    wants_hard = failed_by is not None or listed
+    document["hard"] = hard_figures(result, failed_by, listed, remarks) if wants_hard else None
+    document["complete"] = not remarks.problems
+    document["problems"] = remarks.problems
+    document["notes"] = notes_on_figures(result, document) + remarks.notes
+
+    if submission is not None:
+        write_atomically(Path(submission), submission_text(choices))
+    if save_weights is not None:
+        write_weights(Path(save_weights), fitted)
+    if csv is not None:
+        write_atomically(Path(csv), aggregation_csv(result))
+    if report is not None:
+        from solvers.reports.aggregate_page import aggregation_page
+
+        write_atomically(Path(report), aggregation_page(result, document))
+    return document
+
+
+def path_list(paths: PathArgument | Iterable[PathArgument]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def listed_puzzle_ids(hard: PathArgument | Iterable[str]) -> list[str]:
+    """Ids with commas or blanks between them, given directly or in a file."""
+    if not isinstance(hard, str | os.PathLike):
+        return list(hard)
+    text = read_user_text(Path(hard), MEGABYTE) if os.path.isfile(hard) else str(hard)
+    words = re.findall(r"[^\s,;\[\]\"']+", text)
+    if not words:
+        raise ArcprioError(f"--hard {hard}: lists no puzzles")
+    return [id_from_cell(word) or word for word in words]
+
+
+def weights_origin(
+    given: SelectionWeights | None, fitted: SelectionWeights, table: AttemptTable, remarks: Remarks
+) -> str:
+    if given is None:
+        return "cross-validated" if fitted.fitted_on else "agreement"
+    answering = [name for name, method in table.methods.items() if method.attempts]
+    if new := [name for name in answering if name not in given.whole.records]:
+        remarks.notes.append(f"Not in the weights, so weighed by agreement: {some_names(new)}")
+    return "file"
+
 
 ATTEMPTS = click.IntRange(1, ATTEMPT_NUMBER_LIMIT)
 SECONDS, MEGABYTES = click.FloatRange(0.01, 86400), click.IntRange(256, 1 << 20)

@@ -8,8 +8,7 @@ import click
 
 from arcprio import ArcprioError
 from solvers.base.files import write_atomically
-from solvers.commands.solve import summary_text
-from solvers.commands.solve_api import solve
+from solvers.commands.solve import solve, summary_text
 from solvers.kaggle.entry import KAGGLE_INPUT
 from solvers.kaggle.notebook import AT_HOME_VARIABLE
 from solvers.reports.text_table import printable

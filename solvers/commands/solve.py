@@ -1,13 +1,25 @@
 """`solve`: answer static puzzles with one or more methods."""
 
 import json
-from collections.abc import Iterator
+import math
+import os
+import re
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
 
-from solvers.base.chat import DEFAULT_MAX_TOKENS
+from arcprio import ArcprioError
+from solvers.base.chat import DEFAULT_MAX_TOKENS, ChatSettings, TokenLedger, chat_completions_url
+from solvers.base.errors import WrongUsage
+from solvers.base.files import refuse_overwriting, write_atomically
+from solvers.base.machine import usable_core_count
+from solvers.commands.aggregate import PathArgument
 from solvers.commands.options import (
     FROM_ZERO,
     jobs_option,
@@ -16,12 +28,250 @@ from solvers.commands.options import (
     scheduler_option,
     seed_option,
 )
-from solvers.commands.progress import progress_bar
-from solvers.commands.solve_api import HALF_NAMES, SOLVE_METHOD_NAMES, SolveListener, solve
-from solvers.puzzles.answer_folder import AnswerDocument
-from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS
-from solvers.puzzles.tasks import PuzzleSet
+from solvers.commands.progress import progress_bar, without_progress
+from solvers.puzzles.answer_folder import AnswerDocument, AnswerFolder, attempts_of
+from solvers.puzzles.grids import key_from_rows
+from solvers.puzzles.pipeline import (
+    BARC_HALVES,
+    PipelineGraph,
+    barc_graph,
+    built_in_graph,
+    read_pipeline,
+    runs_model_code,
+)
+from solvers.puzzles.proposers import LANGUAGE_MODEL_METHODS, SEARCHES
+from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS, SolvePlan, solve_puzzles
+from solvers.puzzles.schedule import Schedule, Turn
+from solvers.puzzles.tasks import PuzzleSet, load_puzzles
 from solvers.reports.text_table import format_table, printable
+from solvers.results.attempts import ProgressFactory
+from solvers.results.reading.discovery import refuse_stored_answers
+from solvers.results.selecting.selection import Choices, submission_text
+
+SOLVE_METHOD_NAMES = ["barc", *SEARCHES, "marc", *LANGUAGE_MODEL_METHODS]
+HALF_NAMES = {
+    "induction": [*SEARCHES, *LANGUAGE_MODEL_METHODS],
+    "transduction": ["marc", *LANGUAGE_MODEL_METHODS],
+}
+OWN_SUBMISSION_START = re.compile(r'\{\t\t"')  # to `aggregate` it is a method's answers, and is kept
+FAILURES_BEFORE_GIVING_UP = 10  # with no puzzle finished
+
+
+@dataclass
+class SolveListener:
+    """How the command hears of the work. By default nothing is shown."""
+
+    progress: ProgressFactory = without_progress
+    warn: Callable[[str], None] = lambda line: None
+    finished: Callable[[str, dict[str, AnswerDocument], PuzzleSet], None] = lambda *_: None
+
+
+def solve(
+    tasks: PathArgument,
+    method: str | Iterable[str] = "barc",
+    *,
+    out: PathArgument = "results",
+    name: str | None = None,
+    only: str | Iterable[str] = (),
+    seconds: float | None = None,
+    minutes: float | None = None,
+    submission: PathArgument | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    seed: int = 0,
+    induction: str | None = None,
+    transduction: str | None = None,
+    endpoint: str | None = None,
+    same_server: bool = False,
+    model: str | None = None,
+    samples: int = 8,
+    max_tokens: int = DEFAULT_MAX_TOKENS,
+    token_budget: int | None = None,
+    run_programs: bool = False,
+    listener: SolveListener | None = None,
+) -> dict[str, Any]:
+    """Answers the puzzles into `out`, and returns what `solve --json` prints. Raises ArcprioError."""
+    started, listener = time.monotonic(), listener or SolveListener()
+    if not all(each is None or 0 < each < math.inf for each in (seconds, minutes, jobs)):
+        raise WrongUsage("--seconds, --minutes and --jobs must be above 0.")
+    graphs = chosen_graphs(listed(method), name, {"induction": induction, "transduction": transduction})
+    if submission is not None and len(graphs) > 1:
+        raise WrongUsage("--submission goes with a single --method; `aggregate` chooses among several.")
+    if minutes and scheduler:
+        raise WrongUsage("--minutes cannot watch a cluster's clock; use --seconds with --scheduler.")
+    plans = {}
+    for label, graph in graphs.items():
+        chat, limit = None, seconds or OFFLINE_PUZZLE_SECONDS
+        if any(stage.method in LANGUAGE_MODEL_METHODS for stage in graph.values()):
+            if not (endpoint and (models := tuple(listed(model or "")))):
+                raise WrongUsage(f"{label} asks a language model, so it needs --endpoint and --model.")
+            if scheduler or minutes:
+                raise WrongUsage(
+                    f"{label} asks a language model; --scheduler and --minutes are for offline methods."
+                )
+            if runs_model_code(graph) and not run_programs:
+                raise WrongUsage(f"{label} runs code that the model writes; allow that with --run-programs.")
+            limits, limit = (samples, max_tokens, token_budget), seconds or MODEL_PUZZLE_SECONDS
+            chat = ChatSettings(chat_completions_url(endpoint), models, Path(out, ".cache"), *limits)
+        plans[label] = SolvePlan(
+            graph, AnswerFolder(Path(out, label)), None if minutes else limit, seed, chat
+        )
+
+    found = picked_puzzles(Path(tasks), listed(only))
+    target = None if submission is None else Path(submission)
+    answers = [plan.folder.file_of(puzzle) for plan in plans.values() for puzzle in found.puzzles.values()]
+    refuse_overwriting([target], [*found.files, *answers, *map(Path, listed(method))])
+    if target:
+        refuse_stored_answers(target, OWN_SUBMISSION_START)
+    for line in found.skipped:
+        listener.warn(f"Skipped {line}")
+    summaries: dict[str, Any] = {}
+    with ExitStack() as stack:
+        for plan in plans.values():
+            stack.enter_context(plan.folder.claimed(plan.settings(), same_server))
+        ledger = TokenLedger(Path(stack.enter_context(TemporaryDirectory(prefix="arcprio-")), "tokens"))
+        for label, plan in plans.items():
+            paid, run = ledger.value, MethodRun(plan, found, ledger, jobs, scheduler, target, listener)
+            deadline = started + 60 * (minutes or 0) * (len(summaries) + 1) / len(plans)
+            resumed = run.finish(Schedule(deadline, jobs or usable_core_count(), seconds or math.inf))
+            listener.finished(label, dict(sorted(run.documents.items())), found)
+            summary = {"folder": str(plan.folder.path), "resumed": resumed, "tokens": ledger.value - paid}
+            summaries[label] = summary | tally_answers(run.documents, found)
+    return {"tasks": len(found.puzzles), "skipped": found.skipped, "methods": summaries}
+
+
+def listed(given: str | Iterable[str]) -> list[str]:
+    texts = [given] if isinstance(given, str) else map(str, given)
+    parts = (part.strip() for text in texts for part in ([text] if os.path.isfile(text) else text.split(",")))
+    return list(filter(None, parts))
+
+
+def picked_puzzles(tasks: Path, only: list[str]) -> PuzzleSet:
+    found = load_puzzles(tasks)
+    if only:
+        wanted = {name.lower().removesuffix(".json") for name in only}
+        found.puzzles = {name: puzzle for name, puzzle in found.puzzles.items() if name.lower() in wanted}
+        if missing := wanted - set(map(str.lower, found.puzzles)):
+            raise ArcprioError(f"{tasks}: has no readable puzzle {min(missing)!r:.60}")
+    return found
+
+
+def chosen_graphs(
+    choices: list[str], name: str | None, halves: dict[str, str | None]
+) -> dict[str, PipelineGraph]:
+    """Each method's graph, by the name of its folder."""
+    parts = BARC_HALVES | {half: choice for half, choice in halves.items() if choice}
+    if any(halves.values()) and "barc" not in map(str.lower, choices):
+        raise WrongUsage("--induction and --transduction go with --method barc.")
+    if unknown := [half for half, choice in parts.items() if choice not in HALF_NAMES[half]]:
+        raise WrongUsage(f"--{unknown[0]} is one of {', '.join(HALF_NAMES[unknown[0]])}.")
+    if name is not None and len(choices) > 1:
+        raise WrongUsage("--name goes with a single --method.")
+    graphs: dict[str, PipelineGraph] = {}
+    for choice in choices or [""]:
+        label = method = choice.lower().replace("_", "-")
+        if method == "barc":
+            label, graph = (
+                method if parts == BARC_HALVES else "+".join([method, *parts.values()]),
+                barc_graph(**parts),
+            )
+        elif method in SOLVE_METHOD_NAMES:
+            graph = built_in_graph(method)
+        elif method.endswith(".json") or os.path.isfile(choice):
+            label, graph = Path(choice).stem, read_pipeline(Path(choice))
+        else:
+            raise WrongUsage(f"No method {choice!r}; use {', '.join(SOLVE_METHOD_NAMES)} or FILE.json.")
+        label = label if name is None else name
+        if not re.fullmatch(r"[^./\\][^/\\]{0,99}", label):
+            raise WrongUsage(f"{label!r} cannot name a folder; give a plain --name.")
+        if graphs.setdefault(label, graph) != graph:
+            raise WrongUsage(f"Two methods are called {label}.")
+    return graphs
+
+
+@dataclass
+class MethodRun:
+    plan: SolvePlan
+    found: PuzzleSet
+    ledger: TokenLedger
+    jobs: int | None
+    scheduler: str | None
+    submission: Path | None
+    listener: SolveListener
+    documents: dict[str, AnswerDocument] = field(default_factory=dict)
+
+    def finish(self, schedule: Schedule) -> int:
+        """Returns how many puzzles an earlier run had answered."""
+        puzzles, seconds = self.found.puzzles, self.plan.seconds
+        self.documents = {name: kept for name, each in puzzles.items() if (kept := self.plan.finished(each))}
+        resumed = len(self.documents)
+        once = [(puzzle, seconds or 0) for name, puzzle in puzzles.items() if name not in self.documents]
+        self.write_submission()
+        for count, turns in [(len(once), once)] if seconds else schedule.passes(puzzles, self.documents):
+            try:
+                self.run_pass(count, turns)
+            finally:
+                self.write_submission()
+        if not seconds and (late := len(puzzles) - len(self.documents)):
+            self.listener.warn(f"{late} puzzles have no answer yet; run again to go on")
+        return resumed
+
+    def run_pass(self, count: int, turns: Iterable[Turn]) -> None:
+        failures, fatal, folder = 0, "", self.plan.folder.path
+        outcomes = solve_puzzles(self.plan, turns, self.ledger, self.jobs, self.scheduler)
+        with self.listener.progress(count, "puzzle") as advance, closing(outcomes):
+            for puzzle, document, error, is_fatal in outcomes:
+                if document:
+                    self.documents[puzzle.id] = document
+                elif is_fatal:
+                    fatal = fatal or error
+                else:
+                    self.listener.warn(f"Failed {puzzle.id}: {error}")
+                    failures += 1
+                    if failures >= FAILURES_BEFORE_GIVING_UP and not self.documents:
+                        raise ArcprioError(f"the first {failures} puzzles all failed")
+                advance(printable(f"{folder.name} {puzzle.id}"))
+        if fatal:
+            raise ArcprioError(
+                fatal + f" ({len(self.documents)} finished, kept in {folder})" * bool(self.documents)
+            )
+
+    def write_submission(self) -> None:
+        if self.submission:
+            choices: Choices = {
+                (name, test): []
+                for name, each in self.found.puzzles.items()
+                for test in range(len(each.test_inputs))
+            }
+            for name, document in self.documents.items():
+                for test, entry in enumerate(document):
+                    choices[name, test] = [
+                        key for each in attempts_of(entry) if (key := key_from_rows(each["answer"]))
+                    ]
+            write_atomically(self.submission, submission_text(choices, mark="\t\t"))
+
+
+def tally_answers(documents: dict[str, AnswerDocument], found: PuzzleSet) -> dict[str, Any]:
+    """The true outputs are used only after the work is done."""
+    firsts = [[entry["attempt_1"] for entry in document] for document in documents.values()]
+    judged = [name for name in found.puzzles if name in found.truths]
+    solved = sum(
+        all(
+            truth.tolist() in [attempt["answer"] for attempt in attempts_of(entry)]
+            for entry, truth in zip(documents[name], found.truths[name])
+        )
+        for name in judged
+        if name in documents
+    )
+    return {
+        "failed": [name for name in found.puzzles if name not in documents],
+        "answered": sum(all(attempt["answer"] for attempt in each) for each in firsts),
+        "verified": sum(all(attempt["metadata"].get("verified") for attempt in each) for each in firsts),
+        "solved": solved if judged else None,
+        "cut_short": sum(bool(each[0]["metadata"].get("cut_short")) for each in firsts),
+        "seconds": round(sum(each[0]["metadata"]["seconds"] for each in firsts), 1),
+    }
+
 
 PROGRAMS_SHOWN_UP_TO = 5  # puzzles
 METHODS = f"{', '.join(SOLVE_METHOD_NAMES)}, or a pipeline FILE.json."

@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
 from aggregate_support import count_solved, write_puzzles
 
-from solvers.commands.aggregate_api import aggregate
+from solvers.commands.aggregate import aggregate
 
 SEVEN = "c3-ha,c-son,dsv3,o1mini,o1-prev,o1low,o1high"
 METHOD_SETS = [

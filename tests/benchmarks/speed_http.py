@@ -18,7 +18,7 @@ sys.path[:0] = [str(TESTS.parent), str(TESTS)]
 from servers import toolkit_server, write_tiny_game  # noqa: E402
 
 from solvers.agents import AgentSpec  # noqa: E402
-from solvers.commands.play_api import play  # noqa: E402
+from solvers.commands.play import play  # noqa: E402
 from solvers.games.api_client import ApiClient  # noqa: E402
 from solvers.runs.contest import Contest, ContestRules  # noqa: E402
 
