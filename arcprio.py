@@ -13,9 +13,10 @@ import hashlib
 import inspect
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from itertools import pairwise
+from types import MethodType
 from typing import Any, ClassVar, NamedTuple
 
 _INSTALL_ADVICE = "arcprio needs {}: run `python -m pip install numpy click requests tqdm`"
@@ -95,9 +96,20 @@ class Agent:
         return {}
 
 
+def complete_with(interface: type, instance: Any) -> Any:
+    """Lends a user's object the optional members that it lacks, so that it need not inherit them."""
+    for name, member in vars(interface).items():
+        if not name.startswith("_") and not hasattr(instance, name):
+            setattr(instance, name, MethodType(member, instance) if callable(member) else member)
+    return instance
+
+
 # Segmentation
 
-EDGE_MARGIN = 3
+EDGE_MARGIN = 3  # a status bar lies wholly within this many pixels of an edge
+BAR_ASPECT_RATIO = 5
+BAR_DOTS = 3  # equal segments along one edge, which make a bar such as a row of lives
+BAR_PAINT, BLACK = 16, 5  # the first is no colour of any game
 
 
 @dataclass(frozen=True)
@@ -171,14 +183,20 @@ def segment(frame: Array) -> Segments:
 
 
 def status_bar_mask(segments: Segments) -> Array:
-    """The pixels of segments that hug an edge and are long, or have three twins along that edge."""
+    """The pixels of segments that hug an edge and are long, or form a row of dots along it."""
     s, (rows, columns) = segments, segments.labels.shape
-    long = np.maximum(s.height, s.width) >= 5 * np.minimum(s.height, s.width)
+    long = np.maximum(s.height, s.width) >= BAR_ASPECT_RATIO * np.minimum(s.height, s.width)
     is_bar = np.zeros(len(s), bool)
     for reach in (s.top + s.height, rows - s.top, s.left + s.width, columns - s.left):
         near = (reach <= EDGE_MARGIN).nonzero()[0]
-        is_bar[near] |= long[near] | (count_equals(s.kind[near]) > 3)
+        is_bar[near] |= long[near] | (count_equals(s.kind[near]) >= BAR_DOTS)
     return is_bar[s.labels]
+
+
+def segment_painted(frame: Array, mask: Array) -> Segments:
+    """Segments a frame with its status bars painted over, so that each stays one black segment."""
+    segments = segment(np.where(mask, np.uint8(BAR_PAINT), frame))
+    return replace(segments, colour=np.where(segments.colour == BAR_PAINT, BLACK, segments.colour))
 
 
 def state_key(frame: Array, mask: Array) -> bytes:
@@ -364,21 +382,52 @@ def squared_error_gradient(network: Network, f: Array, target: Array) -> Array:
     return network.backward((network.forward(f) - target[:, None]) / len(f))
 
 
+MAX_STEP_LENGTH = 1.0
+
+
+def descend(network: Network, gradient: Array, rate: float) -> None:
+    """One plain step for a whole batch. It is bounded, as it can overshoot where many small ones do not."""
+    step = rate * gradient
+    network.params -= step / max(1.0, float(np.sqrt(step @ step)) / MAX_STEP_LENGTH)
+
+
 def require_choice(name: str, value: str, *choices: str) -> None:
     if value not in choices:
         raise ArcprioError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
 
 
+HIDDEN_UNITS = 8
+INITIAL_STD = 0.1  # the paper's N(0, 0.01) gives the variance
+AUTHORS_SEEDS = {"mlp": 42, "sac": 43, "ppo": 44}  # their code starts every run from the same weights
+
+
+def small_network(
+    inputs: int, rng: np.random.Generator, width: int = HIDDEN_UNITS, std: float = INITIAL_STD
+) -> Network:
+    """One hidden layer and one output. Weights are drawn unit by unit, as in the authors' code."""
+    network = Network((inputs, width, 1), np.random.default_rng(0), std=0)
+    for weights, _ in network.layers:
+        weights[:] = rng.normal(0, std, weights.T.shape).T
+    return network
+
+
 def make_actor(rng: np.random.Generator, warm_start: str, w: Array = WARM_START) -> Network:
     """4 -> 8 ReLU -> 1 logit. `exact` equals the linear model, as relu(x) - relu(-x) = x."""
     require_choice("warm_start", warm_start, "exact", "noisy", "none")
-    actor = Network((len(w), 8, 1), rng)
+    actor = small_network(len(w), rng)
     (hidden, _), (output, _) = actor.layers
     if warm_start != "none":
         hidden[:, 0], hidden[:, 1] = w, -w
-        output *= 0.1 if warm_start == "noisy" else 0
+        if warm_start == "exact":
+            output[:] = 0
         output[:2, 0] = 1, -1
     return actor
+
+
+def follows_code(follow: str) -> bool:
+    """Where the paper and its authors' code disagree, the setting `follow` says which stands."""
+    require_choice("follow", follow, "paper", "code")
+    return follow == "code"
 
 
 # The heuristic and the five learners
@@ -399,8 +448,12 @@ class Learner:
         """One number for each row of features; the highest is clicked first."""
         raise NotImplementedError
 
+    def reward(self, before: Observation, after: Observation, changed: bool) -> float:
+        """What an action earned. `changed` says whether it led to another state, status bars aside."""
+        return 1.0 if changed else -1.0
+
     def learn(self, f: Array, reward: float) -> None:
-        """A click on a segment with features `f` changed the state (+1) or did not (-1)."""
+        """A click on a segment with features `f` has earned `reward`."""
 
     def end_level(self) -> None:
         """A level has been cleared."""
@@ -410,8 +463,10 @@ class Learner:
         return {}
 
     def groups(self, segments: Segments, f: Array) -> Array:
-        """Ranks the segments by score and splits them evenly; ties go by reading order."""
-        rank = np.negative(self.score(f)).argsort(kind="stable").argsort()
+        """Ranks the segments by score and splits them evenly. Of equals, the later ranks first."""
+        # Machines round the last bits of a matrix product differently, which must not break a tie.
+        scores = np.asarray(self.score(f), np.float32)
+        rank = scores.argsort(kind="stable")[::-1].argsort()
         return np.asarray(rank * GROUPS // len(f))
 
 
@@ -457,21 +512,24 @@ class Reinforce(Learner):
 class Fomaml(Reinforce):
     """A level is a task: `w` adapts within it, and `meta` moves when it ends."""
 
-    eta: float = 0.1
+    eta: float = 0.01
+    follow: str = "paper"  # the code takes the meta-gradient at `w`, and the paper at `meta`
 
     def __post_init__(self) -> None:
         self.w, self.meta = warm_weights(self.feature_names), warm_weights(self.feature_names)
-        self.meta_gradient_sum, self.clicks = np.zeros_like(self.meta), 0
+        self.gradient_point = self.w if follows_code(self.follow) else self.meta
+        self.clicks: list[tuple[Array, float]] = []
 
     def learn(self, f: Array, reward: float) -> None:
         super().learn(f, reward)
-        self.meta_gradient_sum += reinforce_gradient(self.meta, f, reward)
-        self.clicks += 1
+        self.clicks.append((f, reward))
 
     def end_level(self) -> None:
-        self.meta += self.eta * self.meta_gradient_sum / max(self.clicks, 1)
+        if self.clicks:
+            gradients = [reinforce_gradient(self.gradient_point, f, reward) for f, reward in self.clicks]
+            self.meta += self.eta * np.mean(gradients, axis=0)
         self.w[:] = self.meta
-        self.meta_gradient_sum, self.clicks = np.zeros_like(self.meta), 0
+        self.clicks = []
 
     def weights(self) -> dict[str, Array]:
         return {"w": self.w, "meta": self.meta}
@@ -481,14 +539,16 @@ class Fomaml(Reinforce):
 class Mlp(Learner):
     """Predicts whether a click changes the state, with no warm start."""
 
-    width: int = 16
+    width: int = HIDDEN_UNITS
     loss: str = "cross-entropy"
     rate: float = 0.05
-    init_std: float = 0.01
+    init_std: float = INITIAL_STD
+    follow: str = "paper"  # the code makes the same draw of weights in every run
 
     def __post_init__(self) -> None:
         require_choice("loss", self.loss, "cross-entropy", "squared")
-        self.network = Network((len(self.feature_names), self.width, 1), self.rng, self.init_std)
+        draw = np.random.default_rng(AUTHORS_SEEDS["mlp"]) if follows_code(self.follow) else self.rng
+        self.network = small_network(len(self.feature_names), draw, self.width, self.init_std)
 
     def score(self, f: Array) -> Array:
         return self.network.forward(f)[:, 0]
@@ -507,22 +567,27 @@ class Mlp(Learner):
 
 @dataclass
 class Sac(Learner):
-    """Soft actor-critic for a one-step choice: click, worth Q(f), or pass, worth 0."""
+    """Soft actor-critic for a one-step choice. The critics learn a click's reward, and the actor follows.
+
+    A rate is for each sample of a batch, so a batch's one step is as long as a step for each would be.
+    """
 
     buffer: int = 1000
-    batch: int = 32
-    actor_rate: float = 0.003
-    critic_rate: float = 0.003
+    batch: int = 16
+    actor_rate: float = 0.01
+    critic_rate: float = 0.01
     temperature_rate: float = 0.003
     temperature: float = 0.2
     warm_start: str = "exact"
+    follow: str = "paper"  # the code has one fixed cold start, and its temperature leaves the target
+
+    LOG_TEMPERATURE_RANGE = (-5, 2)
 
     def __post_init__(self) -> None:
-        w = warm_weights(self.feature_names)
-        self.actor = make_actor(self.rng, self.warm_start, w)
-        self.critics = [Network((len(w), 8, 1), self.rng) for _ in range(2)]
-        self.actor_adam = Adam(self.actor.params, self.actor_rate)
-        self.critic_adams = [Adam(critic.params, self.critic_rate) for critic in self.critics]
+        w, self.as_code = warm_weights(self.feature_names), follows_code(self.follow)
+        draw = np.random.default_rng(AUTHORS_SEEDS["sac"]) if self.as_code else self.rng
+        self.actor = make_actor(draw, "none" if self.as_code else self.warm_start, w)
+        self.critics = [small_network(len(w), draw) for _ in range(2)]
         self.log_alpha = np.log([max(self.temperature, 1e-12)])
         self.replay, self.clicks = np.zeros((self.buffer, len(w) + 1)), 0
 
@@ -530,25 +595,27 @@ class Sac(Learner):
         return self.actor.forward(f)[:, 0]
 
     def actor_gradients(self, f: Array) -> tuple[Array, float]:
-        """Of -mean(p min(Q1, Q2) + alpha H) for the actor, and of log alpha (mean H - log 2)."""
-        q = np.minimum(self.critics[0].forward(f), self.critics[1].forward(f))
+        """Of mean((p - sigmoid(min(Q1, Q2)))^2 - alpha H) for the actor; of log alpha (mean H - log 2)."""
+        target = sigmoid(np.minimum(self.critics[0].forward(f), self.critics[1].forward(f)))
         z = self.actor.forward(f)
         p = sigmoid(z)
-        error = (np.exp(self.log_alpha) * z - q) * p * (1 - p) / len(f)
+        error = (2 * (p - target) + np.exp(self.log_alpha) * z) * p * (1 - p) / len(f)
         return self.actor.backward(error), float(bernoulli_entropy(z).sum() / len(f) - np.log(2))
 
     def learn(self, f: Array, reward: float) -> None:
         self.replay[self.clicks % self.buffer] = *f, reward
         self.clicks += 1
-        stored = min(self.clicks, self.buffer)
-        if stored < min(self.batch, self.buffer):
+        stored, size = min(self.clicks, self.buffer), min(self.batch, self.buffer)
+        if stored < size:
             return
-        sample = self.replay[self.rng.integers(stored, size=self.batch)]
-        for critic, adam in zip(self.critics, self.critic_adams):
-            adam.step(squared_error_gradient(critic, sample[:, :-1], sample[:, -1]))
-        actor_gradient, temperature_gradient = self.actor_gradients(sample[:, :-1])
-        self.actor_adam.step(actor_gradient)
-        self.log_alpha -= self.temperature_rate * temperature_gradient
+        sample = self.replay[self.rng.choice(stored, size, replace=False)]
+        clicked, rewards = sample[:, :-1], sample[:, -1]
+        for critic in self.critics:
+            descend(critic, squared_error_gradient(critic, clicked, rewards), self.critic_rate * size)
+        actor_gradient, temperature_gradient = self.actor_gradients(clicked)
+        descend(self.actor, actor_gradient, self.actor_rate * size)
+        self.log_alpha += self.temperature_rate * temperature_gradient * (1 if self.as_code else -1)
+        self.log_alpha.clip(*self.LOG_TEMPERATURE_RANGE, out=self.log_alpha)
 
     def weights(self) -> dict[str, Array]:
         q1, q2 = (critic.params for critic in self.critics)
@@ -557,7 +624,10 @@ class Sac(Learner):
 
 @dataclass
 class Ppo(Learner):
-    """Proximal policy optimisation. A step is a click, taken with probability sigmoid(actor(f))."""
+    """Proximal policy optimisation. A step is a click, taken with probability sigmoid(actor(f)).
+
+    As in `Sac`, a rate is for each sample of a batch.
+    """
 
     rollout: int = 32
     gamma: float = 0.99
@@ -566,28 +636,29 @@ class Ppo(Learner):
     epochs: int = 4
     batch: int = 8
     entropy_bonus: float = 0.01
-    actor_rate: float = 0.003
-    critic_rate: float = 0.003
+    actor_rate: float = 0.01
+    critic_rate: float = 0.01
     warm_start: str = "exact"
-    critic_sees: str = "previous"  # a critic of the current click learns its reward, and cancels it
+    critic_sees: str = "current"  # or the `previous` click
+    follow: str = "paper"  # the code has one fixed cold start, and clips only from above
 
     def __post_init__(self) -> None:
         require_choice("critic_sees", self.critic_sees, "previous", "current")
-        w = warm_weights(self.feature_names)
+        w, self.as_code = warm_weights(self.feature_names), follows_code(self.follow)
+        draw = np.random.default_rng(AUTHORS_SEEDS["ppo"]) if self.as_code else self.rng
+        self.actor = make_actor(draw, "none" if self.as_code else self.warm_start, w)
+        self.critic = small_network(len(w), draw)
         self.previous = np.zeros_like(w)
-        self.actor, self.critic = make_actor(self.rng, self.warm_start, w), Network((len(w), 8, 1), self.rng)
-        self.actor_adam = Adam(self.actor.params, self.actor_rate)
-        self.critic_adam = Adam(self.critic.params, self.critic_rate)
-        self.steps: list[list[float]] = []  # the features, the reward, and 0 if the level ended
+        self.steps: list[list[float]] = []  # the features, then the reward
 
     def score(self, f: Array) -> Array:
         return self.actor.forward(f)[:, 0]
 
-    def advantages(self, rewards: Array, values: Array, goes_on: Array) -> Array:
-        """Generalised advantage estimation. `values` has one more entry, for the state reached."""
-        deltas = rewards + self.gamma * goes_on * values[1:] - values[:-1]
+    def advantages(self, rewards: Array, values: Array) -> Array:
+        """Generalised advantage estimation. What follows a rollout is worth nothing."""
+        deltas = rewards + self.gamma * np.append(values[1:], 0) - values
         for t in reversed(range(len(deltas) - 1)):
-            deltas[t] += self.gamma * self.gae_lambda * goes_on[t] * deltas[t + 1]
+            deltas[t] += self.gamma * self.gae_lambda * deltas[t + 1]
         return np.asarray(deltas)
 
     def actor_gradient(self, f: Array, old_p: Array, advantage: Array) -> Array:
@@ -595,33 +666,34 @@ class Ppo(Learner):
         z = self.score(f)
         p = sigmoid(z)
         ratio = p / old_p
-        unclipped = np.where(advantage > 0, ratio < 1 + self.clip, ratio > 1 - self.clip)
-        error = (self.entropy_bonus * z * p - unclipped * advantage * ratio) * (1 - p)
+        if self.as_code:
+            gain = advantage * (ratio <= 1 + self.clip)
+        else:
+            gain = advantage * ratio * np.where(advantage > 0, ratio < 1 + self.clip, ratio > 1 - self.clip)
+        error = (self.entropy_bonus * z * p - gain) * (1 - p)
         return self.actor.backward(error[:, None] / len(f))
 
     def learn(self, f: Array, reward: float) -> None:
-        self.steps.append([*f, reward, 1])
+        self.steps.append([*f, reward])
         if len(self.steps) >= self.rollout:
             steps, self.steps = np.array(self.steps), []
-            self.update(steps[:, :-2], steps[:, -2], steps[:, -1])
+            self.update(steps[:, :-1], steps[:, -1])
 
-    def update(self, f: Array, rewards: Array, goes_on: Array) -> None:
-        states = np.vstack([self.previous, f] if self.critic_sees == "previous" else [f, f[-1]])
+    def update(self, f: Array, rewards: Array) -> None:
+        states = f if self.critic_sees == "current" else np.vstack([self.previous, f[:-1]])
         self.previous = f[-1]
         values, old_p = self.critic.forward(states)[:, 0], np.maximum(sigmoid(self.score(f)), 1e-12)
-        advantage = self.advantages(rewards, values, goes_on)
-        returns = advantage + values[:-1]
+        advantage = self.advantages(rewards, values)
+        returns = advantage + values
         advantage = (advantage - advantage.mean()) / (advantage.std() + 1e-8)
         for _ in range(self.epochs):
             order = self.rng.permutation(len(f))
             for start in range(0, len(f), self.batch):
                 i = order[start : start + self.batch]
-                self.actor_adam.step(self.actor_gradient(f[i], old_p[i], advantage[i]))
-                self.critic_adam.step(squared_error_gradient(self.critic, states[i], returns[i]))
-
-    def end_level(self) -> None:
-        if self.steps:
-            self.steps[-1][-1] = 0
+                actor_gradient = self.actor_gradient(f[i], old_p[i], advantage[i])
+                descend(self.actor, actor_gradient, self.actor_rate * len(i))
+                critic_gradient = squared_error_gradient(self.critic, states[i], returns[i])
+                descend(self.critic, critic_gradient, self.critic_rate * len(i))
 
     def weights(self) -> dict[str, Array]:
         return {"actor": self.actor.params, "critic": self.critic.params}
@@ -690,6 +762,7 @@ class GraphAgent(Agent):
     MAX_GRAPH_BYTES = 250_000_000
 
     def __post_init__(self) -> None:
+        complete_with(Learner, self.learner)
         self.level, self.screens_seen = -1, 0
         self.reward: float | None = None
         self.foreseen: bool | None = None  # whether a known edge led where it had before
@@ -705,6 +778,7 @@ class GraphAgent(Agent):
         self.reward, self.foreseen, self.chosen, self.freshly_grouped = None, None, None, False
         if self.pending and not self.died:
             self.learn(observation, *self.pending)
+        self.last_seen = observation
         if needs_reset(observation):
             self.died, self.may_reset = True, False
             return Action(RESET)
@@ -736,7 +810,7 @@ class GraphAgent(Agent):
     def learn(self, observation: Observation, screen: Screen, choice: int) -> None:
         cleared = observation.levels_completed != self.level
         changed = cleared or self.screens.get(self.key(observation)) is not screen
-        self.reward = 1.0 if changed else -1.0
+        self.reward = float(self.learner.reward(self.last_seen, observation, changed))
         if choice < len(screen.pixels) and (self.learn_on_path or choice not in screen.edges):
             self.learner.learn(screen.features[choice].astype(float), self.reward)
 
@@ -763,14 +837,15 @@ class GraphAgent(Agent):
         if key not in self.screens:
             self.screens[key] = self.new_screen(observation)
         elif self.regroup and not isinstance(self.learner, Heuristic) and len(self.screens[key].pixels):
-            self.assign_groups(self.screens[key], segment(observation.frame), self.screens[key].features)
+            segments = segment_painted(observation.frame, self.bars)
+            self.assign_groups(self.screens[key], segments, self.screens[key].features)
         return self.screens[key]
 
     def new_screen(self, observation: Observation) -> Screen:
         offered = offered_actions(observation)
         screen = Screen(self.screens_seen, [key for key in offered if key != CLICK])
         if CLICK in offered:
-            s = segment(observation.frame)
+            s = segment_painted(observation.frame, self.bars)
             # Each segment keeps the last of its pixels in a random order.
             order = self.shuffled_pixels[self.rng.integers(self.mask.size) :][: self.mask.size]
             screen.pixels = np.empty(len(s), int)
@@ -784,8 +859,7 @@ class GraphAgent(Agent):
         return screen
 
     def features_of(self, segments: Segments) -> Array:
-        describe = getattr(self.learner, "segment_features", features)
-        f = np.asarray(describe(segments, self.bars), float)
+        f = np.asarray(self.learner.segment_features(segments, self.bars), float)
         if f.ndim != 2 or len(f) != len(segments):
             raise ArcprioError(f"segment_features gave shape {f.shape} for {len(segments)} segments")
         if self.has_published_model and f.shape[1] != len(self.learner.feature_names):
@@ -805,7 +879,7 @@ class GraphAgent(Agent):
         report: dict[str, Any] = {"reward": self.reward, "graph_size": len(self.screens)}
         if self.foreseen is not None:
             report["outcome"] = "right" if self.foreseen else "wrong"
-        names = getattr(self.learner, "feature_names", FEATURE_NAMES)
+        names = self.learner.feature_names
         if names != FEATURE_NAMES:
             report["feature_names"] = list(names)
         if self.has_published_model:  # asking a user's own `score` might change its play
@@ -837,11 +911,11 @@ def check_parameters(name: str, given: Mapping[str, Any], known: Mapping[str, An
 
 
 def make_agent(name: str, seed: int | np.random.Generator = 0, **parameters: Any) -> Agent:
-    """`scout`, `random`, `heuristic` or a learner, whose parameters go to itself or to its explorer."""
-    require_choice("the agent", name, "scout", "random", *LEARNERS)
+    """`scout`, `prio`, `random`, `heuristic` or a learner, whose parameters go to it or to its explorer."""
+    require_choice("the agent", name, "scout", "prio", "random", *LEARNERS)
     rng = np.random.default_rng(seed)
     if name not in LEARNERS:
-        factory: Callable[..., Agent] = RandomAgent if name == "random" else __getattr__("Scout")
+        factory: Callable[..., Agent] = RandomAgent if name == "random" else __getattr__(name.title())
         check_parameters(name, parameters, parameters_of(factory))
         return factory(rng, **parameters)
     of_learner = parameters_of(LEARNERS[name])
@@ -858,6 +932,7 @@ _ELSEWHERE = {
     "solve": "solvers.commands.solve",
     "aggregate": "solvers.commands.aggregate",
     "AgentSpec": "solvers.agents",
+    "Prio": "solvers.prio.agent",
     "Scout": "solvers.scout.agent",
     "FrameworkAdapter": "solvers.kaggle.adapter",
     "toolkit_action": "solvers.kaggle.adapter",

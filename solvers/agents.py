@@ -5,7 +5,6 @@ import inspect
 import math
 import os
 import re
-import types
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import product
@@ -14,17 +13,18 @@ from typing import Any
 
 import numpy as np
 
-from arcprio import LEARNERS, Agent, ArcprioError, GraphAgent, Learner, check_parameters, parameters_of
+from arcprio import LEARNERS, Agent, ArcprioError, GraphAgent, check_parameters, complete_with, parameters_of
 from solvers.base.user_code import failing_as
 from solvers.players.agent_files import AgentFiles
 from solvers.players.framework import FrameworkGuest, constants_of, is_framework_agent
 from solvers.weights import load_learner_weights
 
-OWN_AGENTS = ("scout", "random", *LEARNERS)
+OWN_AGENTS = ("scout", "prio", "random", *LEARNERS)
 AGENT_NAMES = (*OWN_AGENTS, "llm", "console")
 AGENT_CLASSES = {  # of all but the learners, imported on first use
     "random": ("arcprio", "RandomAgent"),
     "scout": ("solvers.scout.agent", "Scout"),
+    "prio": ("solvers.prio.agent", "Prio"),
     "llm": ("solvers.players.llm", "LanguageModel"),
     "console": ("solvers.players.console", "Console"),
 }
@@ -98,7 +98,7 @@ class AgentSpec:
             check_ranges(values, defaults)
         built = self.construct(factory, rng, {key: values.pop(key) for key in own if key in values})
         if is_learner:
-            return GraphAgent(rng, complete_with(Learner, built), **values)
+            return GraphAgent(rng, built, **values)
         agent: Agent = complete_with(Agent, built)
         return agent
 
@@ -169,14 +169,6 @@ def check_ranges(values: Mapping[str, Any], defaults: Mapping[str, Any]) -> None
             raise ArcprioError(f"{name} must be from 1 to {MAX_SIZE_PARAMETER}, not {value}")
         if type(defaults[name]) is float and not 0 <= value < math.inf:
             raise ArcprioError(f"{name} must be a finite number, 0 or more, not {value}")
-
-
-def complete_with(interface: type, instance: Any) -> Any:
-    """Lends a user's object the optional methods that it lacks, so that it need not inherit them."""
-    for name, method in inspect.getmembers(interface, inspect.isfunction):
-        if not name.startswith("_") and not hasattr(instance, name):
-            setattr(instance, name, types.MethodType(method, instance))
-    return instance
 
 
 def find_agent_class(name: str) -> Callable[..., Any]:

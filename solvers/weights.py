@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from arcprio import Agent, ArcprioError, Array, Fomaml, GraphAgent
+from arcprio import HIDDEN_UNITS, Agent, ArcprioError, Array, Fomaml, GraphAgent, Mlp, small_network
 from solvers.base.files import FileFormat
+from solvers.prio.agent import Prio
 
 LEARNER_WEIGHTS = FileFormat("arcprio-learner-weights", 1, "`train` or `play --save-weights`")
 MAX_LEARNER_WEIGHTS_BYTES = 200_000_000
@@ -14,11 +15,14 @@ MAX_LEARNER_WEIGHTS_BYTES = 200_000_000
 
 def learner_weights(agent: Agent) -> tuple[str, dict[str, Array]]:
     """The learner's name and its live arrays; an error if the agent has none."""
-    if not isinstance(agent, GraphAgent) or not agent.learner.weights():
+    learner: Any = agent.learner if isinstance(agent, GraphAgent) else agent
+    arrays: dict[str, Array] = learner.weights() if isinstance(agent, GraphAgent | Prio) else {}
+    if not arrays:
         raise ArcprioError(
-            "this agent has no weights to save or load; the five learners do, and yours needs weights()"
+            "this agent has no weights to save or load; prio and the five learners do, "
+            "and yours needs weights()"
         )
-    return type(agent.learner).__name__.lower(), agent.learner.weights()
+    return type(learner).__name__.lower(), arrays
 
 
 def save_learner_weights(agent: Agent, path: Path) -> None:
@@ -38,11 +42,24 @@ def load_learner_weights(agent: Agent, path: Path) -> None:
     document = read_weights_file(path)
     if document.get("learner") != name:
         raise ArcprioError(f"{path}: holds the weights of {document.get('learner')}, not of {name}")
+    if isinstance(agent, GraphAgent) and isinstance(agent.learner, Mlp):
+        take_stored_width(agent.learner, document.get("weights"))
+        arrays = agent.learner.weights()
     loaded = {key: stored_array(path, document.get("weights"), key, array) for key, array in arrays.items()}
     for key, array in arrays.items():
         array[...] = loaded[key]
     if isinstance(agent, GraphAgent) and isinstance(agent.learner, Fomaml):
         agent.learner.end_level()  # every level, the first too, starts from the meta-weights
+
+
+def take_stored_width(mlp: Mlp, stored: object) -> None:
+    """A file does not name its hidden layer's width, but its length gives it. A width that was set stands."""
+    values = stored.get("network") if isinstance(stored, dict) else None
+    if mlp.width == HIDDEN_UNITS and isinstance(values, list):
+        inputs = len(mlp.feature_names)
+        width, left_over = divmod(len(values) - 1, inputs + 2)  # a unit has a bias and an output weight too
+        if width > 0 and width != mlp.width and not left_over:
+            mlp.width, mlp.network = width, small_network(inputs, mlp.rng, width)
 
 
 def stored_array(path: Path, stored: object, key: str, like: Array) -> Array:

@@ -7,8 +7,6 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-
-from arcprio import Action, segment, sigmoid
 from solvers.runs.prior_fitting import (
     FEATURE_NAMES,
     Clicks,
@@ -16,9 +14,12 @@ from solvers.runs.prior_fitting import (
     prior_module,
     unseen_game_accuracy,
 )
+from solvers.scout.priors import click_features, looks_of
+
+from arcprio import Action, segment, sigmoid
+from solvers.counter import CounterMask
 from solvers.scout.bits import DIRECTIONS, box_of, parts, place_of, places, row_column
 from solvers.scout.board import Look, array_of, difference, key_of, paint, planes_of
-from solvers.scout.counter import CounterMask
 from solvers.scout.discovery import discover
 from solvers.scout.edits import Change
 from solvers.scout.events import Event, clicks_causing
@@ -30,7 +31,6 @@ from solvers.scout.lens import Board, Lens, fit_lens, hide_pointer
 from solvers.scout.measures import Goal
 from solvers.scout.memory import ClassMemory
 from solvers.scout.model import Model
-from solvers.scout.priors import click_features, looks_of
 from solvers.scout.search import combination
 from solvers.scout.settings import Settings
 from solvers.scout.state import Past, State, Thing

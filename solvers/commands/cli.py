@@ -24,7 +24,6 @@ COMMAND_NAMES = [
     "solve",
     "kaggle",
     "compete",
-    "fit-priors",
 ]
 
 
@@ -71,8 +70,7 @@ class LazyGroup(click.Group):
         """Imported here, so that no command pays for another's imports at start-up."""
         if cmd_name not in COMMAND_NAMES:
             return None
-        name = cmd_name.replace("-", "_")
-        command: click.Command = getattr(import_module(f".{name}", __package__), f"{name}_command")
+        command: click.Command = getattr(import_module(f".{cmd_name}", __package__), f"{cmd_name}_command")
         if DEBUG_OPTION not in command.params:
             command.params.append(DEBUG_OPTION)
         return command

@@ -10,8 +10,8 @@ from typing import Any
 
 import click
 
-from arcprio import Agent, ArcprioError
-from solvers.agents import DEFAULT_AGENT, AgentSpec, complete_with
+from arcprio import Agent, ArcprioError, complete_with
+from solvers.agents import DEFAULT_AGENT, AgentSpec
 from solvers.base.errors import WrongUsage
 from solvers.base.files import refuse_overwriting
 from solvers.commands.options import POSITIVE, option, seed_option

@@ -42,7 +42,7 @@ def format_training(training: Training) -> str:
 
 @click.command("train")
 @click.argument("games", nargs=-1, metavar="[GAME]...")
-@option("--agent NAME", "A learner, or your own as FILE.py:Class.", required=True)
+@option("--agent NAME", "prio, a learner, or your own as FILE.py:Class.", required=True)
 @option("--out FILE", "The weights, written after every round.", required=True)
 @option("--passes N", "Episodes on each game.", default=3)
 @option("--max-actions N", "In an episode.", default=150)

@@ -206,7 +206,7 @@ class Collect(Level):
     """Click away every key among the clutter. From the third level, some things end the game."""
 
     def __init__(self, rng: np.random.Generator, number: int) -> None:
-        self.board = np.zeros(7 + number + rng.integers(2, size=2), int)
+        self.board = np.zeros((7 + number + rng.integers(2, size=2)).tolist(), int)
         self.moves = self.pick_floor(rng, 2 + number)
         self.start = tuple(self.moves)  # the keys that are left
         self.board.flat[self.moves] = Tile.KEY

@@ -4,7 +4,7 @@ import numpy as np
 
 from arcprio import Action, Array
 from solvers.base.colours import COLOUR_NAMES
-from solvers.scout.counter import CounterMask
+from solvers.counter import CounterMask
 
 
 class BudgetBar:

@@ -29,7 +29,7 @@ class PairTraits(NamedTuple):
 
 def measure_pairs(pairs: Sequence[GridPair]) -> PairTraits:
     sizes = np.array([given.shape + output.shape for given, output in pairs])
-    sides = np.maximum(sizes[:, :2], sizes[:, 2:])
+    sides: Array = np.maximum(sizes[:, :2], sizes[:, 2:])
     stack_of = -(-sides // STACK_SIZE_STEP) @ [100, 1]
     order = np.argsort(stack_of, kind="stable")
     parts = []

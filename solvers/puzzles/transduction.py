@@ -65,7 +65,8 @@ class PuzzleTrainer:
         """Wrong cells in the pair left out of training, as a share of the cells that have to change."""
         grid = self.encoded[0][1][pair]
         guess = np.mean(self.predictions(self.fit(recipe, pair), recipe, pair), axis=0).argmax(2).ravel()
-        return float((guess != grid.target).sum() / max((grid.choices[:, NO_COLOUR] != grid.target).sum(), 1))
+        changing = int((grid.choices[:, NO_COLOUR] != grid.target).sum())
+        return int((guess != grid.target).sum()) / max(changing, 1)
 
     def choose_recipes(self) -> list[tuple[TrainingRecipe, list[float]]]:
         """Leave one pair out at a time, the smallest first, dropping the worse recipes after each round."""

@@ -1,7 +1,8 @@
 """A benchmark's report: one HTML page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
+from statistics import fmean
 from urllib.parse import quote
 
 import numpy as np
@@ -58,7 +59,8 @@ def grouped_results(results: Sequence[RunResult], by: str) -> dict[str, list[Run
 
 
 def seed_dots_chart(results: Sequence[RunResult], summary: AgentSummaries, measure: str) -> str:
-    combine, rows = np.sum if measure == "levels" else np.mean, []
+    combine: Callable[[list[float]], float] = sum if measure == "levels" else fmean
+    rows = []
     for agent, own in grouped_results(results, "agent").items():
         by_seed: dict[str, list[float]] = {}
         for (_, seed), value in measured_values(own, agent, measure).items():

@@ -59,6 +59,6 @@ def sign_flip_p(differences: Sequence[Array]) -> float:
 def holm_adjusted(p_values: Sequence[float]) -> list[float]:
     """Holm's correction, so that comparing many agents does not make one look better by luck."""
     adjusted, floor = list(p_values), 0.0
-    for rank, index in enumerate(np.argsort(p_values, kind="stable")):
+    for rank, index in enumerate(np.argsort(p_values, kind="stable").tolist()):
         adjusted[index] = floor = max(floor, min(1.0, (len(p_values) - rank) * p_values[index]))
     return adjusted

@@ -10,6 +10,7 @@ import numpy as np
 from arcprio import CLICK, Adam, Agent, ArcprioError, Array, GraphAgent, Learner, Reinforce
 from solvers.base.files import refuse_overwriting
 from solvers.games.sources import GameReference
+from solvers.prio.agent import Prio
 from solvers.runs.bench import Bench
 from solvers.runs.job import RunJob
 from solvers.runs.loop import RunResult, Step, StepListener
@@ -29,6 +30,8 @@ class Episode(RunJob):
             agent.learn_on_path &= "learn_on_path" in self.agent.settings
             if isinstance(agent.learner, Reinforce):
                 subtract_baseline(agent.learner)
+        elif isinstance(agent, Prio):
+            agent.trials = []
         return agent
 
     def play_with(self, agent: Agent, listeners: list[StepListener]) -> RunResult:
@@ -39,10 +42,13 @@ class Episode(RunJob):
 
         weight_count = len(flat_weights(agent))
         result = super().play_with(agent, [note_offer, *listeners])
-        if CLICK in offered and not result.error and isinstance(agent, GraphAgent):
+        if CLICK in offered and not result.error:
             if len(flat_weights(agent)) != weight_count:
                 raise ArcprioError("weights() changed its size in play, so episodes cannot be averaged")
-            agent.learner.end_level()  # the level that the episode ends in teaches too
+            if isinstance(agent, GraphAgent):
+                agent.learner.end_level()  # the level that the episode ends in teaches too
+            elif isinstance(agent, Prio):
+                agent.learn_from_trials()
             save_learner_weights(agent, self.lesson)
         return result
 
@@ -74,8 +80,8 @@ def flat_weights(agent: Agent) -> Array:
 class Training:
     """A round plays `batch` games from the same weights, and Adam follows their mean change.
 
-    For `fomaml` that change is its meta-gradient; for any other learner this is Reptile (Nichol et al.,
-    2018). `out` is written after every round, and the result does not depend on the number of workers.
+    For `prio` and `fomaml` that change is a first-order meta-gradient; for any other learner this is Reptile
+    (Nichol et al., 2018). `out` is written after every round, and does not depend on the number of workers.
     """
 
     template: Episode  # its game is replaced in each episode

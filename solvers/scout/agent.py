@@ -4,8 +4,8 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any
 
-import arcprio
 from arcprio import CLICK, RESET, Action, Agent, Array, GameState, Observation, needs_reset, offered_actions
+from solvers.prio.agent import Prio
 from solvers.scout.level import Level
 from solvers.scout.model import Forecast
 from solvers.scout.perception import Perception, View
@@ -22,7 +22,7 @@ REPLAYED_STEPS = 30
 class Scout(Settings, Agent):
     def __post_init__(self) -> None:
         self.perception, self.level = Perception(self), Level(self)
-        self.explorer = arcprio.GraphAgent(self.rng, arcprio.Heuristic(self.rng))
+        self.explorer = Prio(self.rng)
         self.cleared, self.is_blind = -1, False
         self.offered: list[int] = []
         self.outcome: str | None = None  # of the last prediction
@@ -70,7 +70,7 @@ class Scout(Settings, Agent):
 
     @property
     def is_explorers_turn(self) -> bool:
-        """The plain explorer plays for half of scout's patience: when that runs out, and at each doubling."""
+        """`prio` plays for half of scout's patience: when that runs out, and at each doubling."""
         turn = 2 * self.level_actions // self.patience
         return self.fallback and turn >= 2 and turn.bit_count() == 1
 

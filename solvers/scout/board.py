@@ -1,16 +1,15 @@
 """Boards and pictures: a set of cells for each colour."""
 
 from functools import cached_property
-from operator import and_
 from typing import ClassVar
 from weakref import WeakValueDictionary
 
 import numpy as np
 
-from arcprio import Array
+from arcprio import BAR_PAINT, Array
 from solvers.scout.bits import MARGIN, ROW, box_of, places, turns_between, union
 
-HIDDEN = 16  # the colour of the counter, and of what lies outside the board
+HIDDEN = BAR_PAINT  # the colour of the counter, and of what lies outside the board
 COLOURS = range(HIDDEN + 1)
 KEY_MODULUS = 1_073_741_789
 
@@ -63,19 +62,6 @@ def paint(planes: Planes, picture: Picture, corner: int = 0) -> Planes:
     for colour, cells in picture:
         painted[colour] |= cells << corner
     return tuple(painted)
-
-
-class Footprint:
-    """Where each colour has been, on all the boards added so far."""
-
-    def __init__(self) -> None:
-        self.planes = [0] * len(COLOURS)
-
-    def lacks(self, planes: Planes) -> bool:
-        return tuple(map(and_, planes, self.planes)) != planes
-
-    def add(self, planes: Planes) -> None:
-        self.planes = [seen | plane for seen, plane in zip(self.planes, planes)]
 
 
 class Look:

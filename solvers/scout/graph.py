@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from arcprio import CLICK, UNDO, Action, Array, segment
-from solvers.scout.board import HIDDEN, Footprint, Planes, array_of, crop
+from arcprio import CLICK, UNDO, Action, Array, Segments, segment, sigmoid
+from solvers.prio.encoder import Encoder, encoder_inputs
+from solvers.scout.bits import SIDE
+from solvers.scout.board import HIDDEN, array_of, crop
 from solvers.scout.lens import Board, Lens
 from solvers.scout.memory import IDLE_CLICKS, ClassMemory
-from solvers.scout.priors import click_features, click_prior, looks_of
 from solvers.scout.settings import Settings
 from solvers.scout.state import USE, State
 
@@ -18,8 +19,18 @@ MAX_SITES = 20_000
 MAX_CLASSES = 500_000
 KEY_PRIOR, UNDO_PRIOR, FLAT_CLICK_PRIOR = 0.6, 0.002, 0.3
 NOVEL, NEW, FORESEEN, KNOWN = 1.0, 0.2, 0.05, 0.02  # an action's reward, by where it leads
-STALE_PROMISE = 0.3  # of a state with no colour in a new place
 Outcome = State | None  # None for a death
+
+# Summed over a segment's cells, these hash its shape. Small enough to add exactly as floats.
+CELL_CODES = np.random.default_rng(0).integers(1, 2**36, SIDE * SIDE)
+
+
+def looks_of(s: Segments) -> Array:
+    """Each segment's class: its shape and colour."""
+    ys, xs = np.indices(s.labels.shape)
+    within = (ys - s.top[s.labels]) * SIDE + xs - s.left[s.labels]
+    shapes = np.bincount(s.labels.ravel(), CELL_CODES[within.ravel()]).astype(np.int64)
+    return np.asarray(shapes * 32 + s.colour)
 
 
 @dataclass(slots=True)
@@ -54,15 +65,12 @@ class Graph:
         self.settings, self.rng, self.memory, self.lens = settings, settings.rng, memory, lens
         memory.begin_level()
         self.sites: dict[int, Site] = {}
-        self.footprint = Footprint()
+        self.encoder = Encoder(trained=True)
         self.caption_weight = 0.5  # how often a retest under a new caption has ended otherwise
 
     @property
     def is_full(self) -> bool:
         return len(self.sites) > MAX_SITES or len(self.memory.slots) > MAX_CLASSES
-
-    def is_novel(self, planes: Planes) -> bool:
-        return not self.settings.width or self.footprint.lacks(planes)
 
     def has_seen(self, state: State) -> bool:
         return state.key in self.sites
@@ -74,8 +82,7 @@ class Graph:
             reward = KNOWN if state.caption in site.tried else NEW * self.caption_weight
         else:
             site = self.sites[state.key] = self.survey(state, board.cells, offered)
-            reward, site.promise = (NOVEL, 1.0) if self.is_novel(state.planes) else (NEW, STALE_PROMISE)
-            self.footprint.add(state.planes)
+            reward = NOVEL
         site.tried.setdefault(state.caption, [])
         return reward
 
@@ -113,7 +120,7 @@ class Graph:
             looks = np.append(looks, 32 + s.colour[labels[merged]])
             odds = np.append(odds, odds[labels[merged]] / 2)
         elif self.settings.priors:
-            odds = click_prior(click_features(s, looks, self.lens.size))
+            odds = sigmoid(self.encoder.logits(encoder_inputs(s)))
         odds = odds * self.rng.uniform(0.9, 1, len(odds)) * (cells.ravel()[spots] != HIDDEN)
         chosen = (-odds).argsort(kind="stable")[:MAX_CLICKS]
         return spots[chosen], looks[chosen], places[chosen], np.maximum(odds[chosen], 1e-6)

@@ -44,7 +44,8 @@ class Lens:
         """Each pixel's cell. Pixels outside the grid share one more."""
         height, width = self.shape
         ys, xs = (np.indices((SIDE, SIDE)) - np.reshape([self.top, self.left], (2, 1, 1))) // self.size
-        return np.where((ys >= 0) & (ys < height) & (xs >= 0) & (xs < width), ys * width + xs, height * width)
+        is_inside = (ys >= 0) & (ys < height) & (xs >= 0) & (xs < width)
+        return np.asarray(np.where(is_inside, ys * width + xs, height * width))
 
     def split(self, frame: Array) -> tuple[Array, Array]:
         """Each cell's commonest colour, and the pixels that differ from their cell's."""

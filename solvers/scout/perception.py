@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from arcprio import Action, Array
+from solvers.counter import CounterMask
 from solvers.scout.bits import SIDE
 from solvers.scout.board import HIDDEN, Planes, planes_of
-from solvers.scout.counter import CounterMask
 from solvers.scout.lens import Board, Lens, fit_lens, hide_pointer, near
 from solvers.scout.settings import Settings
 

@@ -10,14 +10,12 @@ from typing import NamedTuple
 from arcprio import CLICK, Action
 from solvers.base.machine import collector_paused
 from solvers.scout.bits import distance, places
-from solvers.scout.board import Footprint
 from solvers.scout.curiosity import ANYWHERE, Cue, Trail
 from solvers.scout.level import Level, Successor
 from solvers.scout.measures import Goal
 from solvers.scout.state import ARROWS, State
 
 NEAREST, TOWARDS_GOAL, TOWARDS_ERRAND = QUEUES = range(3)
-STALE_COST = 8  # of an imagined state with no colour in a new place
 GUESS_COST = 0.5  # of a step onto something never met
 MAX_TRIAL_GAIN = 4.0
 MAX_ERRAND_NODES = 150
@@ -50,7 +48,7 @@ class Plan:
 
 
 class Search:
-    """Three queues take turns: by cost and novelty, towards a goal, and towards the place of an errand."""
+    """Three queues take turns: by cost, towards a goal, and towards the place of an errand."""
 
     def __init__(self, level: Level, doubts: dict[int, float], errand: int | None, whim: Cue | None) -> None:
         self.level, self.settings, self.doubts, self.errand = level, level.settings, doubts, errand
@@ -62,7 +60,6 @@ class Search:
         self.order, self.novelty = count(), self.settings.novelty_gain / (1 + level.roams / 20)
         self.costs: dict[Hashable, float] = {}
         self.closed: set[tuple[Hashable, float]] = set()
-        self.footprint = Footprint()
         self.best, self.is_attained, self.work = Plan(), False, 0.0
         self.end: Node | None = None  # where the best plan takes its last step
 
@@ -116,21 +113,13 @@ class Search:
         state, greed, order = node.state, self.settings.greed, next(self.order)
         stride = self.level.model.movement.stride
         self.costs[identity] = node.cost
-        heapq.heappush(self.queues[NEAREST], (self.rank(node), order, node, identity))
+        heapq.heappush(self.queues[NEAREST], (node.cost, order, node, identity))
         if self.aim:
             rank = node.cost + greed * self.aim.distance(state, stride)
             heapq.heappush(self.queues[TOWARDS_GOAL], (rank, -order, node, identity))
         if self.errand and state.things and len(self.closed) < MAX_ERRAND_NODES:
             steps = distance(state.things[0].corner, self.errand) / stride
             heapq.heappush(self.queues[TOWARDS_ERRAND], (node.cost + greed * steps, -order, node, identity))
-
-    def rank(self, node: Node) -> float:
-        """A real state comes first, or one with a colour in a new place."""
-        if self.footprint.lacks(node.state.planes):
-            self.footprint.add(node.state.planes)
-        elif self.settings.width and not self.level.graph.has_seen(node.state):
-            return 2 * node.cost + STALE_COST
-        return node.cost
 
     def visit(self, node: Node, identity: Hashable) -> None:
         level, state = self.level, node.state
@@ -179,7 +168,7 @@ class Search:
             gain, goal = level.goals.gain(node.state, outcome, self.least_gain(node))
             if goal:
                 self.offer(gain * safety, node, (action, outcome), PURSUING, goal)
-            elif self.value(self.novelty, node) > self.best.value and level.graph.is_novel(outcome.planes):
+            elif self.value(self.novelty, node) > self.best.value:
                 self.offer(self.novelty * safety, node, (action, outcome), ROAMING)
         safety, left = safety * node.safety, node.left - 1
         self.push(Node(outcome, cost, left, node.trail, action, node, safety, node.is_afresh), identity)

@@ -13,10 +13,9 @@ class Settings:
     memory: bool = True  # remember which classes of object repay a click
     frontier: bool = True  # weigh gain against distance, and not just take the nearest
     effects: bool = True  # plan in the model, and not only in the graph of real states
-    width: bool = True  # prefer states that put a colour in a new place
     goals: bool = True  # learn goals from wins
-    priors: bool = True  # order first clicks on a drawing by weights fitted on other games
-    fallback: bool = True  # let the plain explorer take turns once out of patience
+    priors: bool = True  # order first clicks on a drawing by prio's encoder
+    fallback: bool = True  # let prio take turns once out of patience
     tiles: bool = True  # read an enlarged board cell by cell, without the pointer's mark
     things: bool = True  # learn how things move
     rules: bool = True  # learn how the board is edited
@@ -38,6 +37,6 @@ class Settings:
     winning_gain: float = 20.0  # of a contact that has won before
     progress_share: float = 0.15  # of a goal's gain, for meeting more of it than ever
     approach_share: float = 0.4  # and for coming nearer than ever, times the share of the way
-    novelty_gain: float = 0.015  # of a colour in a new place
+    novelty_gain: float = 0.015  # of a state never seen
     whim_value: float = 0.012  # gain per action, of meeting a landmark once more
     confidence: float = 0.3  # below which a prediction is withheld

@@ -23,11 +23,11 @@ sys.path.insert(0, str(ROOT))
 
 import arcprio  # noqa: E402
 from solvers.agents import AgentSpec  # noqa: E402
+from solvers.counter import CounterMask  # noqa: E402
 from solvers.games.sources import GameSource  # noqa: E402
 from solvers.runs.loop import Demonstration, Run  # noqa: E402
 from solvers.runs.recording import read_actions  # noqa: E402
 from solvers.runs.resampling import interval_over_games  # noqa: E402
-from solvers.scout.counter import CounterMask  # noqa: E402
 from solvers.scout.settings import Settings  # noqa: E402
 
 

@@ -1,5 +1,7 @@
 """What a rule may ask about a cell. Features of kind `colour` are also what it may paint with."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from solvers.puzzles.language.canvas import (
@@ -49,7 +51,7 @@ def add_lines(features: ItemFeatures, canvas: Canvas) -> None:
     for name, axis in (("row", 1), ("column", 0)):
         counts = planes.sum(axis, keepdims=True)
         inked = (counts * ink).sum(2)
-        turn = np.asarray if axis else np.transpose
+        turn: Callable[[Array], Array] = np.asarray if axis else np.transpose
         colours = {
             f"{name}_ink": zero + leading_colour(counts * ink),
             f"{name}_continued": turn(continue_rows(turn(grid), turn(canvas.ink))),

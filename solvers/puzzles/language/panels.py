@@ -56,7 +56,7 @@ class PanelSplit(NamedTuple):
             blobs = pieces_of(canvas, "blobs")
             if not 0 < blobs.count <= 30:
                 return None
-            shape = blobs.height.max(), blobs.width.max()
+            shape = int(blobs.height.max()), int(blobs.width.max())
             return np.array(
                 [centred(canvas.grid[blobs.box(b)], shape, canvas.background) for b in range(blobs.count)]
             )

@@ -219,7 +219,7 @@ def spans_between(lines: Array) -> list[slice]:
 def panel_groups(canvas: Canvas) -> Array:
     rows, columns = ruled_lines(canvas)
     groups = np.cumsum(rows)[:, None] * (len(columns) + 1) + np.cumsum(columns)
-    return np.where(rows[:, None] | columns, -1, groups)
+    return np.asarray(np.where(rows[:, None] | columns, -1, groups))
 
 
 def ink_keys(canvas: Canvas) -> Array:

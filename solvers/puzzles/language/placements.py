@@ -35,7 +35,7 @@ def free_steps(pieces: Pieces, obstacles: Array) -> Array:
         ((pieces.rows + reach) * sheet.shape[1] + pieces.columns + reach)[:, None, None] + strides
     ]
     steps = ((met >= 0) & (met != pieces.owner[:, None, None])).argmax(2)
-    return np.minimum.reduceat(steps[pieces.order], pieces.starts)
+    return np.asarray(np.minimum.reduceat(steps[pieces.order], pieces.starts))
 
 
 def heading_along(offsets: Array) -> Array:

@@ -28,7 +28,7 @@ def sight_lines(height: int, width: int) -> Array:
     )
     rows, columns = row + steps[0], column + steps[1]
     inside = (rows >= 0) & (rows < height) & (columns >= 0) & (columns < width)
-    return np.where(inside, rows * width + columns, height * width).astype(np.intp)
+    return np.asarray(np.where(inside, rows * width + columns, height * width), np.intp)
 
 
 class Sight:

@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arcprio import Action, Array, GameState, Observation, segment
-from solvers.scout.bits import SIDE
-from solvers.scout.board import HIDDEN
+from arcprio import BAR_PAINT, Action, Array, GameState, Observation, segment
 
+SIDE = 64
 MAX_BAR_THICKNESS = 4
 MAX_TICK_LENGTH = 8
 MAX_BARS = 6
@@ -50,7 +49,7 @@ class CounterMask:
             band.of(self.mask)[:, along[0] : along[-1] + 1] = True
 
     def apply(self, frame: Array) -> Array:
-        return np.where(self.mask, np.uint8(HIDDEN), frame)
+        return np.where(self.mask, np.uint8(BAR_PAINT), frame)
 
     def differ(self, a: Array, b: Array) -> bool:
         return bool(((a != b) & ~self.mask).any())
