@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 
-from solvers.puzzles.proposers import Workbench
+from solvers.methods.proposers import Workbench
 from solvers.puzzles.tasks import Puzzle
 
 

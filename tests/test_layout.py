@@ -10,11 +10,12 @@ from support import ROOT, assert_one_line_error
 
 # Each part may import from itself and from earlier rows. docs/contributing.md gives the same table.
 ROWS = [
-    ["base"],
+    ["base", "counter"],
+    ["prio"],
     ["scout", "weights"],
     ["players"],
     ["games", "puzzles", "agents"],
-    ["runs", "results"],
+    ["runs", "results", "methods"],
     ["reports", "kaggle"],
     ["commands"],
 ]
@@ -51,9 +52,11 @@ def test_only_commands_use_click():
     assert not [file for file in files for name in imports_of(file) if name.split(".")[0] == "click"]
 
 
-def test_scout_sees_only_observations_and_base():
-    names = {name for file in (ROOT / "solvers/scout").rglob("*.py") for name in imports_of(file)}
-    assert {name.split(".")[1] for name in names if name.startswith("solvers.")} <= {"scout", "base"}
+@pytest.mark.parametrize("agent", ["scout", "prio"])
+def test_our_agents_import_nothing_that_knows_a_game(agent):
+    names = {name for file in (ROOT / "solvers" / agent).rglob("*.py") for name in imports_of(file)}
+    parts = {name.split(".")[1] for name in names if name.startswith("solvers.")}
+    assert parts <= {agent, "base", "counter", "prio"}
 
 
 def test_importing_arcprio_needs_only_numpy():
@@ -81,7 +84,7 @@ def test_play_and_aggregate_load_nothing_of_solve():
     program = (
         "import sys; from solvers.commands.cli import cli\n"
         "for name in ('play', 'aggregate', 'solve'):\n"
-        "    cli.get_command(None, name); print('solvers.puzzles.search' in sys.modules)"
+        "    cli.get_command(None, name); print('solvers.methods.search' in sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], cwd=ROOT, text=True)
     assert loaded.split() == ["False", "False", "True"]

@@ -19,10 +19,10 @@ from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
 import arcprio
 from solvers.commands.solve import solve
 from solvers.games.api_client import ApiClient
-from solvers.puzzles.budget import WorkBudget
-from solvers.puzzles.candidates import PuzzleView
-from solvers.puzzles.cell_network import CellNetwork
-from solvers.puzzles.transduction import network_answers
+from solvers.methods.budget import WorkBudget
+from solvers.methods.candidates import PuzzleView
+from solvers.methods.cell_network import CellNetwork
+from solvers.methods.transduction import network_answers
 
 needs_full_device = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 BUMPER = "class Mine:\n    def act(self, observation):\n        return (1,)\n"

@@ -29,9 +29,8 @@ from solvers.commands.options import (
     seed_option,
 )
 from solvers.commands.progress import progress_bar, without_progress
-from solvers.puzzles.answer_folder import AnswerDocument, AnswerFolder, attempts_of
-from solvers.puzzles.grids import key_from_rows
-from solvers.puzzles.pipeline import (
+from solvers.methods.answer_folder import AnswerDocument, AnswerFolder, attempts_of
+from solvers.methods.pipeline import (
     BARC_HALVES,
     PipelineGraph,
     barc_graph,
@@ -39,9 +38,10 @@ from solvers.puzzles.pipeline import (
     read_pipeline,
     runs_model_code,
 )
-from solvers.puzzles.proposers import LANGUAGE_MODEL_METHODS, SEARCHES
-from solvers.puzzles.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS, SolvePlan, solve_puzzles
-from solvers.puzzles.schedule import Schedule, Turn
+from solvers.methods.proposers import LANGUAGE_MODEL_METHODS, SEARCHES
+from solvers.methods.runner import MODEL_PUZZLE_SECONDS, OFFLINE_PUZZLE_SECONDS, SolvePlan, solve_puzzles
+from solvers.methods.schedule import Schedule, Turn
+from solvers.puzzles.grids import key_from_rows
 from solvers.puzzles.tasks import PuzzleSet, load_puzzles
 from solvers.reports.text_table import format_table, printable
 from solvers.results.attempts import ProgressFactory

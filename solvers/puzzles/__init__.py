@@ -1,1 +1,1 @@
-"""Static puzzles: their grids and files, the verifier of programs, and the methods that answer them."""
+"""What `solve` and `aggregate` both need: grids, puzzles, the verifier, and evidence about an answer."""

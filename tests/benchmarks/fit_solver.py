@@ -1,7 +1,7 @@
 """Fits the puzzle solver's prices and confidence weights on development puzzles.
 
-python tests/benchmarks/fit_solver.py FOLDER... rewrites solvers/puzzles/language/uses.py, and prints
-CONFIDENCE_WEIGHTS for solvers/puzzles/confidence.py.
+python tests/benchmarks/fit_solver.py FOLDER... rewrites solvers/methods/language/uses.py, and prints
+CONFIDENCE_WEIGHTS for solvers/methods/confidence.py.
 """
 
 import re
@@ -16,11 +16,11 @@ import numpy as np
 ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT))
 
-from solvers.puzzles.candidates import PuzzleView  # noqa: E402
-from solvers.puzzles.confidence import CONFIDENCE_WEIGHTS, facts_by_grid  # noqa: E402
-from solvers.puzzles.language.prices import feature_words, stems_in  # noqa: E402
-from solvers.puzzles.pipeline import built_in_graph, checked_answers, run_pipeline  # noqa: E402
-from solvers.puzzles.proposers import Workbench, propose_answers  # noqa: E402
+from solvers.methods.candidates import PuzzleView  # noqa: E402
+from solvers.methods.confidence import CONFIDENCE_WEIGHTS, facts_by_grid  # noqa: E402
+from solvers.methods.language.prices import feature_words, stems_in  # noqa: E402
+from solvers.methods.pipeline import built_in_graph, checked_answers, run_pipeline  # noqa: E402
+from solvers.methods.proposers import Workbench, propose_answers  # noqa: E402
 from solvers.puzzles.tasks import load_puzzles  # noqa: E402
 
 LEAST_USES = 0.3  # a word with fewer is priced as one never seen
@@ -74,7 +74,7 @@ def write_uses(uses):
         lines += [
             f'    "{slot}": ' + "\n    ".join(f'"{line} "' for line in textwrap.wrap(words, 84) or [""]) + ","
         ]
-    (ROOT / "solvers/puzzles/language/uses.py").write_text("\n".join([*lines, "}", ""]))
+    (ROOT / "solvers/methods/language/uses.py").write_text("\n".join([*lines, "}", ""]))
 
 
 def fit_confidence(cases, pull=1.0):

@@ -1,0 +1,204 @@
+"""The types that programs are made of: a canvas, and a step from a canvas to a grid."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from arcprio import Array
+from solvers.methods.budget import WorkBudget
+from solvers.methods.language.prices import phrase_bits, word_bits
+
+NO_COLOUR = 10  # outside the grid, or nothing found
+LONGEST_SIDE, MOST_CELLS = 100, 1600
+GRID_TURNS: dict[str, Callable[[Array], Array]] = {
+    "identity": lambda grid: grid,
+    "flip_left_right": lambda grid: grid[:, ::-1],
+    "flip_up_down": lambda grid: grid[::-1],
+    "rotate_180": lambda grid: grid[::-1, ::-1],
+    "transpose": lambda grid: grid.swapaxes(0, 1),
+    "rotate_clockwise": lambda grid: grid.swapaxes(0, 1)[:, ::-1],
+    "rotate_anticlockwise": lambda grid: grid.swapaxes(0, 1)[::-1],
+    "antitranspose": lambda grid: grid.swapaxes(0, 1)[::-1, ::-1],
+}
+COMPASS = {
+    "up": (-1, 0),
+    "down": (1, 0),
+    "left": (0, -1),
+    "right": (0, 1),
+    "up_left": (-1, -1),
+    "down_right": (1, 1),
+    "up_right": (-1, 1),
+    "down_left": (1, -1),
+}
+
+
+def fits_canvas(shape: Sequence[int]) -> bool:
+    return 0 < min(shape) <= max(shape) <= LONGEST_SIDE and shape[0] * shape[1] <= MOST_CELLS
+
+
+class Canvas:
+    """A grid and its background. After the first step, also the grid `before` and the program's input."""
+
+    def __init__(
+        self, grid: Array, background: int, before: Array | None = None, origin: "Canvas | None" = None
+    ) -> None:
+        self.grid, self.background, self.origin = grid, background, origin
+        self.before = grid if before is None else before
+        self.known: dict[Hashable, Any] = {}
+
+    @cached_property
+    def ink(self) -> Array:
+        return np.asarray(self.grid != self.background)
+
+    @cached_property
+    def counts(self) -> Array:
+        return np.bincount(self.grid.ravel(), minlength=10)
+
+    @cached_property
+    def inks(self) -> list[int]:
+        """The colours other than the background, commonest first."""
+        order = np.argsort(-self.counts, kind="stable").tolist()
+        return [colour for colour in order if self.counts[colour] and colour != self.background]
+
+    def turned(self, turns: int) -> "Canvas":
+        if not turns:
+            return self
+        origin = self.origin and self.origin.turned(turns)
+        return Canvas(np.rot90(self.grid, turns), self.background, np.rot90(self.before, turns), origin)
+
+    def colour(self, role: int | str) -> int:
+        """A fixed colour, or the one that plays a role here."""
+        if isinstance(role, int):
+            return role
+        if role == "background":
+            return self.background
+        rank = INK_ROLES[role]
+        return self.inks[rank] if len(self.inks) > max(rank, 0) else NO_COLOUR
+
+
+INK_ROLES = {"commonest_ink": 0, "rarest_ink": -1, "second_ink": 1}
+CanvasFunction = TypeVar("CanvasFunction", bound=Callable[..., Any])
+
+
+def once_per_canvas(function: CanvasFunction) -> CanvasFunction:
+    """Remember a function's results on the canvas itself, so that they go when it does."""
+
+    @wraps(function)
+    def remembered(canvas: Canvas, *arguments: Hashable) -> Any:
+        if (function, arguments) not in canvas.known:
+            canvas.known[function, arguments] = function(canvas, *arguments)
+        return canvas.known[function, arguments]
+
+    return cast(CanvasFunction, remembered)
+
+
+@dataclass(frozen=True)
+class ProgramStep:
+    """`bits` is roughly the length of the step's description: shorter programs generalise better."""
+
+    text: str
+    bits: float
+    apply: Callable[[Canvas], Array | None]
+    doubt: float = 0  # the share of pairs that came out wrong when it was fitted without them
+
+    def run(self, canvas: Canvas) -> Array | None:
+        """None where the step does not apply, or makes something that is no grid."""
+        try:
+            grid = self.apply(canvas)
+        except KeyError:  # a rule asks about panels or pieces that this canvas lacks
+            return None
+        if grid is None or not fits_canvas(grid.shape) or grid.max() >= NO_COLOUR:
+            return None
+        return np.ascontiguousarray(grid, np.int16)
+
+
+def step_calling(function: Callable[..., Array | None], *arguments: object, bits: float = 0) -> ProgramStep:
+    """Its words are priced by use; `bits` pays for what has been fitted, such as a table."""
+    name, listed = function.__name__, ", ".join(map(str, arguments))
+    bits += word_bits("step", name) + phrase_bits(name, listed)
+    return ProgramStep(f"{name}({listed})", bits, lambda canvas: function(canvas, *arguments))
+
+
+@dataclass
+class Situation:
+    """Where a program has got to. `canvases` are the training inputs, then the test inputs."""
+
+    canvases: Sequence[Canvas]
+    targets: Sequence[Array]
+    budget: WorkBudget
+
+    @property
+    def pairs(self) -> list[tuple[Canvas, Array]]:
+        return list(zip(self.canvases, self.targets))
+
+    @cached_property
+    def shapes_fit(self) -> bool:
+        return all(canvas.grid.shape == target.shape for canvas, target in self.pairs)
+
+    @cached_property
+    def shared_inks(self) -> list[int]:
+        return sorted(set.intersection(*(set(canvas.inks) for canvas in self.canvases)))
+
+    def charge(self, per_grid: float, per_cell: float = 0) -> None:
+        self.budget.charge(sum(per_grid + per_cell * canvas.grid.size for canvas in self.canvases))
+
+
+StepSource = Callable[[Situation], Iterator[ProgramStep]]
+
+
+def choose_backgrounds(grids: Sequence[Array]) -> list[int]:
+    """Black if it is plentiful; else a colour that leads throughout; else each grid's commonest."""
+    shares = np.array([np.bincount(grid.ravel(), minlength=10) / grid.size for grid in grids])
+    mean = shares.mean(0)
+    if mean[0] >= 0.4 * mean.max() and (shares[:, 0] > 0).mean() > 0.7:
+        return [0] * len(grids)
+    leader = int(mean.argmax())
+    if shares[:, leader].min() > 0.25:
+        return [leader] * len(grids)
+    return [int(colour) for colour in shares.argmax(1)]
+
+
+def box_around(mask: Array) -> tuple[slice, slice]:
+    """The bounding box; empty if the mask is."""
+    rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
+    if not len(rows):
+        return slice(0, 0), slice(0, 0)
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+
+
+def place_grid(grid: Array, shape: Sequence[int], top: int, left: int, fill: int) -> Array:
+    """A sheet of `fill` with the grid's first cell at this place. What overhangs is lost."""
+    sheet = np.full(shape, fill, grid.dtype)
+    part = grid[max(-top, 0) : max(shape[0] - top, 0), max(-left, 0) : max(shape[1] - left, 0)]
+    sheet[max(top, 0) :, max(left, 0) :][: len(part), : part.shape[1]] = part
+    return sheet
+
+
+def shift_grid(grid: Array, down: int, right: int, fill: int) -> Array:
+    return place_grid(grid, grid.shape, down, right, fill)
+
+
+def stretch_grid(grid: Array, shape: Sequence[int]) -> Array:
+    rows, columns = ((2 * np.arange(new) + 1) * old // (2 * new) for old, new in zip(grid.shape, shape))
+    return np.asarray(grid[rows[:, None], columns])
+
+
+def tile_grid(grid: Array, shape: Sequence[int]) -> Array:
+    rows, columns = (np.arange(new) % old for old, new in zip(grid.shape, shape))
+    return np.asarray(grid[rows[:, None], columns])
+
+
+def leading_colour(counts: Array, rarest: bool = False) -> Array:
+    """The commonest or rarest colour present, along a last axis of ten counts."""
+    leader = np.where(counts > 0, counts, 9999).argmin(-1) if rarest else counts.argmax(-1)
+    return np.where(counts.any(-1), leader, NO_COLOUR)
+
+
+def colour_planes(grid: Array, without: int = NO_COLOUR) -> Array:
+    """One-hot colours on a new last axis."""
+    planes = np.eye(NO_COLOUR + 1, dtype=np.int16)
+    planes[without] = 0
+    return np.asarray(planes[:, :NO_COLOUR][grid])
