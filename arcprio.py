@@ -29,7 +29,7 @@ except ModuleNotFoundError:
         raise
     raise SystemExit(_INSTALL_ADVICE.format("NumPy")) from None
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 Array = NDArray[Any]
 
@@ -932,6 +932,7 @@ _ELSEWHERE = {
     "solve": "solvers.commands.solve",
     "aggregate": "solvers.commands.aggregate",
     "AgentSpec": "solvers.agents",
+    "OutsideFault": "solvers.base.errors",
     "Prio": "solvers.prio.agent",
     "Scout": "solvers.scout.agent",
     "FrameworkAdapter": "solvers.kaggle.adapter",
@@ -953,7 +954,10 @@ def main() -> None:
 
         cli()
     except ModuleNotFoundError as error:
-        if error.name not in ("click", "requests", "urllib3"):
+        if (error.name or "").partition(".")[0] == "solvers":
+            advice = "for one file that runs alone, run `python arcprio.py kaggle --out DIR` in a checkout"
+            raise SystemExit(f"arcprio.py needs the folder `solvers` beside it; {advice}") from None
+        if error.name not in ("click", "requests", "urllib3", "charset_normalizer", "tqdm"):
             raise
         raise SystemExit(_INSTALL_ADVICE.format(error.name)) from None
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from arcprio import LEARNERS, Agent, ArcprioError, GraphAgent, check_parameters, complete_with, parameters_of
+from solvers.base.keys import without_secrets
 from solvers.base.user_code import failing_as
 from solvers.players.agent_files import AgentFiles
 from solvers.players.framework import FrameworkGuest, constants_of, is_framework_agent
@@ -29,6 +30,7 @@ AGENT_CLASSES = {  # of all but the learners, imported on first use
     "console": ("solvers.players.console", "Console"),
 }
 DEFAULT_AGENT = "scout"
+FILE_SETTINGS = ("weights", "prompt")
 MAX_SIZE_PARAMETER = 1_000_000
 MAX_VARIANTS = 1000
 YES_WORDS, NO_WORDS = ("true", "yes", "on", "1"), ("false", "no", "off", "0")
@@ -64,6 +66,21 @@ class AgentSpec:
         """A user's file, then the modules beside it that it imports."""
         file = self.name.rpartition(":")[0]
         return list(AgentFiles(Path(file).expanduser()).modules()) if file else []
+
+    def named_files(self) -> dict[str, Path]:
+        """The files that its settings name, by setting. Of a built-in agent's, only some can name one."""
+        is_built_in = self.name in AGENT_NAMES
+        named = {
+            key: value for key, value in self.settings.items() if key in FILE_SETTINGS or not is_built_in
+        }
+        paths = {key: os.path.expanduser(str(value)) for key, value in named.items()}
+        return {key: Path(path) for key, path in paths.items() if os.path.isfile(path)}
+
+    def public_settings(self) -> dict[str, Any]:
+        """Without keys, so that they may be written."""
+        hidden = {key: without_secrets(f"{key}={value}") for key, value in self.settings.items()}
+        changed = {key: text for key, text in hidden.items() if text != f"{key}={self.settings[key]}"}
+        return {**self.settings, **{key: text.partition("=")[2] for key, text in changed.items()}}
 
     def anchored(self) -> "AgentSpec":
         """With whole paths, for a worker that may stand in another folder."""
@@ -129,6 +146,8 @@ def list_variants(text: str) -> list[str]:
         if labels and split_variant(labels[-1])[1] and not is_agent:
             labels[-1] += f",{piece}"
         else:
+            if labels and piece in AGENT_NAMES:
+                refuse_ambiguous_sweep(labels[-1], piece)
             labels.append(piece)
     variants = []
     for name, assignments in map(split_variant, labels):
@@ -138,6 +157,20 @@ def list_variants(text: str) -> list[str]:
             raise ArcprioError(f"{name}: a sweep is limited to {MAX_VARIANTS:,} variants")
         variants += [":".join([name, *chosen]) for chosen in product(*choices)]
     return list(dict.fromkeys(variants))
+
+
+def refuse_ambiguous_sweep(label: str, word: str) -> None:
+    """In `mine.py:Mine:policy=greedy,random`, the last word could be a policy or an agent."""
+    name, assignments = split_variant(label)
+    if name in AGENT_NAMES or not assignments:
+        return
+    key, _, values = assignments[-1].partition("=")
+    last_value = values.rpartition(",")[2]
+    if last_value.isidentifier() and last_value.lower() not in SWITCH_WORDS:
+        raise ArcprioError(
+            f"{word!r} could be an agent or a value of {key}: put the agent {word} first, "
+            f"or write {name}:{key}={word} in full"
+        )
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, str]:

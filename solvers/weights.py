@@ -1,5 +1,6 @@
 """A learner's weights as a JSON file."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from arcprio import HIDDEN_UNITS, Agent, ArcprioError, Array, Fomaml, GraphAgent, Mlp, small_network
 from solvers.base.files import FileFormat
+from solvers.base.outputs import OutputKind
 from solvers.prio.agent import Prio
 
 LEARNER_WEIGHTS = FileFormat("arcprio-learner-weights", 1, "`train` or `play --save-weights`")
@@ -23,6 +25,12 @@ def learner_weights(agent: Agent) -> tuple[str, dict[str, Array]]:
             "and yours needs weights()"
         )
     return type(learner).__name__.lower(), arrays
+
+
+def weights_kind(agent: Agent) -> OutputKind:
+    name = learner_weights(agent)[0]
+    start = rf'\s*\{{(?=.*"{LEARNER_WEIGHTS.name}").*"learner":\s*"{re.escape(name)}"'
+    return OutputKind(f"a file of {name}'s weights", start)
 
 
 def save_learner_weights(agent: Agent, path: Path) -> None:

@@ -19,13 +19,16 @@ from contextlib import suppress
 from contextvars import ContextVar
 from multiprocessing.connection import Connection
 from multiprocessing.reduction import ForkingPickler
-from typing import Any, Literal, NoReturn
+from typing import Any, NoReturn
 
-import arcprio
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE
+from solvers.base.process_tree import kill_tree, new_mark
+from solvers.base.sources import PACKAGE
 
 POLL_SECONDS = 0.05
+EXIT_POLL_SECONDS = 0.005
+ORPHAN_POLL_SECONDS = 0.25
 CONFINED_FILE_LIMIT = 8 * MEGABYTE
 LOADER_VARIABLES = ("LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "SYSTEMROOT")  # Python may not start without
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
@@ -38,12 +41,8 @@ CALLED_OFF: ContextVar[threading.Event | None] = ContextVar("called_off", defaul
 FRESH_START = """
 import sys
 sys.path[:] = filter(None, sys.path)
-import pickle, types
-sys.path[:], name, carried, start = pickle.load(sys.stdin.buffer)
-if carried:
-    sys.modules[name] = sys.modules["arcprio"] = one_file = types.ModuleType("arcprio")
-    vars(one_file).update(carried)
-    exec(carried["SOURCES"]["solvers/kaggle/loader.py"] + "start(one_file)", {"one_file": vars(one_file)})
+import pickle
+sys.path[:], start = pickle.load(sys.stdin.buffer)
 run, arguments = pickle.loads(start)
 run(*arguments)
 """
@@ -60,34 +59,29 @@ class ChildSilent(ChildFailed):
 class Child:
     """Runs `serve(pipe, *arguments)`, and exchanges pickled messages with it until it is closed.
 
-    `how`: "fresh" is a new interpreter with one thread and a fixed hash seed; "fork" is a copy of this
-    process, which takes milliseconds, on Linux, and fresh elsewhere; "thread" stays in this process.
-    What it prints goes to standard error, or nowhere if `quiet`. With `confined_mb` a fresh child is quiet,
-    works in a scratch folder, sees none of the user's variables, and cannot exceed that much memory.
+    The child is a new interpreter with one thread and a fixed hash seed. With `fork` it is, on Linux, a copy
+    of this process, which takes milliseconds. What it prints goes to standard error, or nowhere if `quiet`.
+    With `confined_mb` it is quiet, works in a scratch folder, sees none of the user's variables, and cannot
+    exceed that much memory.
     """
 
     def __init__(
         self,
         serve: Callable[..., None],
         *arguments: Any,
-        how: Literal["fresh", "fork", "thread"] = "fresh",
+        fork: bool = False,
         quiet: bool = False,
         confined_mb: int | None = None,
     ) -> None:
-        self.pid, self.closing = 0, threading.Lock()
-        self.status: int | None = None  # known once it is closed
+        self.pid, self.mark = 0, new_mark()
+        self.status: int | None = None  # known once it has ended
         self.process: subprocess.Popen[bytes] | None = None
-        self.thread: threading.Thread | None = None
         self.scratch: tempfile.TemporaryDirectory[str] | None = None
-        start = os.getpid(), quiet or bool(confined_mb), confined_mb, serve, arguments
+        start = os.getpid(), self.mark, quiet or bool(confined_mb), confined_mb, serve, arguments
         try:
             with STARTING:
                 self.pipe, far_end = multiprocessing.Pipe()
-                if how == "thread":
-                    self.thread = threading.Thread(target=serve, args=(far_end, *arguments), daemon=True)
-                    self.thread.start()
-                    return
-                if how == "fork" and sys.platform == "linux":
+                if fork and sys.platform == "linux":
                     self.pid = os.fork()
                 else:
                     self.start_interpreter(far_end, start, is_confined=bool(confined_mb))
@@ -97,15 +91,15 @@ class Child:
         except OSError as error:
             raise ArcprioError(f"cannot start a process: {error.strerror or error}") from error
         self.pipe.close()  # only a fork gets here
+        os.setsid()
         live_as_child(far_end, *start)
 
     def start_interpreter(self, far_end: Any, start: tuple[Any, ...], is_confined: bool) -> None:
         # Windows hands a pipe over by pickling it; other systems by its number.
         handle = far_end if sys.platform == "win32" else far_end.fileno()
-        call, ours = bytes(ForkingPickler.dumps((live_as_child, (handle, *start)))), vars(arcprio)
-        path = [*map(os.path.abspath, [*sys.path, os.path.dirname(ours.get("__file__", ""))])]
-        carried = {name: ours[name] for name in ("SOURCES", "INCLUDED_FILES") if name in ours}
-        environment, folder = ONE_THREAD | dict(os.environ), None
+        call = bytes(ForkingPickler.dumps((live_as_child, (handle, *start))))
+        path = [os.path.abspath(folder) for folder in (*sys.path, str(PACKAGE.parent))]
+        environment, folder = ONE_THREAD | dict(os.environ) | {self.mark: "1"}, None
         if is_confined:
             self.scratch = tempfile.TemporaryDirectory(prefix="arcprio-", ignore_cleanup_errors=True)
             folder = self.scratch.name
@@ -113,7 +107,7 @@ class Child:
             environment |= ONE_THREAD | {"HOME": folder, "TMPDIR": folder}
             environment["MALLOC_ARENA_MAX"] = "1"  # or the watching thread reserves 64 MB of the limit
         self.process = subprocess.Popen(
-            [sys.executable, *["-B", "-s"] * is_confined, "-c", FRESH_START],
+            [sys.executable, *(["-B", "-s"] if is_confined else []), "-c", FRESH_START],
             cwd=folder,
             env=environment | {"PYTHONHASHSEED": "0"},
             stdin=subprocess.PIPE,
@@ -124,7 +118,7 @@ class Child:
         self.pid, stream = self.process.pid, self.process.stdin
         assert stream
         with suppress(OSError), stream:  # `receive` reports a child that has died
-            pickle.dump((path, arcprio.__name__, carried, call), stream)
+            pickle.dump((path, call), stream)
 
     def send(self, message: object) -> None:
         with suppress(OSError):  # `receive` reports a child that has died
@@ -142,39 +136,50 @@ class Child:
                     raise ChildSilent(f"gave no answer for {seconds:g} s")
         except (EOFError, OSError):
             self.close()
-            status = self.status or 0
-            cause = f"of signal {-status}" if status < 0 else f"with exit code {status}"
-            raise ChildFailed(f"died {cause}") from None
+            raise ChildFailed(self.cause_of_death) from None
         raise ChildFailed("was called off")
 
-    def close(self, grace_seconds: float = 0.0) -> None:
-        """Ends it, after time to tidy up, and all that a fresh one started. A thread just loses its pipe."""
-        with self.closing:
+    @property
+    def cause_of_death(self) -> str:
+        status = self.status or 0
+        return f"died of signal {-status}" if status < 0 else f"died with exit code {status}"
+
+    def has_ended(self, wait: bool = False) -> bool:
+        if self.status is None and self.process:
+            self.status = self.process.wait() if wait else self.process.poll()
+        elif self.status is None:
+            pid, status = os.waitpid(self.pid, 0 if wait else os.WNOHANG)
+            self.status = os.waitstatus_to_exitcode(status) if pid else None
+        return self.status is not None
+
+    def end(self, grace_seconds: float = 0) -> None:
+        """Ends it, after time to tidy up, and all that it started. What it had sent can still be read."""
+        if grace_seconds and not self.has_ended():
+            os.kill(self.pid, signal.SIGTERM)
+            give_up = time.monotonic() + grace_seconds
+            while not self.has_ended() and time.monotonic() < give_up:
+                time.sleep(EXIT_POLL_SECONDS)
+        if not self.has_ended():
+            os.kill(self.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+        kill_tree(self.pid, self.mark)
+        self.has_ended(wait=True)
+
+    def close(self, grace_seconds: float = 0) -> None:
+        if not self.pipe.closed:
             self.pipe.close()
             self.end(grace_seconds)
         if self.scratch:
             self.scratch.cleanup()
 
-    def end(self, grace_seconds: float) -> None:
-        if self.thread:
-            self.thread.join(grace_seconds)
-        elif self.status is None and self.process:
-            if grace_seconds:
-                self.process.terminate()
-                with suppress(subprocess.TimeoutExpired):
-                    self.process.wait(grace_seconds)
-            if sys.platform != "win32":
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self.pid, signal.SIGKILL)
-            self.process.kill()
-            self.status = self.process.wait()
-        elif self.status is None:
-            os.kill(self.pid, signal.SIGKILL)
-            self.status = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
-
 
 def live_as_child(
-    pipe: Any, parent: int, quiet: bool, confined_mb: int | None, serve: Callable[..., None], arguments: Any
+    pipe: Any,
+    parent: int,
+    mark: str,
+    quiet: bool,
+    confined_mb: int | None,
+    serve: Callable[..., None],
+    arguments: Any,
 ) -> NoReturn:
     status = 1
     try:
@@ -183,13 +188,14 @@ def live_as_child(
             pipe = Connection(pipe)
         gc.freeze()  # or collections would touch, and so copy, every inherited object
         CALLED_OFF.set(None)
+        os.environ[mark] = "1"
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if quiet:
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         os.dup2(2, 1)
         sys.stdout = sys.stderr = open(2, "w", 1, errors="backslashreplace", closefd=False)  # noqa: SIM115
-        threading.Thread(target=exit_with_parent, args=(parent,), daemon=True).start()
+        threading.Thread(target=exit_with_parent, args=(parent, mark), daemon=True).start()
         if confined_mb and sys.platform != "win32":
             confine(confined_mb)
         with suppress(EOFError, ConnectionError):  # the parent has closed the pipe
@@ -198,6 +204,8 @@ def live_as_child(
     except Exception:
         sys.excepthook(*sys.exc_info())
     finally:
+        if os.getppid() != parent:
+            kill_tree(os.getpid(), mark)
         os._exit(status)
 
 
@@ -212,9 +220,8 @@ def confine(memory_mb: int) -> None:
             resource.setrlimit(limit, (value, value))
 
 
-def exit_with_parent(parent: int) -> None:
+def exit_with_parent(parent: int, mark: str) -> None:
     while sys.platform == "win32" or os.getppid() == parent:  # there, only its pipe tells a child
-        time.sleep(0.25)
-    if os.getpgrp() == os.getpid():
-        os.killpg(0, signal.SIGKILL)
+        time.sleep(ORPHAN_POLL_SECONDS)
+    kill_tree(os.getpid(), mark)
     os._exit(1)

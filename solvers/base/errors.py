@@ -19,6 +19,10 @@ class WrongUsage(ArcprioError):
     """Options that do not go together. A command then exits with status 2."""
 
 
+class OutsideFault(ArcprioError):
+    """Raised by an agent that cannot go on for want of an endpoint, a server or a disk."""
+
+
 class RequestFailed(ArcprioError):
     def __init__(self, message: str, retry_after: float = 0.0) -> None:
         super().__init__(message)

@@ -1,9 +1,8 @@
-"""Writing files: atomically, with a version, and never over an input."""
+"""Writing files: atomically, and with a version."""
 
 import json
 import os
-import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -56,26 +55,3 @@ class FileFormat:
 
 class UnknownVersion(ArcprioError):
     """The file may be a later release's, so it must not be taken for damaged and replaced."""
-
-
-def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Call it before any work. It sees through links and letter case. A device may take several outputs."""
-    taken: dict[object, Path] = {}
-    for path in filter(None, outputs):
-        if os.path.isdir(path):
-            raise ArcprioError(f"{path}: is a folder; name a file to write")
-        if (identity := file_identity(path)) in taken:
-            raise ArcprioError(f"{path}: is also another output; write to another file")
-        if identity is not None:
-            taken[identity] = path
-    for path in filter(None, inputs if taken else ()):
-        if output := taken.get(file_identity(path)):
-            raise ArcprioError(f"{output}: is also an input; write to another file")
-
-
-def file_identity(path: Path) -> object:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return os.path.realpath(path)
-    return (status.st_dev, status.st_ino or os.path.realpath(path)) if stat.S_ISREG(status.st_mode) else None

@@ -1,9 +1,8 @@
 """A folder of work that one command at a time adds to, always with the same settings."""
 
 import json
-import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from arcprio import ArcprioError
 from solvers.base.errors import reporting_faults_of
 from solvers.base.files import FileFormat
+from solvers.base.locks import lock
 
 
 @dataclass(frozen=True)
@@ -58,21 +58,10 @@ class ResumableFolder:
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The system drops the lock when its process ends, so a crash leaves none behind."""
     with reporting_faults_of(folder, "write"):
         folder.mkdir(parents=True, exist_ok=True)
         file = open(folder / ".lock", "ab")  # noqa: SIM115
     with file:
-        with suppress(OSError):  # some file systems have no locks
-            try:
-                if sys.platform == "win32":
-                    import msvcrt
-
-                    msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-                else:
-                    import fcntl
-
-                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except (BlockingIOError, PermissionError):
-                raise ArcprioError(f"{folder}: another command is writing here; wait for it to end") from None
+        if not lock(file):
+            raise ArcprioError(f"{folder}: another command is writing here; wait for it to end")
         yield

@@ -1,34 +1,60 @@
-"""HTTP requests with a total deadline, and the retries that are safe."""
+"""HTTP requests with a total deadline, and the retries that are safe.
+
+The retries are not urllib3's: a reply can be useless by its body alone, and a 429 must slow every process.
+"""
 
 import email.utils
 import math
-import queue
+import signal
 import threading
 import time
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import requests
-import requests.adapters
 import urllib3
-from requests.cookies import RequestsCookieJar, extract_cookies_to_jar
 
 from arcprio import ArcprioError, __version__
 from solvers.base.decoding import MEGABYTE
 from solvers.base.errors import OutOfTime, ReplyLost, RequestFailed, ServerUnreachable, Throttled
+from solvers.base.pace import RateLimit
 
 Parsed = TypeVar("Parsed")
 
 LONGEST_WAIT_SECONDS = 1e6  # sockets and locks take no infinity
 TRICKLE_FACTOR = 6  # a reply that keeps coming may take this many times as long as a silent one
 HANDOVER_SECONDS = 0.2  # lets a connection's own time-out speak first, since it knows what was sent
+CHUNK_BYTES = 1 << 16
 USUAL_HEADERS = {"Accept": "application/json", "Accept-Encoding": "gzip"}
 
 
 class ReplyTooLarge(ArcprioError):
     """The reply was abandoned, and another would be no smaller."""
+
+
+class Overdue(Exception):
+    """A reply was still coming at the deadline."""
+
+
+@contextmanager
+def interrupted_after(seconds: float) -> Iterator[None]:
+    """Raises Overdue, as no socket time-out bounds a reply that trickles. Only a main thread has a timer."""
+
+    def interrupt(*_: object) -> None:
+        raise Overdue
+
+    if not hasattr(signal, "setitimer") or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    earlier_handler = signal.signal(signal.SIGALRM, interrupt)
+    earlier_timer = signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, *earlier_timer)
+        signal.signal(signal.SIGALRM, earlier_handler)
 
 
 class Reply(NamedTuple):
@@ -59,45 +85,22 @@ class Retries:
     repeatable: bool = True  # if not, a request that may have been carried out is never sent again
 
 
-class RateLimit:
-    """One pace for all the threads that share it."""
-
-    def __init__(self, interval: float = 0.0) -> None:
-        self.interval, self.next_turn, self.lock = interval, 0.0, threading.Lock()
-
-    def wait_for_turn(self, deadline: float = math.inf) -> bool:
-        """False if the turn would come too late."""
-        while True:  # a 429 may move the turn while this thread sleeps
-            with self.lock:
-                now, turn = time.monotonic(), self.next_turn
-                if max(now, turn) >= deadline:
-                    return False
-                if turn <= now:
-                    self.next_turn = now + self.interval
-                    return True
-            time.sleep(turn - now)
-
-    def hold_back(self, seconds: float) -> None:
-        with self.lock:
-            self.next_turn = max(self.next_turn, time.monotonic() + seconds)
-
-
 class Server:
-    """Connections and cookies for one address. Threads may share it. It never follows a redirect."""
+    """Connections and cookies for one address. It never follows a redirect."""
 
     def __init__(
         self, url: str, name: str, connect_seconds: float, reply_limit: int, pace: RateLimit | None = None
     ) -> None:
         self.name, self.connect_seconds, self.reply_limit = name, connect_seconds, reply_limit
         self.pace, self.has_answered = pace, False
-        self.cookies, self.cookie_lock = RequestsCookieJar(), threading.Lock()
-        # A Session would read the proxy settings anew for each request, and is not safe in threads.
-        self.adapter = requests.adapters.HTTPAdapter(pool_maxsize=64)
-        with requests.Session() as session:
-            self.route: Any = session.merge_environment_settings(url, {}, True, None, None)
+        self.session = requests.Session()
+        self.session.headers.update(USUAL_HEADERS | {"User-Agent": f"arcprio/{__version__}"})
+        # The proxy settings are read once, and ~/.netrc never: it would replace the user's key.
+        self.route: Any = self.session.merge_environment_settings(url, {}, True, None, None)
+        self.session.trust_env = False
 
     def close(self) -> None:
-        self.adapter.close()
+        self.session.close()
 
     def request(
         self,
@@ -140,51 +143,27 @@ class Server:
     def exchange(
         self, url: str, body: object, headers: Mapping[str, str], deadline: float, silence_seconds: float
     ) -> Reply:
-        """One attempt. A thread makes it, because no socket time-out bounds a reply that trickles."""
-        if not (self.pace or RateLimit()).wait_for_turn(deadline):
+        """One attempt."""
+        if time.monotonic() >= deadline or (self.pace and not self.pace.wait_for_turn(deadline)):
             raise OutOfTime(f"{self.name}: no time is left for a request")
         left = min(deadline - time.monotonic(), self.connect_seconds + TRICKLE_FACTOR * silence_seconds)
-        timeouts = [max(min(left, limit), 0.001) for limit in (self.connect_seconds, silence_seconds)]
-        outcomes: queue.SimpleQueue[Reply | Exception] = queue.SimpleQueue()
-        responses: list[Any] = []
+        connecting, silence = (
+            max(min(left, most), 0.001) for most in (self.connect_seconds, silence_seconds)
+        )
+        options = self.route | {"timeout": (connecting, silence), "allow_redirects": False}
+        method = "GET" if body is None else "POST"
+        try:
+            with interrupted_after(max(left, 0) + HANDOVER_SECONDS):
+                return self.receive(self.session.request(method, url, json=body, headers=headers, **options))
+        except Overdue:
+            raise ReplyLost(f"{self.name}: no whole reply within {left:.3g} s") from None
+        except (OSError, urllib3.exceptions.HTTPError) as error:
+            raise self.explain(error, silence) from None
 
-        def transfer() -> None:
-            try:
-                request = self.prepare(url, body, headers)
-                responses.append(self.adapter.send(request, timeout=(timeouts[0], timeouts[1]), **self.route))
-                outcomes.put(self.receive(request, responses[0]))
-            except (OSError, urllib3.exceptions.HTTPError) as error:
-                outcomes.put(self.explain(error, timeouts[1]))
-            except Exception as error:
-                outcomes.put(error)
-
-        threading.Thread(target=transfer, daemon=True).start()
-        give_up, outcome = time.monotonic() + max(left, 0) + HANDOVER_SECONDS, None
-        while outcome is None and (wait := give_up - time.monotonic()) > 0:
-            with suppress(queue.Empty):  # a signal that comes as a wait begins is seen only at its end
-                outcome = outcomes.get(timeout=min(wait, 0.5))
-        if outcome is None:
-            with suppress(Exception):  # only a recent urllib3 can end the thread's reading
-                responses[0].raw.shutdown()
-            raise ReplyLost(f"{self.name}: no whole reply within {left:.3g} s")
-        if isinstance(outcome, Exception):
-            raise outcome
-        return outcome
-
-    def prepare(self, url: str, body: object, headers: Mapping[str, str]) -> requests.PreparedRequest:
-        headers = {**USUAL_HEADERS, "User-Agent": f"arcprio/{__version__}", **headers}
-        request, method = requests.PreparedRequest(), "GET" if body is None else "POST"
-        with self.cookie_lock:
-            request.prepare(method, url, headers, cookies=self.cookies, json=body)
-        return request
-
-    def receive(self, request: requests.PreparedRequest, response: requests.Response) -> Reply:
+    def receive(self, response: requests.Response) -> Reply:
         self.has_answered, content = True, bytearray()
         with response:
-            if "Set-Cookie" in response.headers:
-                with self.cookie_lock:
-                    extract_cookies_to_jar(self.cookies, request, response.raw)  # type: ignore[no-untyped-call]
-            for chunk in response.iter_content(1 << 16):
+            for chunk in response.iter_content(CHUNK_BYTES):
                 content += chunk
                 if len(content) > self.reply_limit:
                     limit = self.reply_limit // MEGABYTE

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
@@ -19,9 +19,11 @@ from solvers.base.user_code import describe_exception
 Job = TypeVar("Job")
 Outcome = TypeVar("Outcome")
 
+ProgressFactory = Callable[[int, str], AbstractContextManager[Callable[[str], None]]]  # total, unit
+
 CLUSTER_QUEUE = 1000
 SCHEDULER_CONNECT_SECONDS = 5
-WORKER_EXIT_SECONDS = 5
+WORKER_EXIT_SECONDS = 20  # a remote run needs time to close its scorecard
 
 
 def run_jobs(
@@ -29,11 +31,11 @@ def run_jobs(
     jobs: Iterable[Job],
     workers: int | None = None,
     scheduler: str | None = None,
-    in_thread: Callable[[Job], bool] = lambda job: False,
+    in_threads: bool = False,
 ) -> Generator[tuple[Job, Outcome | ChildFailed], None, None]:
     """Each job with `function(job)`, as it finishes; with ChildFailed instead if its worker died.
 
-    The function, jobs and outcomes are pickled, except for a local job that is `in_thread`. Locally a job
+    The function, jobs and outcomes are pickled, unless they run `in_threads` here. Locally a job
     is drawn only when a worker is free, so `jobs` may be a generator that watches the clock. An exception
     in `function` is raised here. Close this generator (contextlib.closing) to end the jobs in hand.
     """
@@ -44,14 +46,14 @@ def run_jobs(
 
     def run_here(job: Job) -> Any:
         CALLED_OFF.set(stop)
-        return function(job) if in_thread(job) else run_in_worker(function, job, idle)
+        return function(job) if in_threads else run_in_worker(function, job, idle)
 
     try:
         with cluster_executor(scheduler) if scheduler else ThreadPoolExecutor(workers) as executor:
             try:
                 while True:
                     for job in islice(waiting, (CLUSTER_QUEUE if scheduler else workers) - len(running)):
-                        call: Any = (run_in_worker, function, job) if scheduler else (run_here, job)
+                        call: Any = (run_on_cluster, function, job) if scheduler else (run_here, job)
                         running[executor.submit(*call)] = job
                     if not running:
                         return
@@ -77,20 +79,42 @@ def outcome_of(future: Future[Any]) -> Any:
         raise ArcprioError(f"a worker could not do its job: {describe_exception(error)}") from error
 
 
-def run_in_worker(function: Callable[[Job], Any], job: Job, idle: SimpleQueue[Child] | None = None) -> Any:
-    """A cluster's jobs get a process too, so that they meet the same hash seed and threads as here."""
+def run_in_worker(function: Callable[[Job], Any], job: Job, idle: SimpleQueue[Child]) -> Any:
     try:
-        worker = idle.get_nowait() if idle else Child(serve_jobs)
+        worker = idle.get_nowait()
     except Empty:
         worker = Child(serve_jobs)
+    outcome = ask_worker(worker, function, job, check=lambda: None)
+    if not isinstance(outcome, ChildFailed):
+        idle.put(worker)
+    return outcome
+
+
+def run_on_cluster(function: Callable[[Job], Any], job: Job) -> Any:
+    """A cluster's jobs get a process too: it has the same hash seed as here, and can be ended."""
+    from distributed import get_worker
+
+    dask = get_worker()
+    task = dask.state.tasks[dask.get_current_task()]
+
+    def check() -> None:
+        if task.state == "cancelled":  # as when the command that sent it has ended
+            raise ChildFailed("was called off")
+
+    with closing(Child(serve_jobs)) as worker:
+        return ask_worker(worker, function, job, check)
+
+
+def ask_worker(worker: Child, function: Callable[[Job], Any], job: Job, check: Callable[[], None]) -> Any:
+    """A worker that fails is closed."""
     try:
         worker.send((function, job))
-        fault, outcome = worker.receive()
+        fault, outcome = worker.receive(check=check)
     except ChildFailed as failure:
         worker.close(WORKER_EXIT_SECONDS)
         return failure
-    (idle.put if idle else Child.close)(worker)
     if fault:
+        worker.close()
         raise ArcprioError(fault)
     return outcome
 
@@ -120,4 +144,7 @@ def cluster_executor(address: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise ArcprioError(f"cannot reach a Dask scheduler at {address}: {error}") from error
     with client:
+        if not client.nthreads():
+            note = f"Waiting for a worker to join {address}; start one with `dask worker {address}`"
+            logging.getLogger("arcprio").warning(note)
         yield client.get_executor(pure=False)

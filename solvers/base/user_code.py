@@ -1,6 +1,8 @@
 """Running other people's Python files, and saying in one line how they failed."""
 
+import errno
 import os
+import socket
 import sys
 import traceback
 import types
@@ -11,6 +13,8 @@ from pathlib import Path
 import arcprio
 from arcprio import ArcprioError
 from solvers.base.decoding import USER_FILE_LIMIT, read_bounded_bytes
+
+MAX_CAUSES = 10
 
 
 def run_python_file(path: Path) -> types.ModuleType:
@@ -44,6 +48,15 @@ def describe_exception(error: BaseException, own_frames: int = 1) -> str:
         return text
     frame, line = ([each for each in frames if not is_library(each[0])] or frames)[-1]
     return f"{text} ({Path(frame.f_code.co_filename).name}, line {line})"
+
+
+def is_outside_fault(error: BaseException) -> bool:
+    """Did it begin with a connection that failed, or a full disk? HTTP libraries wrap those in their own."""
+    for _ in range(MAX_CAUSES):
+        if isinstance(error, ConnectionError | socket.gaierror) or getattr(error, "errno", 0) == errno.ENOSPC:
+            return True
+        error = error.__cause__ or error.__context__ or error
+    return False
 
 
 def is_library(frame: types.FrameType) -> bool:

@@ -11,30 +11,38 @@ import click
 
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_user_text
-from solvers.base.files import refuse_overwriting, write_atomically
+from solvers.base.files import write_atomically
 from solvers.base.machine import collector_paused
+from solvers.base.outputs import guard_outputs
+from solvers.base.pool import ProgressFactory
 from solvers.commands.options import ANY_PATH, jobs_option, json_option, option
 from solvers.commands.progress import progress_bar, without_progress
 from solvers.puzzles.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
-from solvers.reports.aggregate_text import aggregation_csv, aggregation_remarks, aggregation_text
+from solvers.reports.aggregate_text import (
+    PUZZLES_TABLE,
+    aggregation_csv,
+    aggregation_remarks,
+    aggregation_text,
+)
+from solvers.reports.page import AGGREGATE_PAGE
 from solvers.reports.text_table import printable
 from solvers.results.attempts import (
     ATTEMPT_NUMBER_LIMIT,
     COUNTED_ATTEMPTS,
-    ProgressFactory,
     Remarks,
     count_of,
     some_names,
 )
-from solvers.results.reading.discovery import find_results
+from solvers.results.reading.discovery import FoundResults, find_results
 from solvers.results.reading.matching import AttemptTable, build_attempt_table
 from solvers.results.reading.programs import run_stored_programs
 from solvers.results.reading.sheets import id_from_cell
 from solvers.results.scoring.judging import Aggregation
 from solvers.results.scoring.summary import hard_figures, notes_on_figures, summarise_aggregation
 from solvers.results.selecting.ballots import collect_ballots
-from solvers.results.selecting.selection import Selector, submission_text
-from solvers.results.selecting.weights import SelectionWeights, read_weights, write_weights
+from solvers.results.selecting.selection import Choices, Selector
+from solvers.results.selecting.weights import WEIGHTS_KIND, SelectionWeights, read_weights, write_weights
+from solvers.results.submission import Submission, submission_kind
 
 PathArgument = str | os.PathLike[str]
 
@@ -65,19 +73,22 @@ def aggregate(
     task_paths = [] if tasks is None else path_list(tasks)
     if not roots or attempts < 1:
         raise ArcprioError("aggregate needs at least one path, and at least one attempt to count")
-    outputs = [Path(path) for path in (submission, save_weights, csv, report) if path is not None]
+    submitted = None if submission is None else Path(submission)
+    wanted = (submission, save_weights, csv, report)
+    kinds = (submission_kind(submitted), WEIGHTS_KIND, PUZZLES_TABLE, AGGREGATE_PAGE)
+    outputs = [(Path(path), kind) for path, kind in zip(wanted, kinds) if path is not None]
     inputs = (*roots, *task_paths, weights, hard)
-    refuse_overwriting(outputs, [Path(path) for path in inputs if isinstance(path, str | os.PathLike)])
+    guard_outputs(outputs, [Path(path) for path in inputs if isinstance(path, str | os.PathLike)])
     given_weights = None if weights is None else read_weights(Path(weights))
     listed = listed_puzzle_ids(hard)
 
     remarks = Remarks()
     names = list(filter(None, map(str.strip, only.split(",")))) if isinstance(only, str) else list(only)
-    found = find_results(roots, remarks, outputs, names)
+    found = find_results(roots, remarks, [path for path, _ in outputs], names)
     if isinstance(only, str) and only in found.methods:  # a name may hold a comma
         names = [only]
     table = build_attempt_table(found, task_paths, names, remarks)
-    refuse_overwriting(outputs, table.puzzle_set.files)
+    guard_outputs(outputs, table.puzzle_set.files)
     programs = None
     stored = sum(len(files) for method in table.methods.values() for files in method.programs.values())
     if stored and run_programs:
@@ -110,8 +121,8 @@ def aggregate(
     document["problems"] = remarks.problems
     document["notes"] = notes_on_figures(result, document) + remarks.notes
 
-    if submission is not None:
-        write_atomically(Path(submission), submission_text(choices))
+    if submitted:
+        write_submission(submitted, choices, table, found)
     if save_weights is not None:
         write_weights(Path(save_weights), fitted)
     if csv is not None:
@@ -121,6 +132,26 @@ def aggregate(
 
         write_atomically(Path(report), aggregation_page(result, document))
     return document
+
+
+def write_submission(path: Path, choices: Choices, table: AttemptTable, found: FoundResults) -> None:
+    submission = Submission(path)
+    if any(os.path.samefile(path, other) for other in found.outputs_among_results if path.exists()):
+        attempts = (slots for method in found.methods.values() for slots in method.attempts.values())
+        known = {attempt.grid for slots in attempts for attempt in slots.values()}
+        if any(
+            grid not in known
+            for answers in submission.earlier.values()
+            for grids in answers
+            for grid in grids
+        ):
+            raise ArcprioError(
+                f"{path}: lies among the results, and has answers of its own; write to another file"
+            )
+    submission.reserve(table.puzzle_set.input_counts())
+    for name, count in table.input_counts.items():
+        submission.answer(name, [choices[name, index] for index in range(count)])
+    submission.save()
 
 
 def path_list(paths: PathArgument | Iterable[PathArgument]) -> list[Path]:
@@ -186,8 +217,10 @@ def aggregate_command(paths: tuple[Path, ...], as_json: bool, **options: Any) ->
         click.echo(line, err=True)
     if as_json:
         click.echo(json.dumps(document, indent=2))
-        return
-    click.echo(aggregation_text(document))
-    for name in ("submission", "save_weights", "csv", "report"):
-        if name in given:
-            click.echo(f"Wrote {printable(options[name])}")
+    else:
+        click.echo(aggregation_text(document))
+        for name in ("submission", "save_weights", "csv", "report"):
+            if name in given:
+                click.echo(f"Wrote {printable(options[name])}")
+    if not document["complete"]:
+        raise SystemExit(1)

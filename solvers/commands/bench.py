@@ -4,7 +4,7 @@ import json
 import logging
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import closing, nullcontext, redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
@@ -15,24 +15,23 @@ import click
 from arcprio import FEATURE_NAMES, Agent, ArcprioError
 from solvers.agents import DEFAULT_AGENT, AgentSpec, list_variants
 from solvers.base.errors import WrongUsage
-from solvers.base.files import refuse_overwriting, write_atomically
-from solvers.base.pool import run_jobs
+from solvers.base.files import write_atomically
+from solvers.base.keys import without_secrets
+from solvers.base.outputs import guard_outputs
 from solvers.commands.options import OUTPUT_FOLDER, jobs_option, option, scheduler_option
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import AGENT_CHOICES, play_and_bench_options, refuse_console
 from solvers.games.local import require_engine
 from solvers.games.sources import GameSource
-from solvers.reports.bench_page import bench_page
+from solvers.reports.bench_files import write_replays, write_reports
 from solvers.reports.bench_text import format_bench
-from solvers.reports.player_data import PlayerData
-from solvers.reports.player_page import player_page
-from solvers.reports.spreadsheets import runs_csv, steps_csv
+from solvers.reports.spreadsheets import RUNS_TABLE, runs_csv
 from solvers.reports.text_table import printable
 from solvers.runs.bench import MAX_BENCH_RUNS, Bench, input_files, resumed_bench
 from solvers.runs.bench_folder import BENCH_RESULTS, run_file
 from solvers.runs.job import RunJob, RunLimits
 from solvers.runs.loop import RunResult
-from solvers.runs.replay import Replay
+from solvers.runs.process import BenchRun
 from solvers.runs.summary import summarise_runs
 
 
@@ -70,11 +69,15 @@ def bench(
     if record and not out:
         raise WrongUsage("--record needs --out.")
     refuse_console(map(AgentSpec, labels))
-    specs = {label: AgentSpec(label, settings or {}).anchored() for label in labels}
+    specs = {without_secrets(label): AgentSpec(label, settings or {}).anchored() for label in labels}
+    if len(specs) < len(labels):
+        raise WrongUsage("two of --agents differ only by a key.")
+    labels, baseline = list(specs), without_secrets(baseline or labels[0])
     limits = RunLimits(max_actions, minutes)
     source = GameSource(games_dir, url, limits.seconds)
     references = source.select(games := games.split() if isinstance(games, str) else list(games))
-    for fault in () if games else source.faults.values():
+    unread = [] if games else list(source.faults.values())
+    for fault in unread:
         logging.getLogger("arcprio").warning(printable(f"Left out: {fault}"))
     if len(labels) * len(references) * seeds > MAX_BENCH_RUNS:
         raise ArcprioError(f"a benchmark is limited to {MAX_BENCH_RUNS:,} runs")
@@ -90,14 +93,14 @@ def bench(
         work = [replace(job, record=folder / run_file("recordings", job)) for job in work]
     with redirect_stdout(sys.stderr):  # agents may print; a misspelt one is one error now, not one a run
         names = {job.label: feature_names(job.build_agent()) for job in work[:: len(references) * seeds]}
-    refuse_overwriting([table], input_files(work))
+    guard_outputs([(table, RUNS_TABLE)], input_files(work))
 
-    facts = {
+    facts: dict[str, object] = {
         "games": len(references),
         "seeds": seeds,
         "actions a run": limits.actions,
         "minutes a run": minutes,
-        "settings": " ".join(f"{name}={value}" for name, value in (settings or {}).items()),
+        "settings": " ".join(without_secrets(f"{name}={value}") for name, value in (settings or {}).items()),
         "disguised": disguise and "yes",
     }
     with resumed_bench(work, Path(out), retry_failed) if out else nullcontext(Bench(work)) as played:
@@ -105,70 +108,44 @@ def bench(
             with progress_bar(len(work) - len(played.runs), "run") as advance, redirect_stdout(sys.stderr):
                 played.play(jobs, scheduler, stall_seconds, advance)
             if folder:
-                write_replays(played, folder, jobs)
+                write_replays(folder, runs_with_jobs(played), jobs, progress_bar)
         finally:
-            if played.runs:
-                document = write_reports(played, baseline or labels[0], facts, names, table, show)
-    if all(run.result.error and not run.result.actions for run in played.finished):
-        raise ArcprioError(f"no run could be played: {played.finished[0].result.error}")
+            document = bench_document(played, baseline, unread)
+            try:  # the files come first, as whoever reads the terminal may have gone
+                if folder and played.runs:
+                    counts = f"{len(document['runs']):,} of {len(work):,}, of which {played.reused:,} reused"
+                    write_reports(folder, runs_with_jobs(played), document, {"Runs": counts} | facts, names)
+                if table and document["runs"]:
+                    write_atomically(table, runs_csv([RunResult(**run) for run in document["runs"]]))
+            finally:
+                if played.runs:
+                    show(document)
+    if all(run.result.error and not run.result.actions for run in played.in_order):
+        raise ArcprioError(f"no run could be played: {played.in_order[0].result.error}")
     return document
+
+
+def runs_with_jobs(played: Bench) -> list[tuple[RunJob, BenchRun]]:
+    return [(played.jobs[index], played.runs[index]) for index in sorted(played.runs)]
+
+
+def bench_document(played: Bench, baseline: str, unread: list[str]) -> dict[str, Any]:
+    results = [run.result for run in played.in_order]
+    finished = [asdict(result) for result in results if not result.is_unfinished]
+    return BENCH_RESULTS.stamped(
+        {
+            "runs": finished,
+            "summary": summarise_runs(results, baseline),
+            "missing": len(played.jobs) - len(finished),
+            "unfinished": [asdict(result) for result in results if result.is_unfinished],
+            "reused": played.reused,
+            "unread": unread,
+        }
+    )
 
 
 def feature_names(agent: Agent) -> Sequence[str]:
     return getattr(getattr(agent, "learner", None), "feature_names", FEATURE_NAMES)
-
-
-def write_replays(played: Bench, folder: Path, workers: int | None) -> None:
-    """For each recording in the folder that is newer than its page."""
-    work = []
-    for index, run in played.runs.items():
-        job = played.jobs[index]
-        recording, page, steps = (folder / run_file(kind, job) for kind in ("recordings", "replays", "steps"))
-        if recording.exists() and not (page.exists() and page.stat().st_mtime >= recording.stat().st_mtime):
-            work.append((run.result, recording, page, steps))
-    with progress_bar(len(work), "replay") as advance, closing(run_jobs(write_replay, work, workers)) as done:
-        for _, fault in done:
-            if fault:
-                logging.getLogger("arcprio").warning(printable(f"Note: no replay: {fault}"))
-            advance("")
-
-
-def write_replay(job: tuple[RunResult, Path, Path, Path]) -> str | None:
-    result, recording, page, steps = job
-    replay, data = Replay(recording), PlayerData()
-    try:
-        replay.read(data)
-        write_atomically(steps, steps_csv(data.moves))
-        vars(replay.runs[-1]).update(vars(result))  # only the run knows its baselines, and why it ended
-        write_atomically(page, player_page(data, replay.runs[-1], replay.notes))
-    except ArcprioError as error:
-        return str(error)
-    return None
-
-
-def write_reports(
-    played: Bench,
-    baseline: str,
-    facts: Mapping[str, object],
-    names: Mapping[str, Sequence[str]],
-    table: Path | None,
-    show: Callable[[dict[str, Any]], None],
-) -> dict[str, Any]:
-    results = [run.result for run in played.finished]
-    summary, missing = summarise_runs(results, baseline), len(played.jobs) - len(results)
-    runs = list(map(asdict, results))
-    document = BENCH_RESULTS.stamped({"runs": runs, "summary": summary, "missing": missing})
-    show(document)
-    if out := played.folder:
-        pages = [run_file("replays", played.jobs[index]) for index in sorted(played.runs)]
-        replays = {index: page for index, page in enumerate(pages) if (out / page).exists()}
-        facts = {"Runs": f"{len(results):,} of {len(played.jobs):,}", **facts}
-        write_atomically(out / "results.json", json.dumps(document) + "\n")
-        write_atomically(out / "runs.csv", runs_csv(results))
-        write_atomically(out / "report.html", bench_page(played.finished, summary, facts, replays, names))
-    if table:
-        write_atomically(table, runs_csv(results))
-    return document
 
 
 VARIANTS = "A variant is fomaml:eta=1, and a sweep fomaml:eta=1,10."
@@ -184,11 +161,11 @@ VARIANTS = "A variant is fomaml:eta=1, and a sweep fomaml:eta=1,10."
 @option("--out DIR", "Save each run and the report here. The same command then resumes.", type=OUTPUT_FOLDER)
 @option("--csv FILE", "Write a row for each run, as runs.csv under --out.")
 @option("--record", "Also save each run's recording, replay and steps under --out.")
-@option("--retry-failed", "On resuming, play the runs that failed again.")
+@option("--retry-failed", "On resuming, also play again the runs that their agent broke.")
 @option(
     "--stall-seconds S",
     "End a run that makes no action for this long.",
-    unset="30; over HTTP or for llm, 600",
+    unset="30; over HTTP, 600; for llm, none",
 )
 @scheduler_option
 def bench_command(as_json: bool, **options: Any) -> None:
@@ -200,12 +177,20 @@ def bench_command(as_json: bool, **options: Any) -> None:
     out = options["out"]
 
     def show(document: dict[str, Any]) -> None:
-        results = [RunResult(**run) for run in document["runs"]]
-        click.echo(json.dumps(document) if as_json else format_bench(results, document["summary"]))
-        if document["missing"] and not as_json:
-            progress = f"{len(results):,} of {len(results) + document['missing']:,}"
-            click.echo(f"\nOnly {progress} runs have finished." + " The same command resumes." * bool(out))
-        if out and not as_json:
-            click.echo(f"\nReport: {printable(out / 'report.html')}")
+        if as_json:
+            click.echo(json.dumps(document))
+            return
+        results = [RunResult(**run) for run in document["runs"] + document["unfinished"]]
+        click.echo(format_bench(results, document["summary"]))
+        if out:
+            click.echo(
+                f"\nReused {document['reused']:,} runs from the folder.\n"
+                f"Report: {printable(out / 'report.html')}"
+            )
 
-    bench(show=show, **options)
+    document = bench(show=show, **options)
+    if document["missing"]:
+        cause = f"{document['missing']:,} runs are unfinished, and the same command plays them again"
+        raise ArcprioError(f"{cause}: {document['unfinished'][0]['error']}")
+    if document["unread"]:
+        raise SystemExit(1)

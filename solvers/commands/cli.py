@@ -14,17 +14,15 @@ from arcprio import ArcprioError, __version__
 from solvers.base.errors import WrongUsage
 from solvers.reports.text_table import printable
 
-COMMAND_NAMES = [
-    "play",
-    "games",
-    "bench",
-    "train",
-    "replay",
-    "aggregate",
-    "solve",
-    "kaggle",
-    "compete",
-]
+COMMANDS_BY_JOB = {
+    "Start here": ("play", "aggregate"),
+    "ARC-AGI-3 games": ("games", "bench", "train", "replay"),
+    "Static puzzles": ("solve",),
+    "Competitions": ("compete", "kaggle"),
+}
+COMMAND_NAMES = [name for names in COMMANDS_BY_JOB.values() for name in names]
+RUN_TIME_PACKAGES = ("requests", "urllib3", "charset_normalizer", "tqdm")
+SUMMARY_WIDTH = 100
 
 
 def enable_debugging(ctx: click.Context, option: click.Parameter, is_given: bool) -> None:
@@ -52,7 +50,7 @@ class LazyGroup(click.Group):
         try:
             return super().main(*arguments, **options)
         except Exception as error:
-            if isinstance(error, ModuleNotFoundError) and error.name in ("requests", "urllib3"):
+            if isinstance(error, ModuleNotFoundError) and error.name in RUN_TIME_PACKAGES:
                 raise  # arcprio.py says what to install
             if os.environ.get("ARCPRIO_DEBUG"):
                 traceback.print_exc()
@@ -65,6 +63,14 @@ class LazyGroup(click.Group):
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return COMMAND_NAMES
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMAND_NAMES))
+        for job, names in COMMANDS_BY_JOB.items():
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            rows = [(f"{each.name:{width}}", each.get_short_help_str(SUMMARY_WIDTH)) for each in commands]
+            with formatter.section(job):
+                formatter.write_dl(rows)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         """Imported here, so that no command pays for another's imports at start-up."""
@@ -90,4 +96,9 @@ class LazyGroup(click.Group):
 @click.group(cls=LazyGroup, params=[DEBUG_OPTION], context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="arcprio")
 def cli() -> None:
-    """Play ARC-AGI-3 games; solve static ARC puzzles and aggregate the answers."""
+    """Play ARC-AGI-3 games; solve static ARC puzzles and aggregate the answers.
+
+    \b
+      python arcprio.py play vc33 --agent fomaml
+      python arcprio.py aggregate results/
+    """

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,16 +11,31 @@ import click
 
 from arcprio import ArcprioError
 from solvers.agents import AgentSpec
+from solvers.base.errors import WrongUsage
 from solvers.base.files import FileFormat
-from solvers.commands.options import FROM_ZERO, Decorator, json_option, option, seed_option, together
+from solvers.commands.options import (
+    FROM_ZERO,
+    OUTPUT_FOLDER,
+    Decorator,
+    json_option,
+    option,
+    seed_option,
+    together,
+)
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import agent_option, language_model_options, refuse_console, setting_options
 from solvers.games.api_client import ApiClient
+from solvers.games.practice import PracticeRecipe
 from solvers.games.sources import GameSource
-from solvers.reports.run_text import RUN_ENDINGS, format_score
+from solvers.reports.bench_files import write_replays, write_reports
+from solvers.reports.bench_text import filled_columns
+from solvers.reports.run_text import RUN_ENDINGS, credit_cells, format_score
 from solvers.reports.text_table import format_table, printable
-from solvers.runs.contest import Contest, ContestOutcome, ContestRules, Rehearsal
+from solvers.runs.bench_folder import claimed_contest_folder
+from solvers.runs.contest import Competition, ContestOutcome
 from solvers.runs.summary import summarise_runs
+from solvers.runs.trial import try_agent
+from solvers.runs.turns import ContestRules
 
 CONTEST_RESULTS = FileFormat("arcprio-compete", 1, "`compete`")
 
@@ -60,39 +75,38 @@ def contest_agent(options: dict[str, Any]) -> AgentSpec:
     return agent
 
 
-def contest_document(outcome: ContestOutcome) -> str:
-    runs = [
-        asdict(result) | {"fallback": outcome.fallbacks.get(result.game_id, result.fallback)}
-        for result in outcome.results
-    ]
+def contest_document(outcome: ContestOutcome) -> dict[str, Any]:
+    runs = list(map(asdict, outcome.results))
     card = {"card_id": outcome.card_id, "closed": outcome.is_closed, "score": outcome.score}
     lost = [result.game_id for result in outcome.results if result.ended == "lost"]
     document = {"runs": runs, "summary": summarise_runs(outcome.results), "scorecard": card, "lost": lost}
-    return json.dumps(CONTEST_RESULTS.stamped(document))
+    return CONTEST_RESULTS.stamped(document)
 
 
 def format_contest(outcome: ContestOutcome) -> str:
     results = sorted(outcome.results, key=lambda result: result.game_id)
     rows = [
         [
-            result.game_id,
-            f"{result.levels_completed} of {result.level_count or '?'}",
-            f"{result.actions:,}",
-            format_score(result.score),
-            RUN_ENDINGS.get(result.ended, result.ended),
+            ("game", result.game_id),
+            ("levels", f"{result.levels_completed} of {result.level_count or '?'}"),
+            ("actions", f"{result.actions:,}"),
+            ("score", format_score(result.score)),
+            *credit_cells([result]),
+            ("ended", RUN_ENDINGS.get(result.ended, result.ended)),
         ]
         for result in results
     ]
-    notes = [f"{game}: the plain explorer took over {reason}" for game, reason in outcome.fallbacks.items()]
-    notes += [f"{result.game_id}: scout took over {result.fallback}" for result in results if result.fallback]
+    notes = [f"{run.game_id}: {run.stand_in} took over {run.fallback}" for run in results if run.stand_in]
     notes += [f"{result.game_id}: {result.error}" for result in results if result.error]
     score = f"Score {format_score(outcome.score)} of 100"
     if outcome.score is None:
         score = "No score from the server"
     total = f"{score}: {sum(result.levels_completed for result in results)} levels in {len(results)} games."
+    if totals := [f"{name} {cell}" for name, cell in credit_cells(results) if cell != "-"]:
+        total += f" In all: {'; '.join(totals)}."
     if outcome.card_id:
         total += f" Scorecard {outcome.card_id} is {'closed' if outcome.is_closed else 'still open'}."
-    table = format_table(["game", "levels", "actions", "score", "ended"], rows)
+    table = format_table(*filled_columns(rows))
     return "\n\n".join(filter(None, [table, "\n".join(map(printable, notes)), printable(total)]))
 
 
@@ -101,23 +115,55 @@ def format_contest(outcome: ContestOutcome) -> str:
 @option("--url URL", "The server.", unset="$ARC_BASE_URL, or the public API")
 @option("--games-dir DIR", "Rehearse on these games, with no server.")
 @option("--competition-mode", "Ask for it, where the server does not impose it.")
+@option(
+    "--out DIR", "Save each game's result as it goes, and the report, in a new folder.", type=OUTPUT_FOLDER
+)
+@option("--record", "Also save each game's recording, replay and steps under --out.")
+@option("--skip-trial", "Open the scorecard without trying the agent on a practice game.")
 @json_option
-def compete_command(url: str | None, games_dir: Path | None, as_json: bool, **options: Any) -> None:
+def compete_command(
+    url: str | None,
+    games_dir: Path | None,
+    out: Path | None,
+    record: bool,
+    skip_trial: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Play every game of a server once, on one scorecard, as in the competition.
 
     Games take turns, and spare time goes to those that are still clearing levels. If an agent fails,
-    the plain explorer carries its game on. Ctrl-C and SIGTERM close the scorecard too.
+    a stand-in carries its game on. Ctrl-C and SIGTERM close the scorecard too.
     """
+    if record and not out:
+        raise WrongUsage("--record needs --out.")
     rules = ContestRules(contest_agent(options), **options)
-    games = games_dir and GameSource(games_dir, url).every_game()
-    contest = Rehearsal(games, rules) if games else Contest(ApiClient(url), rules)
-    contest.try_agent()
-    with progress_bar(None, "turn") as advance, redirect_stdout(sys.stderr):  # games may print
-        outcome = contest.play(advance)
-    click.echo(contest_document(outcome) if as_json else format_contest(outcome))
+    source = GameSource(games_dir, url)
+    games = source.every_game() if games_dir else []
+    competition = Competition(rules, out and out.absolute(), record)
+    turns = competition.turns
+    with redirect_stdout(sys.stderr):  # agents and games may print
+        if not skip_trial:
+            try_agent(rules.agent, rules.seed, actions=1, decision_seconds=turns.limits.start_seconds)
+    with claimed_contest_folder(out, turns.job_for(PracticeRecipe("click"))) if out else nullcontext():
+        with progress_bar(None, "turn") as advance, redirect_stdout(sys.stderr):
+            outcome = (
+                competition.rehearse(games, advance) if games else competition.play(ApiClient(url), advance)
+            )
+        document = contest_document(outcome)
+        try:
+            if out:
+                played = [(entrant.job, entrant.run) for entrant in turns.entrants]
+                write_replays(out, played, rules.jobs, progress_bar)
+                write_reports(out, played, document, {"Games": len(played), "minutes": rules.minutes}, {})
+        finally:
+            click.echo(json.dumps(document) if as_json else format_contest(outcome))
     if outcome.errors:
         raise ArcprioError(outcome.errors[-1])
     if outcome.interrupted:
         raise KeyboardInterrupt
-    if all(result.error and not result.actions for result in outcome.results):
-        raise ArcprioError(f"no game could be played: {outcome.results[0].error}")
+    if unfinished := [result for result in outcome.results if result.is_unfinished]:
+        first = f"{unfinished[0].game_id}: {unfinished[0].error or 'no time was left for it'}"
+        raise ArcprioError(f"{len(unfinished)} of {len(outcome.results)} games are unfinished; {first}")
+    if source.faults:
+        raise ArcprioError(f"left out: {next(iter(source.faults.values()))}")

@@ -34,10 +34,9 @@ def practice_entry(name: str) -> GameEntry:
     return game_entry(name, "practice", None, [name.partition("-")[2]], levels=PRACTICE_LEVEL_COUNT)
 
 
-def local_entries(source: GameSource) -> list[GameEntry]:
+def local_entries(source: GameSource, gaps: list[str]) -> list[GameEntry]:
     games = source.local_games
-    for fault in source.faults.values():
-        click.echo(printable(f"Left out: {fault}"), err=True)
+    gaps += [f"Left out: {fault}" for fault in source.faults.values()]
     return [game_entry(g.game_id, "local", g.baselines, g.tags, folder=str(g.folder)) for g in games]
 
 
@@ -48,12 +47,12 @@ def remote_entries(url: str | None) -> list[GameEntry]:
     ]
 
 
-def list_game_entries(games_dir: Path | None, url: str | None) -> list[GameEntry]:
+def list_game_entries(games_dir: Path | None, url: str | None, gaps: list[str]) -> list[GameEntry]:
     """As names resolve: the API is asked only when there are no games on disk."""
     if url is not None:
         return remote_entries(url)
     source = GameSource(games_dir)
-    entries = local_entries(source)
+    entries = local_entries(source, gaps)
     if not entries and not source.offline:
         try:
             entries = remote_entries(None)
@@ -107,18 +106,23 @@ def games_command(
 ) -> None:
     """List the practice games and those on disk; with none on disk, those of the API."""
     failures: list[str] = []
+    gaps: list[str] = []  # games that could not be read
     if download:
         folder, failures = download_games(names, games_dir, url)
-        entries = local_entries(GameSource(folder)) if folder.is_dir() else []
+        entries = local_entries(GameSource(folder), gaps) if folder.is_dir() else []
     elif games_dir is not None and url is not None:
         raise click.UsageError("--games-dir and --url go together only with --download.")
     else:
-        entries = list_game_entries(games_dir, url)
+        entries = list_game_entries(games_dir, url, gaps)
         for name in names:
             find_listed_game(name, entries, "this source")
     entries = [e for e in entries if not names or any(names_game(name, e["game_id"]) for name in names)]
+    for gap in gaps:
+        click.echo(printable(gap), err=True)
     if entries or not failures:
         click.echo(json.dumps({"games": entries}) if as_json else format_game_entries(entries))
     if failures:
         others = f" (and {len(failures) - 1} more failed)" if failures[1:] else ""
         raise ArcprioError(f"cannot download {failures[0]}{others}")
+    if gaps and not names:
+        raise SystemExit(1)

@@ -1,5 +1,6 @@
 """`kaggle`: writes the notebook. `run_kaggle_notebook` is what its last cell calls."""
 
+import json
 import os
 import re
 import shlex
@@ -18,7 +19,7 @@ from arcprio import ArcprioError
 from solvers.agents import AgentSpec
 from solvers.base.files import write_atomically
 from solvers.commands.compete import contest_agent, contest_document, contest_options, format_contest
-from solvers.commands.kaggle_puzzles import PUZZLES_COMPETITION, PUZZLES_MINUTES
+from solvers.commands.kaggle_puzzles import PUZZLES_MINUTES
 from solvers.commands.options import OUTPUT_FOLDER, Decorator, option
 from solvers.games.api_client import ApiClient
 from solvers.kaggle.entry import Entry
@@ -29,12 +30,14 @@ from solvers.kaggle.notebook import (
     NO_USERNAME,
     Upload,
     call_cell,
+    kernel_metadata,
     write_kaggle_folder,
 )
-from solvers.kaggle.trial import Setup, among_own_files, install_toolkit
+from solvers.kaggle.setup import Setup, among_own_files, install_toolkit
 from solvers.players.view import abridged
 from solvers.reports.text_table import printable
-from solvers.runs.contest import SLOW_DECISION_SECONDS, Contest, ContestRules
+from solvers.runs.contest import Competition
+from solvers.runs.turns import SLOW_DECISION_SECONDS, ContestRules
 
 DEFAULT_MINUTES = 8 * 60  # an hour short of the limit that competitors report
 WAIT_SECONDS = 600.0
@@ -81,10 +84,10 @@ def run_kaggle_notebook(
 
 def play_rerun(client: ApiClient, rules: ContestRules) -> None:
     """Once a scorecard is open nothing is raised, since a notebook that fails gets no score."""
-    outcome = Contest(client, rules).play()
+    outcome = Competition(rules).play(client)
     click.echo("\n".join([format_contest(outcome), *map(printable, outcome.errors)]))
     if results := os.environ.get("ARCPRIO_RESULTS"):
-        write_atomically(Path(results), contest_document(outcome) + "\n")
+        write_atomically(Path(results), json.dumps(contest_document(outcome)) + "\n")
 
 
 def write_placeholder_submission(path: Path) -> None:
@@ -101,11 +104,15 @@ def write_placeholder_submission(path: Path) -> None:
 def name_option(usage: str, help: str, *parameter: str, **details: Any) -> Decorator:
     """A name as in the address of its page on Kaggle: so many words between slashes."""
     form = usage.split()[1]
+    pattern = re.sub("[A-Z]+", lambda word: r"\d+" if word[0] == "VERSION" else r"[\w.-]+", form)
+    pattern = pattern.replace(r"[/\d+]", r"(/\d+)?")
 
     def check(_context: click.Context, _option: click.Parameter, value: Any) -> Any:
         for text in value if isinstance(value, tuple) else [value]:
-            if text and not re.fullmatch("/".join([r"[\w.-]+"] * len(form.split("/"))), text):
-                raise click.BadParameter(f"write it as {form}, from the address of its page.")
+            if text and not re.fullmatch(pattern, text):
+                raise click.BadParameter(
+                    f"write it as {form}, from the address of its page; a VERSION is a number."
+                )
         return value
 
     return option(usage, help, *parameter, callback=check, **details)
@@ -130,33 +137,32 @@ GPUS = click.Choice([*ACCELERATORS, *(name for name, shape in ACCELERATORS.value
 @name_option("--username NAME", "On Kaggle.", envvar="KAGGLE_USERNAME", unset="$KAGGLE_USERNAME")
 @name_option("--competition NAME", "The one to enter.", unset=COMPETITION)
 @option("--accelerator GPU", f"One of {', '.join(ACCELERATORS)}.", type=GPUS, unset="none")
-@name_option("--dataset OWNER/NAME", "Attach a data set.", "datasets", multiple=True)
+@name_option("--dataset OWNER/NAME[/VERSION]", "Attach a data set.", "datasets", multiple=True)
 @name_option(
     "--kaggle-model OWNER/NAME/FRAMEWORK/VARIATION/VERSION", "Attach a model.", "models", multiple=True
 )
 def kaggle_command(
-    out: Path, track: str, included: tuple[Path, ...], setup: Path | None, skip_trial: bool, **options: Any
+    out: Path, included: tuple[Path, ...], setup: Path | None, skip_trial: bool, **options: Any
 ) -> None:
     """Write the whole tool as one file, with a Kaggle notebook that holds it and plays the competition.
 
-    The agent's modules go in too, and the files that they or its settings name. What was built is then run
+    The agent's modules go in too, and the files that the command line names. What was built is then run
     in an empty folder, and is refused if the agent fails there.
     """
     upload = Upload(**{name: options.pop(name) for name in Upload.__dataclass_fields__})
-    if track == "puzzles":
-        upload = replace(upload, competition=upload.competition or PUZZLES_COMPETITION)
-        cell, files = puzzles_cell(options, str(upload.competition)), {}
+    metadata = kernel_metadata(out, upload)
+    if upload.track == "puzzles":
+        competition = next(iter(metadata["competition_sources"]), "")
+        cell, files = puzzles_cell(options, str(competition)), Entry(AgentSpec(), included).files
     else:
         with redirect_stdout(sys.stderr):  # a user's agent may print
             entry = Entry(contest_agent(options), included, setup)
         arguments = {"agent": entry.agent.name, "settings": dict(entry.agent.settings), **options}
         cell = call_cell("run_kaggle_notebook", arguments | {"setup": entry.setup, "folder": entry.folder})
         files = entry.files
-    metadata, verdict = write_kaggle_folder(out, cell, files, upload, not skip_trial)
+    verdict = write_kaggle_folder(out, cell, files, metadata, not skip_trial)
     lines = [f"Wrote arcprio.py, arcprio.ipynb and kernel-metadata.json in {out}."]
     lines += [f"It carries {abridged(files, 30, ', ')}."] * bool(files) + [verdict]
-    if track == "games" and metadata["competition_sources"] == [PUZZLES_COMPETITION]:
-        lines.append("kernel-metadata.json names the puzzles' competition; give --competition.")
     if NO_USERNAME in str(metadata["id"]):
         lines.append(f"Replace {NO_USERNAME} in kernel-metadata.json, or give --username.")
     lines.append(f"To upload: kaggle kernels push -p {shlex.quote(str(out))}")
@@ -168,7 +174,7 @@ def puzzles_cell(options: Mapping[str, Any], competition: str) -> str:
     flags = {each.name: each.opts[0] for each in context.command.params}
     given = [name for name in flags if context.get_parameter_source(str(name)) is ParameterSource.COMMANDLINE]
     for name in given:
-        if name in (*options, "included", "setup") and name not in shared:
+        if name in (*options, "setup") and name not in shared:
             raise click.UsageError(f"{flags[name]} goes with --track games.")
     arguments = {name: options[name] for name in shared} | {"competition": competition}
     if "minutes" not in given:

@@ -2,18 +2,19 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import click
 
 from arcprio import ArcprioError
 from solvers.base.files import write_atomically
+from solvers.base.sources import included_folder
 from solvers.commands.solve import solve, summary_text
 from solvers.kaggle.entry import KAGGLE_INPUT
 from solvers.kaggle.notebook import AT_HOME_VARIABLE
 from solvers.reports.text_table import printable
 
-PUZZLES_COMPETITION = "arc-prize-2026-arc-agi-2"
 PUZZLES_MINUTES = 11 * 60  # an hour short of the limit that competitors report
 UNSCORED_MINUTES = 5
 CHALLENGES = "arc-agi_test_challenges.json"
@@ -27,6 +28,8 @@ def run_kaggle_puzzles(
     minutes: float, seed: int, jobs: int | None, competition: str, output: str = "."
 ) -> None:
     """The variables ARCPRIO_INPUT, which stands for /kaggle/input, and ARCPRIO_MINUTES are for rehearsals."""
+    if included_folder().exists():  # for cells that the user adds
+        shutil.copytree(included_folder(), Path.cwd(), dirs_exist_ok=True)
     if os.environ.get(AT_HOME_VARIABLE):
         write_atomically(Path("trial.json"), json.dumps(TRIAL_PUZZLE))
         if solve("trial.json", minutes=UNSCORED_MINUTES, seconds=5, jobs=1)["methods"]["barc"]["failed"]:

@@ -13,7 +13,7 @@ import click
 from arcprio import Agent, ArcprioError, complete_with
 from solvers.agents import DEFAULT_AGENT, AgentSpec
 from solvers.base.errors import WrongUsage
-from solvers.base.files import refuse_overwriting
+from solvers.base.keys import without_secrets
 from solvers.commands.options import POSITIVE, option, seed_option
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import agent_option, play_and_bench_options
@@ -36,11 +36,13 @@ class ReadyAgentSpec(AgentSpec):
         return self.agent
 
 
-def read_demonstration(path: Path, level: int | None, game_id: str) -> Demonstration:
+def read_demonstration(path: Path, level: int | None, game_id: str, disguise: bool) -> Demonstration:
     played = read_actions(path)
     if short_game_name(played.game_id) != short_game_name(game_id):
         raise ArcprioError(f"{path}: is a run of {played.game_id}, not of {game_id}")
-    return Demonstration(str(path), played.actions, level)
+    if disguise and not any(played.checksums):
+        raise WrongUsage("--after with --disguise needs a recording that was made in that disguise")
+    return Demonstration(str(path), played.actions, level, played.checksums)
 
 
 def play(
@@ -66,18 +68,17 @@ def play(
     Raises ArcprioError if the run cannot be set up. A later fault, or Ctrl-C, keeps the result so
     far: see its `ended` and `error`.
     """
-    if (level and not after) or (after and disguise):
-        raise WrongUsage("--level needs --after" if not after else "--after cannot be used with --disguise")
+    if level and not after:
+        raise WrongUsage("--level needs --after")
     paths = load_weights, save_weights, record, after
     loaded, saved, recording, watched = (None if path is None else Path(path) for path in paths)
     if isinstance(agent, str):
-        label, spec = agent, AgentSpec(agent, settings or {})
+        label, spec = without_secrets(agent), AgentSpec(agent, settings or {})
     else:
         label, spec = type(agent).__name__, ReadyAgentSpec(type(agent).__name__, settings or {}, agent)
     limits = RunLimits(max_actions, minutes)
     reference = GameSource(games_dir, url, limits.seconds).find(game)
-    refuse_overwriting([saved, recording], [watched])
-    shown = read_demonstration(watched, level, reference.game_id) if watched else None
+    shown = read_demonstration(watched, level, reference.game_id, disguise) if watched else None
     job = RunJob(reference, spec, label, seed, limits, disguise, loaded, saved, recording, shown)
     return asdict(job.play([listener]))
 

@@ -1,15 +1,14 @@
-"""A progress bar on standard error, shown only on a terminal and only where tqdm is installed."""
+"""A progress bar on standard error, shown only on a terminal."""
 
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from importlib.util import find_spec
 
 
 @contextmanager
 def progress_bar(total: int | None, unit: str) -> Iterator[Callable[[str], None]]:
     """Yields `advance(note)`, which counts one unit and shows the note beside the bar."""
-    if not (sys.stderr.isatty() and find_spec("tqdm")):
+    if not sys.stderr.isatty():  # as in a notebook on Kaggle, which may lack tqdm
         yield lambda note: None
         return
     from tqdm import tqdm

@@ -7,14 +7,16 @@ from typing import Any
 
 import click
 
-from solvers.base.files import refuse_overwriting, write_atomically
+from solvers.base.files import write_atomically
+from solvers.base.outputs import guard_outputs
 from solvers.commands.options import ANY_PATH, json_option, option
 from solvers.commands.run_options import source_options
 from solvers.games.sources import GameSource
+from solvers.reports.page import PLAYER_PAGE
 from solvers.reports.player_data import PlayerData
 from solvers.reports.player_page import player_page
 from solvers.reports.run_text import format_run
-from solvers.reports.spreadsheets import steps_csv
+from solvers.reports.spreadsheets import STEPS_TABLE, steps_csv
 from solvers.reports.text_table import printable
 from solvers.reports.timeline import Timeline
 from solvers.runs.replay import Replay
@@ -34,7 +36,7 @@ def replay_command(
 
     The game is looked up, as for `play`, for its baselines. A list of actions is played on it.
     """
-    refuse_overwriting([page, table], [file])
+    guard_outputs([(page, PLAYER_PAGE), (table, STEPS_TABLE)], [file])
     replay = Replay(file, GameSource(**source), competition)
     timeline = PlayerData() if page else Timeline()
     replay.read(timeline)
@@ -46,6 +48,8 @@ def replay_command(
     for note in replay.notes:
         click.echo(printable(f"Note: {note}"), err=True)
     click.echo(json.dumps(asdict(result)) if as_json else format_run(result, timeline.level_totals(result)))
-    for name, path in () if as_json else (("Player", page), ("Steps", table)):
-        if path:
+    for name, path in (("Player", page), ("Steps", table)):
+        if path and not as_json:
             click.echo(printable(f"{name}: {path}"))
+    if replay.is_cut_short:
+        raise SystemExit(1)

@@ -17,8 +17,9 @@ import click
 from arcprio import ArcprioError
 from solvers.base.chat import DEFAULT_MAX_TOKENS, ChatSettings, TokenLedger, chat_completions_url
 from solvers.base.errors import WrongUsage
-from solvers.base.files import refuse_overwriting, write_atomically
 from solvers.base.machine import usable_core_count
+from solvers.base.outputs import guard_outputs
+from solvers.base.pool import ProgressFactory
 from solvers.commands.aggregate import PathArgument
 from solvers.commands.options import (
     FROM_ZERO,
@@ -44,16 +45,13 @@ from solvers.methods.schedule import Schedule, Turn
 from solvers.puzzles.grids import key_from_rows
 from solvers.puzzles.tasks import PuzzleSet, load_puzzles
 from solvers.reports.text_table import format_table, printable
-from solvers.results.attempts import ProgressFactory
-from solvers.results.reading.discovery import refuse_stored_answers
-from solvers.results.selecting.selection import Choices, submission_text
+from solvers.results.submission import Submission, submission_kind
 
 SOLVE_METHOD_NAMES = ["barc", *SEARCHES, "marc", *LANGUAGE_MODEL_METHODS]
 HALF_NAMES = {
     "induction": [*SEARCHES, *LANGUAGE_MODEL_METHODS],
     "transduction": ["marc", *LANGUAGE_MODEL_METHODS],
 }
-OWN_SUBMISSION_START = re.compile(r'\{\t\t"')  # to `aggregate` it is a method's answers, and is kept
 FAILURES_BEFORE_GIVING_UP = 10  # with no puzzle finished
 
 
@@ -117,12 +115,15 @@ def solve(
             graph, AnswerFolder(Path(out, label)), None if minutes else limit, seed, chat
         )
 
-    found = picked_puzzles(Path(tasks), listed(only))
-    target = None if submission is None else Path(submission)
+    found = load_puzzles(Path(tasks))
+    input_counts = found.input_counts()  # the submission names every puzzle, whichever are picked
+    pick_puzzles(found, listed(only), tasks)
+    path = None if submission is None else Path(submission)
     answers = [plan.folder.file_of(puzzle) for plan in plans.values() for puzzle in found.puzzles.values()]
-    refuse_overwriting([target], [*found.files, *answers, *map(Path, listed(method))])
+    guard_outputs([(path, submission_kind(path))], [*found.files, *answers, *map(Path, listed(method))])
+    target = Submission(path) if path else None
     if target:
-        refuse_stored_answers(target, OWN_SUBMISSION_START)
+        target.reserve(input_counts)
     for line in found.skipped:
         listener.warn(f"Skipped {line}")
     summaries: dict[str, Any] = {}
@@ -146,14 +147,12 @@ def listed(given: str | Iterable[str]) -> list[str]:
     return list(filter(None, parts))
 
 
-def picked_puzzles(tasks: Path, only: list[str]) -> PuzzleSet:
-    found = load_puzzles(tasks)
+def pick_puzzles(found: PuzzleSet, only: list[str], tasks: PathArgument) -> None:
     if only:
         wanted = {name.lower().removesuffix(".json") for name in only}
         found.puzzles = {name: puzzle for name, puzzle in found.puzzles.items() if name.lower() in wanted}
         if missing := wanted - set(map(str.lower, found.puzzles)):
             raise ArcprioError(f"{tasks}: has no readable puzzle {min(missing)!r:.60}")
-    return found
 
 
 def chosen_graphs(
@@ -196,7 +195,7 @@ class MethodRun:
     ledger: TokenLedger
     jobs: int | None
     scheduler: str | None
-    submission: Path | None
+    submission: Submission | None
     listener: SolveListener
     documents: dict[str, AnswerDocument] = field(default_factory=dict)
 
@@ -206,12 +205,9 @@ class MethodRun:
         self.documents = {name: kept for name, each in puzzles.items() if (kept := self.plan.finished(each))}
         resumed = len(self.documents)
         once = [(puzzle, seconds or 0) for name, puzzle in puzzles.items() if name not in self.documents]
-        self.write_submission()
+        self.submit(self.documents)
         for count, turns in [(len(once), once)] if seconds else schedule.passes(puzzles, self.documents):
-            try:
-                self.run_pass(count, turns)
-            finally:
-                self.write_submission()
+            self.run_pass(count, turns)
         if not seconds and (late := len(puzzles) - len(self.documents)):
             self.listener.warn(f"{late} puzzles have no answer yet; run again to go on")
         return resumed
@@ -223,6 +219,7 @@ class MethodRun:
             for puzzle, document, error, is_fatal in outcomes:
                 if document:
                     self.documents[puzzle.id] = document
+                    self.submit({puzzle.id: document})
                 elif is_fatal:
                     fatal = fatal or error
                 else:
@@ -236,19 +233,13 @@ class MethodRun:
                 fatal + f" ({len(self.documents)} finished, kept in {folder})" * bool(self.documents)
             )
 
-    def write_submission(self) -> None:
-        if self.submission:
-            choices: Choices = {
-                (name, test): []
-                for name, each in self.found.puzzles.items()
-                for test in range(len(each.test_inputs))
-            }
-            for name, document in self.documents.items():
-                for test, entry in enumerate(document):
-                    choices[name, test] = [
-                        key for each in attempts_of(entry) if (key := key_from_rows(each["answer"]))
-                    ]
-            write_atomically(self.submission, submission_text(choices, mark="\t\t"))
+    def submit(self, documents: dict[str, AnswerDocument]) -> None:
+        if not self.submission:
+            return
+        for name, document in documents.items():
+            grids = [[key_from_rows(each["answer"]) for each in attempts_of(entry)] for entry in document]
+            self.submission.answer(name, [list(filter(None, each)) for each in grids])
+        self.submission.save()
 
 
 def tally_answers(documents: dict[str, AnswerDocument], found: PuzzleSet) -> dict[str, Any]:
@@ -322,7 +313,8 @@ def solve_command(tasks: Path, as_json: bool, show_programs: bool, **options: An
     click.echo(
         json.dumps(document) if as_json else summary_text(document, options["out"], options["submission"])
     )
-    if any(summary["failed"] for summary in document["methods"].values()):
+    is_all_read = not document["skipped"] or options["only"]
+    if not is_all_read or any(summary["failed"] for summary in document["methods"].values()):
         raise SystemExit(1)
 
 

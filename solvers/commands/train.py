@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from arcprio import ArcprioError
 from solvers.agents import AgentSpec, split_variant
 from solvers.commands.options import POSITIVE, jobs_option, json_option, option, seed_option
 from solvers.commands.progress import progress_bar
@@ -60,7 +61,8 @@ def train_command(games: tuple[str, ...], agent: str, out: Path, as_json: bool, 
     GAMEs are named as for `bench`. The result is an agent: --agent NAME:weights=FILE.
     """
     spec = AgentSpec(agent, options["settings"]).anchored()
-    references = GameSource(options["games_dir"], options["url"]).select(games)
+    source = GameSource(options["games_dir"], options["url"])
+    references = source.select(games)
     limits, start = RunLimits(options["max_actions"]), options["load_weights"]
     template = Episode(references[0], spec, agent, options["seed"], limits, options["disguise"], start)
     with redirect_stdout(sys.stderr):  # a user's learner may print
@@ -71,3 +73,7 @@ def train_command(games: tuple[str, ...], agent: str, out: Path, as_json: bool, 
     finally:
         if training.rounds:
             click.echo(training_json(training) if as_json else format_training(training))
+    if unfinished := sum(failure.is_unfinished for failure in training.failures):
+        raise ArcprioError(f"{unfinished} episodes were stopped from outside, so the training is incomplete")
+    if source.faults and not games:
+        raise ArcprioError(f"left out: {next(iter(source.faults.values()))}")

@@ -10,7 +10,8 @@ from urllib.parse import quote, unquote, urlsplit
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE
 from solvers.base.errors import ReplyLost, RequestFailed, Throttled
-from solvers.base.http import RateLimit, Reply, Retries, Server
+from solvers.base.http import Reply, Retries, Server
+from solvers.base.pace import RateLimit
 from solvers.games.api_settings import api_base_url, configured_api_key, without_password
 
 Parsed = TypeVar("Parsed")
@@ -25,8 +26,6 @@ THROTTLED_SECONDS = 300.0
 REPLY_LIMIT = 64 * MEGABYTE
 KEY_ADVICE = "get a key at https://arcprize.org/platform and set ARC_API_KEY, in the environment or in .env"
 
-RATE_LIMITS: dict[str, RateLimit] = {}  # by server, for all of this process's requests
-
 
 class ApiRefusal(RequestFailed):
     """The server understood the request and did not carry it out."""
@@ -37,7 +36,7 @@ class ApiRefusal(RequestFailed):
 
 
 class ApiClient:
-    """One key and one cookie jar. Threads may share a client."""
+    """One key and one cookie jar."""
 
     def __init__(self, url: str | None = None, key: str | None = None, seconds: float | None = None) -> None:
         self.url = api_base_url(url)
@@ -136,7 +135,7 @@ def rate_limit_for(url: str) -> RateLimit:
     parts = urlsplit(url)
     is_public = f".{parts.hostname}".endswith(".arcprize.org")
     interval = 60 / PUBLIC_REQUESTS_PER_MINUTE if is_public else 0.0
-    return RATE_LIMITS.setdefault(parts.netloc.lower(), RateLimit(interval))
+    return RateLimit(parts.netloc.lower(), interval)
 
 
 def backoff_seconds(attempt: int) -> float:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from arcprio import RESET, Action, ArcprioError, Observation
 
@@ -11,6 +12,10 @@ MAX_LEVEL_SCORE = 115.0
 
 class GameIsOver(ArcprioError):
     """An action was refused, and not charged, because the game has been lost or won."""
+
+
+class OpeningLost(ArcprioError):
+    """In competition mode a game opens once, and the reply that named its session never came."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Game(ABC):
     game_id: str
     baselines: list[int] | None = None  # a person's actions on each level
     level_count: int = 0  # known once started
+    tags: Sequence[str] = ()
 
     @abstractmethod
     def start(self) -> Observation:
@@ -38,6 +44,16 @@ class Game(ABC):
     @abstractmethod
     def step(self, action: Action) -> Observation:
         """Apply one action. The observation has at least one 64x64 uint8 frame."""
+
+    def session(self) -> object:
+        """What another process needs to carry this run on. None where playing its actions again will do."""
+        return None
+
+    def resume(self, session: Any, actions: Sequence[Action]) -> None:
+        """In place of `start`: carries on a run that had this session, and has been sent these actions."""
+        self.start()
+        for action in actions:
+            self.step(action)
 
     def finish_by(self, deadline: float) -> None:
         """No request to a server may long outlast this time, by time.monotonic."""

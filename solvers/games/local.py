@@ -112,7 +112,7 @@ def checked_frame(frame: Any) -> Array:
 class LocalGame(Game):
     def __init__(self, files: GameFiles) -> None:
         self.arcengine = require_engine()
-        self.game_id, self.baselines = files.game_id, files.baselines
+        self.game_id, self.baselines, self.tags = files.game_id, files.baselines, files.tags
         self.source, self.class_name = files.locate_source()
         self.action_ids = [self.arcengine.GameAction.from_id(number) for number in range(8)]
         self.frames: list[Array] = []

@@ -2,9 +2,10 @@
 
 import difflib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from arcprio import CLICK, RESET, Action, ArcprioError, Observation
@@ -16,25 +17,31 @@ from solvers.games.api_replies import (
     parse_opening_reply,
     usable_baselines,
 )
-from solvers.games.game import Game, GameIsOver, Scorecard
+from solvers.games.game import Game, GameIsOver, OpeningLost, Scorecard
 
 CARD_READING_SECONDS = 4.0  # it is read when the server is already in trouble, and play can go on without
 LATE_CLOSING_SECONDS = 3.0  # a card that is closed late is worth more than one left open
 
 
-class OpeningLost(ArcprioError):
-    """In competition mode a game opens once, and the reply that named its session never came."""
+class Session(NamedTuple):
+    guid: str | None
+    cookies: Any  # they keep a session on one machine behind the public API
 
 
 class ServerCard:
-    """A scorecard on the server, opened by making it."""
+    """A scorecard on the server."""
 
-    def __init__(self, client: ApiClient, competition_mode: bool = False) -> None:
-        self.client, self.is_readable = client, True
+    def __init__(self, client: ApiClient, card_id: str) -> None:
+        self.client, self.card_id, self.is_readable = client, card_id, True
+
+    @classmethod
+    def open(cls, client: ApiClient, competition_mode: bool = False) -> "ServerCard":
         body: dict[str, Any] = {"tags": ["agent", "arcprio"]}
         if competition_mode:  # even `false` would turn it on
             body["competition_mode"] = True
-        self.card_id = client.call("scorecard/open", lambda reply: parse_json_object(reply)["card_id"], body)
+        return cls(
+            client, client.call("scorecard/open", lambda text: parse_json_object(text)["card_id"], body)
+        )
 
     def read(self) -> dict[str, Any]:
         """The card so far. Empty if the server keeps it secret, as in competition mode, or fails."""
@@ -72,21 +79,25 @@ class CardGame(Game):
         self.baselines = usable_baselines(listing.get("baseline_actions"))
         self.guid: str | None = None
         self.losses_in_a_row = 0
-        self.sent_at: float | None = None  # when the request that is now unanswered was made
+        self.tags = tuple(map(str, tags)) if isinstance(tags := listing.get("tags"), list) else ()
+
+    def session(self) -> Session:
+        return Session(self.guid, self.client.server.session.cookies)
+
+    def resume(self, session: Session, actions: Sequence[Action]) -> None:
+        self.guid = session.guid
+        self.client.server.session.cookies.update(session.cookies)
 
     def finish_by(self, deadline: float) -> None:
         self.client.finish_by(deadline)
 
     @contextmanager
     def awaiting_server(self) -> Iterator[None]:
-        self.sent_at = time.monotonic()
         try:
             yield
         except KeyboardInterrupt:
             self.finish_by(time.monotonic())  # or closing would wait for the same slow server
             raise
-        finally:
-            self.sent_at = None
 
     def start(self) -> Observation:
         # Safe to repeat: it opens a second, separate run, or in competition mode it is refused.
@@ -143,6 +154,31 @@ class CardGame(Game):
         return find_run_on_card(card, self.game_id, self.guid) if self.guid else None
 
 
+@dataclass(frozen=True)
+class Seat:
+    """A game's place on an open scorecard, as plain values from which another process can play it."""
+
+    url: str
+    key: str | None = field(repr=False)
+    cookies: Any
+    card_id: str
+    listing: dict[str, Any]
+    patience: float  # seconds, for a server that has gone down
+    kind = "remote"
+
+    @property
+    def game_id(self) -> str:
+        return str(self.listing["game_id"])
+
+    def open(self) -> Game:
+        client = ApiClient(self.url)
+        client.key, client.patience, client.server.has_answered = self.key, self.patience, True
+        client.server.session.cookies.update(self.cookies)
+        game = CardGame(client, self.listing)
+        game.card = ServerCard(client, self.card_id)
+        return game
+
+
 class RemoteGame(CardGame):
     """A game with a connection, a cookie jar and a scorecard of its own."""
 
@@ -152,7 +188,7 @@ class RemoteGame(CardGame):
         self.is_open = False
 
     def start(self) -> Observation:
-        self.card = ServerCard(self.client)
+        self.card = ServerCard.open(self.client)
         self.is_open = True
         return super().start()
 

@@ -7,12 +7,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Protocol
 
 from arcprio import ArcprioError
 from solvers.base.errors import WrongUsage
 from solvers.games.game import Game
 from solvers.games.local import GameFiles, read_game_files
-from solvers.games.practice import PRACTICE_NAMES, PracticeRecipe, find_practice_recipe
+from solvers.games.practice import PRACTICE_NAMES, find_practice_recipe
 
 USUAL_FOLDER = "environment_files"
 MAX_FOLDER_DEPTH = 5
@@ -36,8 +37,16 @@ class RemoteAddress:
         return RemoteGame(self.game_id, self.url, self.seconds)
 
 
-# Each can be pickled, and has `game_id`, `kind` and `open()`.
-GameReference = PracticeRecipe | GameFiles | RemoteAddress
+class GameReference(Protocol):
+    """A game that has yet to be opened. It can be pickled."""
+
+    @property
+    def game_id(self) -> str: ...
+
+    @property
+    def kind(self) -> str: ...  # "practice", "local" or "remote"
+
+    def open(self) -> Game: ...
 
 
 def short_game_name(game_id: str) -> str:
@@ -141,7 +150,9 @@ class GameSource:
         except ArcprioError as error:
             if self.url is not None:
                 raise
-            raise ArcprioError(f"no game {name!r} in {self.folder} ({hint}), and {error}") from error
+            offline = "without a network, give --games-dir a folder of games, or try `play practice-click`"
+            step = hint if hint.startswith("did you mean") else offline
+            raise ArcprioError(f"no game {name!r} in {self.folder}, and {error}; {step}") from error
         for game in listed:
             if names_game(name, game.game_id):
                 return game

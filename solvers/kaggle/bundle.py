@@ -1,64 +1,32 @@
-"""The whole tool as one file, which carries each source unchanged."""
+"""The whole tool as one file: a zip of its sources and of a user's files, and the lines that unpack it."""
 
 import base64
-import inspect
+import io
+import zipfile
 from collections.abc import Mapping
-from pathlib import Path
+from importlib.resources import files
 
 import arcprio
+from solvers.base.sources import PACKAGE, included_folder, own_paths
 
-ONE_FILE = '''\
-"""arcprio {version} in one file. It needs numpy, click and requests.
-
-Run `python arcprio.py --help`, or `import arcprio`. Each entry below is one source file.
-"""
-
-SOURCES = {sources}
-
-INCLUDED_FILES = {included}
-
-exec(SOURCES["solvers/kaggle/loader.py"] + "start(one_file)", {{"one_file": globals()}})
-'''
+FIXED_TIME = (1980, 1, 1, 0, 0, 0)  # so that the same sources give the same file
 
 
-def own_sources() -> dict[str, str]:
-    """By path, from wherever they were imported: a checkout, an installed package or the one file."""
-    if carried := vars(arcprio).get("SOURCES"):
-        return dict(carried)
-    package = Path(__file__).parent.parent
-    sources = {"arcprio.py": inspect.getsource(arcprio)}
-    for file in sorted(package.rglob("*.py")):
-        path = file.relative_to(package.parent)
-        if all(map(str.isidentifier, path.with_suffix("").parts)):  # not an editor's backup or checkpoint
-            sources[path.as_posix()] = file.read_text("utf-8")
-    return sources
-
-
-def readable_literal(text: str) -> str:
-    """In ASCII, and line for line."""
-    lines = (line.encode("unicode_escape").decode("ascii") for line in text.split("\n"))
-    escaped = "\n".join(lines).replace("''", "'\\'")
-    return f"'''\\\n{escaped}\\\n'''"
-
-
-def content_literal(content: str | bytes) -> str:
-    """Bytes that are not UTF-8 text become a bytes literal, in base 64."""
-    try:
-        text = content if isinstance(content, str) else content.decode("utf-8")
-        return readable_literal(text)
-    except UnicodeDecodeError as error:
-        return "b" + readable_literal(base64.encodebytes(error.object).decode("ascii"))
-
-
-def files_literal(files: Mapping[str, str | bytes]) -> str:
-    entries = (f"\n# {'=' * 108}\n{name!a}: {content_literal(text)},\n" for name, text in files.items())
-    return "{" + "".join(entries) + "}"
-
-
-def build_one_file(included: Mapping[str, bytes], sources: Mapping[str, str] | None = None) -> str:
-    """The whole tool, and a user's `included` files by path."""
-    return ONE_FILE.format(
-        version=arcprio.__version__,
-        sources=files_literal(sources or own_sources()),
-        included=files_literal(included),
+def build_one_file(included: Mapping[str, bytes]) -> str:
+    """`included` are a user's files, by path."""
+    contents = {name: path.read_bytes() for name, path in own_paths().items()}
+    if PACKAGE.name != "solvers":  # the one file has renamed it
+        contents = {name: as_released(name, content) for name, content in contents.items()}
+    contents |= {f"{included_folder().name}/{name}": content for name, content in included.items()}
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for name, content in contents.items():
+            zipped.writestr(zipfile.ZipInfo(name, FIXED_TIME), content, zipfile.ZIP_DEFLATED, 9)
+    template = files(__package__).joinpath("one_file.txt").read_text("utf-8")
+    return template.format(
+        version=arcprio.__version__, archive=base64.encodebytes(archive.getvalue()).decode()
     )
+
+
+def as_released(name: str, content: bytes) -> bytes:
+    return content.replace(f"{PACKAGE.name}.".encode(), b"solvers.") if name.endswith(".py") else content

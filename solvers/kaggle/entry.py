@@ -1,15 +1,15 @@
-"""What an entry carries beside the tool: the agent's modules, its data, and a script to run first."""
+"""What an entry carries beside the tool: the agent's modules, and the files that the command line names."""
 
-import ast
 import codecs
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.agents import AGENT_NAMES, AgentSpec
+from solvers.agents import AGENT_NAMES, FILE_SETTINGS, AgentSpec
 from solvers.base.decoding import MEGABYTE, read_bounded_bytes
-from solvers.players.agent_files import AgentFiles, syntax_of
+from solvers.base.keys import known_keys
+from solvers.players.agent_files import AgentFiles
 
 KAGGLE_INPUT = "/kaggle/input"
 MAX_CARRIED_BYTES = 8 * MEGABYTE  # before compression; the notebook's own limit comes later
@@ -22,16 +22,6 @@ def is_on_kaggle(path: object) -> bool:
 def is_hidden(path: Path) -> bool:
     """Such as `.env`, which holds keys."""
     return any((part.startswith(".") and part != "..") or part == "__pycache__" for part in path.parts)
-
-
-def files_named_in(module: Path) -> Iterator[Path]:
-    """By a string in its source, or by two that name a folder and a file."""
-    texts = {node.value for node in syntax_of(module) if isinstance(node, ast.Constant)}
-    names = [Path(text) for text in texts if isinstance(text, str) and 0 < len(text) < 200]
-    names = sorted(name for name in names if not name.is_absolute() and not is_hidden(name))
-    for start in (module.parent, Path.cwd()):
-        for folder in filter(os.path.isdir, [start, *(start / name for name in names)]):
-            yield from filter(os.path.isfile, (Path(os.path.normpath(folder / name)) for name in names))
 
 
 def files_under(path: Path) -> list[Path]:
@@ -56,11 +46,14 @@ class Entry:
             own = AgentFiles(Path(file).expanduser())
             own.learn_folders()
             modules, folders, file = own.modules(), own.folders, str(own.file)
-            files = [*modules, *files, *(data for module in modules for data in files_named_in(module))]
-        named = {key: value for key, value in agent.settings.items() if file or key == "weights"}
+            files = [*modules, *files]
+        named = {key: value for key, value in agent.settings.items() if file or key in FILE_SETTINGS}
         paths = {key: whole_path(value) for key, value in named.items() if not is_on_kaggle(value)}
         paths = {key: path for key, path in paths.items() if os.path.isfile(path) or path in given}
         files += filter(os.path.isfile, paths.values())
+        refuse_hidden([*given, *paths.values()])
+        if agent.public_settings() != dict(agent.settings):
+            raise ArcprioError("a setting holds a key, a password or a query, which no notebook may carry")
 
         used = [folder for folder in folders if any(file.is_relative_to(folder) for file in files)]
         root = Path(os.path.commonpath([*used, *(file.parent for file in files)] or [Path.cwd()]))
@@ -85,7 +78,21 @@ def read_all(files: Iterable[Path]) -> dict[Path, bytes]:
     sizes = {file: os.path.getsize(file) if os.path.exists(file) else 0 for file in files}
     if sum(sizes.values()) > MAX_CARRIED_BYTES:
         raise too_large(max(sizes, key=sizes.__getitem__))
-    return {file: read_bounded_bytes(file, MAX_CARRIED_BYTES) for file in sizes}
+    contents = {file: read_bounded_bytes(file, MAX_CARRIED_BYTES) for file in sizes}
+    for key in known_keys():
+        if holder := next((file for file, content in contents.items() if key.encode() in content), None):
+            raise ArcprioError(
+                f"{holder}: holds one of your keys, so it is not carried; read the key from a variable"
+            )
+    return contents
+
+
+def refuse_hidden(paths: Iterable[Path]) -> None:
+    for path in paths:
+        if is_hidden(Path(os.path.relpath(path))):
+            raise ArcprioError(
+                f"{path}: a dot-file may hold keys, and is never carried; copy what the agent needs"
+            )
 
 
 def too_large(largest: object) -> ArcprioError:

@@ -1,24 +1,21 @@
 """A user's agent on disk: the modules that it is made of, and loading it apart from any other's."""
 
 import ast
-import base64
+import glob
 import importlib
 import os
 import sys
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cache
 from itertools import takewhile
 from pathlib import Path
 from types import ModuleType
 from typing import ClassVar
 
-import arcprio
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_bounded_bytes
-from solvers.base.files import write_atomically
+from solvers.base.sources import included_folder
 from solvers.base.user_code import failing_as, run_python_file
 from solvers.players.framework import new_module, provide_framework
 
@@ -26,17 +23,6 @@ MAX_MODULE_BYTES = 50 * MEGABYTE
 MAX_MODULES = 5000
 LOOSE = "arcprio_agent"  # the package of an agent that has relative imports but no `__init__.py`
 NOT_THE_AGENTS = {"arcprio", "solvers", *sys.stdlib_module_names}
-INCLUDED_FILES: dict[str, str | bytes] = vars(arcprio).get("INCLUDED_FILES", {})  # text, or base 64
-
-
-@cache
-def unpacked_folder() -> "tempfile.TemporaryDirectory[str]":
-    """Holds the user's files that the one file carries, for as long as this process lives."""
-    folder = tempfile.TemporaryDirectory(prefix="arcprio-", ignore_cleanup_errors=True)
-    for name, content in INCLUDED_FILES.items():
-        data = content if isinstance(content, str) else base64.b64decode(content)
-        write_atomically(Path(folder.name, name), data)
-    return folder
 
 
 def syntax_of(file: Path) -> list[ast.AST]:
@@ -74,9 +60,8 @@ class AgentFiles:
     folders_added: ClassVar[dict[Path, list[Path]]] = {}  # to `sys.path`, when each file was last loaded
 
     def __init__(self, file: Path) -> None:
-        carried = [name for name in INCLUDED_FILES if f"/{name}".endswith(f"/{file.name}")]
-        if carried and not file.exists():
-            file = Path(unpacked_folder().name, carried[0])
+        if not file.exists():  # the one file of `kaggle` may carry it
+            file = min(included_folder().rglob(glob.escape(file.name)), default=file)
         self.given, self.file = file, file.resolve()
         self.package = top_package_of(self.file)
         self.own_folders = [self.package.parent, self.file.parent] if self.package else [self.file.parent]

@@ -14,7 +14,7 @@ import numpy as np
 
 from arcprio import CLICK, RESET, Action, ArcprioError, GameState, Observation
 from solvers.base.user_code import failing_as
-from solvers.players.protocol import AgentStopped, Guest, ToolkitAction
+from solvers.players.protocol import AgentStopped, GameFacts, Guest, ToolkitAction
 
 MAX_UNCOUNTED_IN_A_ROW = 1000
 CLEANUP_SECONDS = 30.0
@@ -36,7 +36,7 @@ def provide_framework(package: Path | None, beside: Path) -> None:
     `package` is a folder of that name, if the user has one. What lies `beside` an agent counts as a template.
     """
     try:
-        from solvers.players.stand_in import Agent
+        from solvers.players.framework_classes import RECORDING_SUFFIX, Agent, Recorder
     except ImportError as error:
         raise ArcprioError("a framework agent needs Python 3.12 and `pip install arcengine`") from error
     agents = new_module("agents", [package] if package else [])
@@ -45,8 +45,11 @@ def provide_framework(package: Path | None, beside: Path) -> None:
         module = importlib.import_module("agents.agent")  # people do edit it
     else:
         new_module("agents.tracing", trace_agent_session=lambda main: main)
-        module = new_module("agents.agent", Agent=Agent)
-    vars(agents).update(agent=module, Agent=module.Agent, templates=templates)
+        new_module("agents.recorder", Recorder=Recorder, RECORDING_SUFFIX=RECORDING_SUFFIX)
+        module = new_module("agents.agent", Agent=Agent, Recorder=Recorder)
+    vars(agents).update(
+        agent=module, Agent=module.Agent, Recorder=getattr(module, "Recorder", Recorder), templates=templates
+    )
     if not (beside / "agent.py").exists():
         sys.modules["agents.templates.agent"] = module  # for `from .agent import Agent`
 
@@ -61,6 +64,19 @@ def constants_of(agent_class: Any) -> dict[str, Any]:
     return {name: value for name, value in values.items() if isinstance(value, int | float | str)}
 
 
+class FixedConstant:
+    """A value from `--set`. It stands even where the agent assigns its own, as many do in `__init__`."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __get__(self, instance: object, owner: object = None) -> Any:
+        return self.value
+
+    def __set__(self, instance: object, value: object) -> None:
+        pass
+
+
 class RunIsOver(BaseException):
     """Unwinds the agent's own loop."""
 
@@ -68,9 +84,15 @@ class RunIsOver(BaseException):
 class Environment:
     """What the agent holds as `arc_env`. Its `step` hands the action to our loop, and waits."""
 
-    def __init__(self, game_id: str, level_count: int, opening: Observation) -> None:
-        self.info = self.environment_info = SimpleNamespace(game_id=game_id)
-        self.level_count = level_count
+    def __init__(self, game: GameFacts, opening: Observation) -> None:
+        self.info = self.environment_info = SimpleNamespace(
+            game_id=game.game_id,
+            title=game.game_id.partition("-")[0].upper(),
+            tags=list(game.tags),
+            baseline_actions=game.baselines and list(game.baselines),
+        )
+        self.level_count = game.level_count
+        self.last_input: tuple[int, dict[str, Any]] = RESET, {}
         self.chosen: SimpleQueue[Action | BaseException] = SimpleQueue()
         self.outcomes: SimpleQueue[Observation | None] = SimpleQueue()
         self.seen, self.is_untouched, self.uncounted = opening, opening.levels_completed == 0, 0
@@ -80,6 +102,7 @@ class Environment:
     def show(self, observation: Observation, full_reset: bool = False) -> Any:
         import arcengine
 
+        number, data = self.last_input
         self.observation_space = arcengine.FrameDataRaw(
             game_id=self.info.game_id,
             state=arcengine.GameState[observation.state.name],
@@ -87,6 +110,7 @@ class Environment:
             win_levels=self.level_count if observation.frames else 0,
             guid="arcprio",
             full_reset=full_reset,
+            action_input=arcengine.ActionInput(id=arcengine.GameAction.from_id(number), data=data),
             available_actions=list(observation.available_actions),
         )
         self.observation_space.frame = [np.array(frame, np.int8) for frame in observation.frames]
@@ -98,6 +122,7 @@ class Environment:
 
     def step(self, action: Any, data: Mapping[str, Any] | None = None, reasoning: Any = None) -> Any:
         number, seen = getattr(action, "value", action), self.seen
+        self.last_input = number, dict(data or {})
         self.uncounted += 1
         if self.uncounted > MAX_UNCOUNTED_IN_A_ROW:
             raise ArcprioError(f"{MAX_UNCOUNTED_IN_A_ROW} actions in a row were ignored by the game")
@@ -119,23 +144,27 @@ class Environment:
 
 class FrameworkGuest(Guest):
     def __init__(self, name: str, agent_class: Any, constants: Mapping[str, Any]) -> None:
-        self.name, self.agent_class = name, agent_class
-        for constant, value in constants.items():
-            setattr(agent_class, constant, value)  # its file is run afresh for each game
+        self.name, self.agent_class, self.constants = name, agent_class, constants
+        self.fix_constants()
         self.thread = threading.Thread(target=self.run_own_loop, daemon=True)
 
-    def meet(self, game_id: str, level_count: int, observation: Observation) -> None:
-        self.environment = Environment(game_id, level_count, observation)
+    def fix_constants(self) -> None:
+        for name, value in self.constants.items():
+            setattr(self.agent_class, name, FixedConstant(value))  # its file is run afresh for each game
+
+    def meet(self, game: GameFacts, observation: Observation) -> None:
+        self.environment = Environment(game, observation)
         with failing_as(f"{self.name}: cannot be created"):
             self.agent = self.agent_class(
                 card_id="arcprio",
-                game_id=game_id,
+                game_id=game.game_id,
                 agent_name=self.agent_class.__name__.lower(),
                 ROOT_URL="",
                 record=False,
                 arc_env=self.environment,
                 tags=[],
             )
+        self.fix_constants()  # some assign to the class itself
 
     def run_own_loop(self) -> None:
         try:
@@ -149,7 +178,7 @@ class FrameworkGuest(Guest):
 
     def act(self, observation: Observation) -> Action:
         if not hasattr(self, "environment"):  # in a loop other than ours
-            self.meet("unknown", 0, observation)
+            self.meet(GameFacts(), observation)
         if self.thread.ident is None:
             self.thread.start()
         elif self.thread.is_alive():

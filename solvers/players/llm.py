@@ -1,4 +1,4 @@
-"""`--agent llm`: a language model plays through an OpenAI-compatible endpoint, with scout in reserve."""
+"""`--agent llm`: a language model plays through an OpenAI-compatible endpoint."""
 
 import base64
 import time
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from arcprio import Action, Agent, ArcprioError, Observation
+from arcprio import ArcprioError, Observation
 from solvers.base.chat import (
     ChatClient,
     ChatReply,
@@ -20,12 +20,12 @@ from solvers.base.chat import (
     chat_messages,
 )
 from solvers.base.child import Child, ChildFailed
+from solvers.base.errors import OutsideFault
 from solvers.players.dialogue import Dialogue, Playing
-from solvers.players.protocol import AgentStopped
+from solvers.players.protocol import AgentStopped, TokensSpent
 from solvers.players.replies import RULES, BadReply
 from solvers.players.session import serve_session
 from solvers.players.view import clipped, picture
-from solvers.scout.agent import Scout
 
 MAX_BAD_REPLIES = 3  # in a row, each explained
 MAX_IDLE_REPLIES = 20  # in a row, without an action
@@ -40,10 +40,6 @@ what it prints. It has np; frame, the board as an array [y, x]; history, a list 
 .action (id, x, y), .before, .outcome.frame, .outcome.frames and .outcome.levels_completed; segment(frame), \
 with .labels[y, x] and the arrays .colour, .area, .left, .top, .width, .height; and act("up left*3"), which \
 plays a batch and returns the new frame. Whatever stops a batch stops the program."""
-
-
-class ModelLost(Exception):
-    """The model can play no more."""
 
 
 @dataclass
@@ -72,25 +68,9 @@ class LanguageModel(Dialogue):
         self.client = ChatClient(ChatSettings(url, (self.model,), Path(), 1, self.max_tokens), TokenLedger())
         self.rules = RULES + PROGRAM_RULES * self.run_programs
         self.turns: list[str] = []  # ours and the model's by turns, without the boards
-        self.tokens = {"prompt": 0, "completion": 0}
+        self.tokens: dict[str, int] = {"prompt": 0, "completion": 0}
         self.wants_picture = False
         self.session: Child | None = None
-        self.reserve: Agent | None = None
-
-    def act(self, observation: Observation) -> Action:
-        if not self.reserve:
-            try:
-                return super().act(observation)
-            except ModelLost as cause:
-                self.fallback, self.reserve = str(cause), Scout(self.rng)
-                self.reserve.lose_track()
-                self.leave(observation)
-        else:
-            self.reasoning = ""
-        return self.reserve.act(observation)
-
-    def lose_track(self) -> None:
-        (self.reserve.lose_track if self.reserve else super().lose_track)()
 
     def leave(self, observation: Observation) -> None:
         if self.session:
@@ -98,8 +78,7 @@ class LanguageModel(Dialogue):
             self.session = None
 
     def telemetry(self) -> dict[str, Any]:
-        own = super().telemetry() | ({"tokens": dict(self.tokens)} if self.reasoning else {})
-        return self.reserve.telemetry() | own | {"fallback": self.fallback} if self.reserve else own
+        return super().telemetry() | ({"tokens": dict(self.tokens)} if self.reasoning else {})
 
     def show_picture(self) -> str:
         self.wants_picture = True
@@ -108,11 +87,11 @@ class LanguageModel(Dialogue):
     def ask(self, news: str, is_board_new: bool) -> str:
         if self.bad_replies > MAX_BAD_REPLIES:
             complaint = self.complaint.rstrip(".")
-            raise ModelLost(f"{self.bad_replies} replies in a row were unusable ({complaint})")
+            raise ArcprioError(f"{self.bad_replies} replies in a row were unusable ({complaint})")
         if self.idle_replies > MAX_IDLE_REPLIES:
-            raise ModelLost(f"{self.idle_replies} replies in a row played no action")
+            raise ArcprioError(f"{self.idle_replies} replies in a row played no action")
         if self.token_budget is not None and self.client.tokens_paid.value >= int(self.token_budget):
-            raise ModelLost(f"the budget of {self.token_budget} tokens was spent")
+            raise TokensSpent
         room = self.prompt_characters - len(self.rules) - 2
         news = clipped(news or "The game begins.", room // 3)
         latest = f"{news}\n{self.situation(room // 3)}"
@@ -152,12 +131,12 @@ class LanguageModel(Dialogue):
             if time.monotonic() >= self.deadline:
                 raise AgentStopped from None
             cause = f"no answer in reply_seconds, {self.reply_seconds:g}"
-            raise ModelLost(f"{self.client.where}: {cause}") from None
+            raise OutsideFault(f"{self.client.where}: {cause}") from None
         except ArcprioError as error:
             if has_picture:
                 return self.consult(latest.replace("The picture is attached.", "Pictures are refused."))
             if not (self.turns and isinstance(error, RequestRejectedError)):
-                raise ModelLost(error) from error
+                raise OutsideFault(error) from error
         self.forget(keep=sum(map(len, self.turns)) // 2)
         return self.consult(latest)
 

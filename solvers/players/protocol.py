@@ -1,6 +1,8 @@
 """What passes between a player and the play loop, beyond `Agent.act`."""
 
 import math
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from arcprio import Action, Agent, Observation
 
@@ -9,17 +11,31 @@ class AgentStopped(Exception):
     """Raised by `act`: the player chooses to play no more. The run ends without an error."""
 
 
+class TokensSpent(AgentStopped):
+    """A language model has used up its budget for this game."""
+
+
 class ToolkitAction(Action):
     """A framework agent's action, played wherever the official toolkit would accept it."""
+
+
+class GameFacts(NamedTuple):
+    """What the official toolkit tells an agent of its game."""
+
+    game_id: str = "unknown"
+    level_count: int = 0
+    baselines: list[int] | None = None
+    tags: Sequence[str] = ()
 
 
 class Guest(Agent):
     """A player that is told when its game begins and ends. Our own agents never learn a game's name."""
 
-    fallback: str | None = None  # why another agent plays in its place
+    tokens: dict[str, int] | None = None  # that it has paid for so far
+    cost: float | None = None
     deadline = math.inf  # when the run ends, by time.monotonic
 
-    def meet(self, game_id: str, level_count: int, observation: Observation) -> None:
+    def meet(self, game: GameFacts, observation: Observation) -> None:
         """Before the first `act`."""
 
     def leave(self, observation: Observation) -> None:

@@ -37,6 +37,12 @@ class PuzzleSet:
     skipped: list[str] = field(default_factory=list)  # one line for each malformed file or puzzle
     sources: list[Path] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)  # every file that was read
+    unread: dict[str, int] = field(default_factory=dict)  # the test inputs of each malformed puzzle
+
+    def input_counts(self) -> dict[str, int]:
+        """Of every puzzle that a submission must name, the malformed ones too."""
+        counts = self.unread | {name: len(puzzle.test_inputs) for name, puzzle in self.puzzles.items()}
+        return dict(sorted(counts.items()))
 
 
 @dataclass(frozen=True)
@@ -70,6 +76,8 @@ def read_puzzle_sources(sources: Collection[PuzzleSource], origin: object) -> Pu
                 add_puzzle_file(found, file, source.part)
             except ArcprioError as error:
                 found.skipped.append(str(error))
+                if HEX_PUZZLE_ID.fullmatch(file.stem):
+                    found.unread.setdefault(canonical_puzzle_id(file.stem), 1)
     if not found.puzzles:
         expected = "expected <id>.json files with train and test, or Kaggle's *_challenges.json"
         raise ArcprioError(found.skipped[0] if found.skipped else f"{origin}: no puzzles found; {expected}")
@@ -221,10 +229,13 @@ def add_puzzle(found: PuzzleSet, puzzle_id: str, document: Any, solution: Any, w
     if not is_file_name or len(puzzle_id.encode()) > ID_BYTES:
         raise ArcprioError(f"{where}: an id must be a plain file name of at most {ID_BYTES} bytes")
     parts = with_plain_keys(document) if isinstance(document, dict) else {}
+    tests = parts.get("test")
+    found.unread[puzzle_id] = min(len(tests), PUZZLE_PAIR_LIMIT) if isinstance(tests, list) and tests else 1
     train, test = (checked_pairs(parts.get(name), f"{where}: {name}") for name in ("train", "test"))
     inputs = checked_grids([pair.get("input") for pair in train], f"{where}: train input")
     outputs = checked_grids([pair.get("output") for pair in train], f"{where}: train output")
     test_inputs = checked_grids([pair.get("input") for pair in test], f"{where}: test input")
+    del found.unread[puzzle_id]
     puzzle = Puzzle(puzzle_id, tuple(zip(inputs, outputs)), test_inputs)
     if not same_test_inputs(found.puzzles.setdefault(puzzle_id, puzzle), puzzle):
         raise ArcprioError(f"{where}: another puzzle has the id {puzzle_id:.40}; the first is kept")

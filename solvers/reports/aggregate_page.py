@@ -4,7 +4,7 @@ from html import escape
 from typing import Any
 from urllib.parse import urlencode
 
-from solvers.reports.aggregate_gallery import GALLERY_MARKUP, GALLERY_STYLE, gallery_script
+from solvers.reports.aggregate_gallery import packed_gallery
 from solvers.reports.aggregate_text import (
     aggregation_findings,
     aggregation_heading,
@@ -14,20 +14,12 @@ from solvers.reports.aggregate_text import (
     scaling_table,
 )
 from solvers.reports.charts import ChartLine, line_chart
-from solvers.reports.page import html_page, html_table, legend, link
+from solvers.reports.page import html_page, html_table, legend, link, page_file
 from solvers.results.attempts import Remarks
 from solvers.results.scoring.coverage import solver_counts
 from solvers.results.scoring.judging import Aggregation
 from solvers.results.scoring.summary import hard_figures
 
-MATRIX_STYLE = """
-.matrix { display: flex; gap: 8px; font-size: 12px; line-height: 18px; }
-.matrix svg { display: block; width: 100%; }
-.matrix .names { flex: none; max-width: 35%; text-align: right; }
-.names div { overflow: hidden; text-overflow: ellipsis; white-space: nowrap; }
-.matrix .scroll { flex: 1; margin: 0 0 6px; max-height: none; }
-.matrix rect { fill: transparent; } .matrix rect:hover { fill: #0006; }
-"""
 METHOD_QUESTIONS = {"solved": "solves", "failed": "fails", "unique": "unique"}
 MATRIX_COLOURS = {"solved": "#0072b2", "partly right": "#9ccbe6", "wrong": "#e8ebee", "no answer": "#f3c98b"}
 
@@ -54,8 +46,9 @@ def aggregation_page(result: Aggregation, document: dict[str, Any]) -> str:
             f"<h2>Hard puzzles: {escape(hard_heading(hard))}</h2>",
             html_table(header, rows, "hard") if len(hard["methods"]) > 1 else "",
         ]
-    script = gallery_script(result, hard_ids)
-    return html_page("ARC results", [*parts, GALLERY_MARKUP], MATRIX_STYLE + GALLERY_STYLE, script)
+    files = ["aggregate.css", "aggregate_grids.js", "aggregate.js"]
+    gallery = {"gallery": packed_gallery(result, hard_ids)}
+    return html_page("ARC results", [*parts, page_file("aggregate.html")], files, gallery)
 
 
 def question(**parts: str) -> str:
@@ -88,7 +81,7 @@ def scaling_chart(document: dict[str, Any]) -> str:
     if (solved := document["selected"]["solved"]) is not None and len(curve) > 1:
         level = [(methods, solved * percent) for methods in (1, len(curve))]
         lines.append(ChartLine("selected from all", level, dashed=True))
-    return line_chart(lines, "methods combined", "puzzles solved (%)")
+    return line_chart(lines, "methods combined", "puzzles solved (%)").html()
 
 
 def outcome_name(share: float | None) -> str:

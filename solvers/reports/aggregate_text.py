@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from solvers.base.outputs import OutputKind
 from solvers.reports.text_table import Table, csv_text, format_table, printable
 from solvers.results.attempts import count_of, some_names
 from solvers.results.scoring.judging import Aggregation
@@ -12,6 +13,7 @@ SELECTION_BASES = {
     "file": "weights from a file",
 }
 REMARKS_SHOWN = 12
+PUZZLES_TABLE = OutputKind("a table of puzzles by methods", r"task,[^\n]*union,selected\r?\n")
 
 
 def figure_text(value: float | None, form: str = "") -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from solvers.reports.run_text import format_score
+from solvers.reports.run_text import format_score, run_title, spending_cells
 from solvers.reports.text_table import Table, format_table, printable
 from solvers.runs.loop import RunResult
 from solvers.runs.summary import BENCH_MEASURES, REPORTED_GAME_SETS, unbeaten_agents
@@ -53,6 +53,9 @@ def means_row(agent: str, entry: Mapping[str, Any]) -> list[tuple[str, str]]:
         ("runs", str(entry["runs"])),
         ("no score", str(entry["runs"] - score.get("runs", 0) or "-")),
         ("failed", str(entry["failed"] or "-")),
+        *spending_cells(entry["tokens"], entry["cost"]),
+        ("stand-in's actions", str(entry["stand_in_actions"] or "-")),
+        ("stand-in's levels", str(entry["stand_in_levels"]) if entry["stand_in_actions"] else "-"),
     ]
 
 
@@ -107,6 +110,23 @@ def describe_failures(results: Sequence[RunResult]) -> list[str]:
     return [printable(f"{r.agent} on {r.game_id}, seed {r.seed}: {r.error}") for r in results if r.error]
 
 
+def describe_gaps(results: Sequence[RunResult]) -> list[tuple[str, list[str]]]:
+    """What a reader must know of runs that did not go as planned: a heading, and a line for each."""
+    failed = describe_failures([run for run in results if not run.is_unfinished])
+    unfinished = [
+        printable(f"{run_title(run)}: {run.error or run.ended}") for run in results if run.is_unfinished
+    ]
+    helped = [
+        printable(f"{run_title(run)}: {run.stand_in}, {run.fallback}") for run in results if run.stand_in
+    ]
+    gaps = [
+        ("Unfinished runs, which are in no mean:", unfinished),
+        ("Failed runs, each counted as what it had scored:", failed),
+        ("Games that a stand-in carried on:", helped),
+    ]
+    return [(heading, lines) for heading, lines in gaps if lines]
+
+
 def format_bench(results: Sequence[RunResult], summary: AgentSummaries) -> str:
     by_game = games_table(summary)
     blocks = [format_table(*by_game)] if len(by_game[1]) > 1 else []
@@ -115,14 +135,11 @@ def format_bench(results: Sequence[RunResult], summary: AgentSummaries) -> str:
         if len(sections) > 1:
             blocks.append(f"{title} ({max(entry['games'] for entry in agents.values())})")
         blocks += [format_table(*table) for table in agent_tables(agents)]
-    if sentences := describe_winner(results, summary):
+    if sentences := describe_winner([run for run in results if not run.is_unfinished], summary):
         blocks.append("\n".join(sentences))
-    if failures := describe_failures(results):
-        lines = ["Failed runs, each counted as what it had scored:", *failures[:MAX_LISTED_FAILURES]]
-        if len(failures) > MAX_LISTED_FAILURES:
-            lines.append(f"and {len(failures) - MAX_LISTED_FAILURES} more, which --json and the report list")
+    for heading, runs in describe_gaps(results):
+        lines = [heading, *runs[:MAX_LISTED_FAILURES]]
+        if len(runs) > MAX_LISTED_FAILURES:
+            lines.append(f"and {len(runs) - MAX_LISTED_FAILURES} more, which --json and the report list")
         blocks.append("\n  ".join(lines))
-    if helped := [r for r in results if r.fallback]:
-        first = f"{helped[0].agent} on {helped[0].game_id}, {helped[0].fallback}"
-        blocks.append(printable(f"Scout took over in {len(helped)} of the runs. The first: {first}"))
     return "\n\n".join(blocks)

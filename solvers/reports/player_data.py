@@ -6,19 +6,27 @@ from typing import Any
 
 import numpy as np
 
-from arcprio import GROUPS, ArcprioError, Array, segment
+from arcprio import FEATURE_NAMES, GROUPS, ArcprioError, Array, segment
 from solvers.reports.page import packed
-from solvers.reports.timeline import EVENTS, Timeline
+from solvers.reports.timeline import EVENTS, Move, Timeline
 from solvers.runs.loop import RunResult
 from solvers.runs.recorder import strict_json
 from solvers.runs.recording import RecordedStep
 
 MAX_PLAYER_STEPS = 200_000
 CHUNK_STEPS = 250
+MAX_DRAWN_WEIGHT = 1e100  # beyond it a learner has diverged
 BYTES_PER_STEP, BYTES_AT_LEAST = 1180, 4_700_000
 BELIEF_KEYS = ("mask", "objects", "goal", "mode", "plan", "plan_length", "path")
 STEP_KEYS = ("segment", "features", "feature_names", "group", "weights", "graph_size", "predicted")
 LASTING_KEYS = ("reasoning", "notes", "tokens", "fallback")  # a model speaks once for a batch of actions
+
+
+def doing(move: Move) -> str | None:
+    """What the timeline says was going on: the agent's own word for it, or who played in its place."""
+    if move.player != move.run.agent:
+        return f"played by {move.player}"
+    return str(move.told["mode"]) if move.told.get("mode") else None
 
 
 class PlayerData(Timeline):
@@ -34,6 +42,9 @@ class PlayerData(Timeline):
         self.shown: Array = np.zeros((64, 64), np.uint8)
         self.lasting: dict[str, Any] = {}
         self.priorities: dict[str, Any] = {}  # by state: telemetry gives them only on a first visit
+        self.ranked_at: dict[str, int] = {}  # the step at which each state's were given
+        self.weight_rows: list[list[float]] = []  # the step, then the weights
+        self.feature_names: list[str] = list(FEATURE_NAMES)
         self.has_frames = False
 
     def __call__(self, step: RecordedStep, run: RunResult) -> None:
@@ -55,13 +66,22 @@ class PlayerData(Timeline):
             self.lasting["reasoned_at"] = len(self.details) - 1
         self.details[-1] = {key: telemetry[key] for key in STEP_KEYS if key in telemetry} | self.lasting
         self.details[-1] |= {key: self.belief[key] for key in BELIEF_KEYS if key in self.belief}
+        if self.solved is not None:
+            self.details[-1]["solved"] = self.solved.ravel().tolist()
         with suppress(IndexError, KeyError, TypeError, ValueError, OverflowError):  # none, or not ours
             self.pictures[-1] = zlib.compress(self.frame_with_groups(telemetry).tobytes(), 1)
+            self.details[-1]["ranked_at"] = self.ranked_at[str(telemetry["state"])]
+        with suppress(KeyError, TypeError, ValueError, OverflowError):
+            weights = list(map(float, telemetry["weights"]))
+            if all(abs(weight) < MAX_DRAWN_WEIGHT for weight in weights):
+                self.weight_rows.append([len(self.details), *weights])
+                self.feature_names = list(map(str, telemetry.get("feature_names", FEATURE_NAMES)))
 
     def frame_with_groups(self, telemetry: dict[str, Any]) -> Array:
         state = str(telemetry["state"])
         if stated := telemetry.get("priorities"):
             self.priorities[state] = np.array([stated["pixels"], stated["groups"]], np.int32)
+            self.ranked_at[state] = len(self.details) - 1
         pixels, groups = self.priorities[state]
         segments = segment(self.shown)
         shade = np.zeros(len(segments), np.uint8)
@@ -83,6 +103,8 @@ class PlayerData(Timeline):
                 "opens": move.number == 0,
                 **{key: getattr(move, key) for key in ("levels_completed", "reward", "prediction", "events")},
                 "state": move.state.value,
+                "cause": move.cause_of_death,
+                "doing": doing(move),
             }
             for move in self.moves
         ]

@@ -1,5 +1,7 @@
 """One run in the terminal: its result, and its frames in colour."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from arcprio import PALETTE, Array
@@ -7,6 +9,7 @@ from solvers.games.game import level_score
 from solvers.reports.text_table import format_table, printable
 from solvers.reports.timeline import EVENTS, LevelTotals
 from solvers.runs.loop import RunResult
+from solvers.runs.summary import TOKEN_KINDS, total_cost, total_tokens
 
 RUN_ENDINGS = {
     "win": "won",
@@ -14,6 +17,7 @@ RUN_ENDINGS = {
     "stopped": "ended by the agent",
     "interrupted": "interrupted",
     "error": "stopped by an error",
+    "tokens": "out of tokens",
 }
 # The nearest of xterm's 256 colours, for terminals without true colour.
 XTERM_PALETTE = (231, 252, 246, 241, 236, 16, 169, 212, 203, 33, 117, 220, 208, 88, 76, 134)
@@ -26,8 +30,25 @@ def format_score(score: float | None) -> str:
     return f"{score:.4f}" if 0 < abs(score) < 0.01 else f"{score:.2f}"
 
 
+def spending_cells(tokens: Mapping[str, int] | None, cost: float | None) -> list[tuple[str, str]]:
+    """Each cell comes with its heading, and is a dash where there is nothing to say."""
+    cells = [(f"{kind} tokens", f"{tokens.get(kind, 0):,}" if tokens else "-") for kind in TOKEN_KINDS]
+    return [*cells, ("cost", "-" if cost is None else f"{cost:.4f}")]
+
+
+def credit_cells(results: Sequence[RunResult]) -> list[tuple[str, str]]:
+    """What the runs cost, and how much of them a stand-in played."""
+    share = "-"
+    if names := sorted({result.stand_in for result in results if result.stand_in}):
+        actions = sum(result.stand_in_actions for result in results)
+        levels = sum(result.stand_in_levels for result in results)
+        share = f"{', '.join(names)}: {actions:,} actions, {levels} levels"
+    return [*spending_cells(total_tokens(results), total_cost(results)), ("stand-in", share)]
+
+
 def level_table(result: RunResult, totals: LevelTotals | None) -> tuple[list[str], list[list[object]]]:
     events = {} if totals is None else EVENTS
+    token_kinds = TOKEN_KINDS if result.tokens else ()
     rows: list[list[object]] = []
     unfinished = result.actions - sum(result.level_actions)
     for index in range(max(result.level_count, result.levels_completed)):
@@ -42,17 +63,41 @@ def level_table(result: RunResult, totals: LevelTotals | None) -> tuple[list[str
             rows.append([index + 1, "-", baseline or "-", "-"])
         reached = index <= result.levels_completed
         rows[-1] += [(totals or {}).get((index + 1, event), 0) if reached else "-" for event in events]
-    return ["level", "actions", "baseline", "score", *events.values()], rows
+        spent = result.level_tokens[index] if index < len(result.level_tokens) else None
+        rows[-1] += [f"{spent.get(kind, 0):,}" if spent else "-" for kind in token_kinds]
+    return [
+        "level",
+        "actions",
+        "baseline",
+        "score",
+        *events.values(),
+        *(f"{kind} tokens" for kind in token_kinds),
+    ], rows
 
 
 def describe_run(result: RunResult) -> str:
-    score = "No score (no baseline for each level)"
+    score = "No score" if result.is_unfinished else "No score (no baseline for each level)"
     if result.score is not None:
         score = f"Score {format_score(result.score)} of 100"
-    return (
+    sentences = [
         f"{score}: {result.levels_completed} of {result.level_count} levels in {result.actions:,} actions, "
         f"{RUN_ENDINGS.get(result.ended, result.ended)}."
-    )
+    ]
+    if result.watched:
+        sentences.append(f"The first {result.watched} actions were played for it.")
+    if result.stand_in:
+        sentences.append(
+            f"The stand-in {result.stand_in} played {result.stand_in_actions:,} of the actions and cleared "
+            f"{result.stand_in_levels} of the levels. It took over {result.fallback}."
+        )
+    if result.tokens:
+        prompt, cached, completion = (result.tokens.get(kind, 0) for kind in TOKEN_KINDS)
+        sentences.append(
+            f"Tokens: {prompt:,} prompt, of which {cached:,} cached, and {completion:,} completion."
+        )
+    if result.cost is not None:
+        sentences.append(f"Cost: {result.cost:.4f}.")
+    return printable(" ".join(sentences))
 
 
 def run_title(result: RunResult) -> str:
@@ -62,11 +107,9 @@ def run_title(result: RunResult) -> str:
 
 def format_run(result: RunResult, totals: LevelTotals | None = None) -> str:
     table = format_table(*level_table(result, totals))
-    note = printable(f" Scout took over {result.fallback}.") if result.fallback else ""
-    note += f" The first {result.watched} actions were played for it." if result.watched else ""
     if any(actions < baseline for actions, baseline in zip(result.level_actions, result.baselines or ())):
         table += "\nA level scores up to 115, but a game no more than its cleared levels would at 100."
-    return f"{run_title(result)}\n\n{table}\n\n{describe_run(result)}{note}"
+    return f"{run_title(result)}\n\n{table}\n\n{describe_run(result)}"
 
 
 def frame_as_ansi(frame: Array, true_colour: bool) -> list[str]:

@@ -1,5 +1,7 @@
 """Tables as text: aligned for the terminal, or as CSV that a spreadsheet opens safely."""
 
+import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 
@@ -25,13 +27,13 @@ def csv_cell(value: object) -> str:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     if value is None or isinstance(value, int | float):
         return "" if value is None else f"{value:.9g}" if isinstance(value, float) else str(int(value))
-    text = printable(value)
-    text = "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
-    # The csv module would leave a semicolon unquoted, and many spreadsheets start a new cell there.
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[,;"]', text) else text
+    # Many spreadsheets start a new cell at a semicolon too.
+    return re.sub(r"(^|;)(?=[\s\"]*[=+@-])", r"\1'", printable(value))
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Short rows are filled with empty cells."""
+    text = io.StringIO()
     lines = ([*map(csv_cell, row), *[""] * (len(header) - len(row))] for row in (header, *rows))
-    return "".join(",".join(line) + "\n" for line in lines)
+    csv.writer(text, lineterminator="\n").writerows(lines)
+    return text.getvalue()

@@ -6,7 +6,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from arcprio import RESET, Action, Array, GameState, segment, status_bar_mask
+from arcprio import RESET, Action, Array, GameState, Observation, segment, status_bar_mask
+from solvers.counter import CounterMask
 from solvers.runs.loop import RunResult
 from solvers.runs.recording import RecordedStep
 
@@ -26,6 +27,9 @@ class Move:
     levels_completed: int
     changed: bool | None = None  # outside status bars and the agent's mask; None without frames
     death: bool = False
+    cause_of_death: str | None = None
+    player: str = ""  # the agent, its stand-in, or the file of `--after`
+    tokens: dict[str, int] = field(default_factory=dict)  # paid so far
     reward: Any = None
     prediction: Any = None  # "right", "wrong" or "declined"
     told: dict[str, Any] = field(default_factory=dict)
@@ -56,6 +60,8 @@ class Timeline:
         self.belief: dict[str, Any] = {}
         self.frame: Array | None = None
         self.bars: Array | None = None
+        self.solved: Array | None = None  # the board on which the last action cleared a level
+        self.counter = CounterMask()
 
     def __call__(self, step: RecordedStep, run: RunResult) -> None:
         last, told = self.moves[-1] if self.moves else None, step.telemetry
@@ -68,18 +74,38 @@ class Timeline:
         move.death = step.state == GameState.GAME_OVER and not (last and last.state == step.state)
         move.told = {key: told[key] for key in KEPT_TELEMETRY if key in told}
         move.told |= {key: self.belief[key] for key in ("mode", "goal") if key in self.belief}
+        move.player = run.stand_in or ("--after" if 0 < run.actions <= run.watched else run.agent)
+        move.tokens, self.solved = run.tokens or {}, None
         if last:
             last.reward, last.prediction = told.get("reward"), told.get("outcome") or last.prediction
         if step.frame is not None and self.frame is not None and self.bars is not None:
             counted = ~painted(self.bars, self.belief.get("mask"), True)
             move.changed = step.levels_completed != cleared or bool((step.frame != self.frame)[counted].any())
-            if isinstance(told.get("predicted"), list):  # until the agent gives its own verdict
-                missed = (step.frame != painted(self.frame, told["predicted"]))[counted].any()
-                move.prediction = "wrong" if missed else "right"
+            self.judge(move, step, self.frame, counted, has_cleared=step.levels_completed > cleared)
         if step.frame is not None and (self.bars is None or step.levels_completed != cleared):
             self.bars = status_bar_mask(segment(step.frame))
+            self.counter.begin_level(step.frame)
         self.frame = step.frame
         self.moves.append(move)
+
+    def judge(self, move: Move, step: RecordedStep, before: Array, counted: Array, has_cleared: bool) -> None:
+        """Gives a death its cause, and a prediction a verdict that stands until the agent gives its own."""
+        assert step.frame is not None
+        outcomes = [step.frame]
+        if has_cleared:  # the last frame is the next level's, unless the game is won
+            outcomes = step.earlier_frames() + (outcomes if step.state == GameState.WIN else [])
+            self.solved = outcomes[-1] if outcomes else None
+        elif move.death:
+            has_run_out = self.counter.ran_out(before, Observation([step.frame], [], step.state))
+            move.cause_of_death = "the budget bar ran out" if has_run_out else "this action, and no spent bar"
+        elif step.action.id != RESET:
+            self.counter.observe(before, step.action, step.frame)
+        if outcomes and isinstance(step.telemetry.get("predicted"), list):
+            predicted = painted(before, step.telemetry["predicted"])
+            as_predicted = [frame for frame in outcomes if not (frame != predicted)[counted].any()]
+            move.prediction = "right" if as_predicted else "wrong"
+            if has_cleared and as_predicted:
+                self.solved = as_predicted[0]
 
     def level_totals(self, run: RunResult) -> LevelTotals:
         return Counter((move.level, event) for move in self.moves if move.run is run for event in move.events)

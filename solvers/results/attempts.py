@@ -1,7 +1,7 @@
 """The one table of attempts that every reader feeds: method -> puzzle -> test input -> attempt."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -76,9 +76,6 @@ class MethodResults:
             {new_ids[old]: value for old, value in self.programs.items() if old in new_ids},
             {new_ids[old]: value for old, value in self.costs.items() if old in new_ids},
         )
-
-
-ProgressFactory = Callable[[int, str], AbstractContextManager[Callable[[str], None]]]  # total, unit
 
 
 @dataclass

@@ -9,24 +9,28 @@ from pathlib import Path
 from arcprio import ArcprioError
 from solvers.base.child import ChildFailed
 from solvers.base.pool import run_jobs
+from solvers.base.sources import own_paths
 from solvers.games.local import GameFiles
-from solvers.runs.bench_folder import claimed_folder, load_run, save_run
+from solvers.runs.bench_folder import claimed_folder, is_from_another_release, load_run, save_run
 from solvers.runs.job import RunJob
-from solvers.runs.supervisor import BenchRun, supervise_run
+from solvers.runs.process import BenchRun, play_in_process
 
 MAX_BENCH_RUNS = 1_000_000
 
 
 @dataclass
 class Bench:
-    """`runs` holds what has finished, by the job's index, whatever stops `play`."""
+    """`runs` holds what has ended, by the job's index, whatever stops `play`. Finished runs are saved."""
 
     jobs: Sequence[RunJob]
     folder: Path | None = None
     runs: dict[int, BenchRun] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        self.reused = len(self.runs)
+
     @property
-    def finished(self) -> list[BenchRun]:
+    def in_order(self) -> list[BenchRun]:
         return [self.runs[index] for index in sorted(self.runs)]
 
     def play(
@@ -36,23 +40,21 @@ class Bench:
         stall_seconds: float | None = None,
         announce: Callable[[str], None] = lambda note: None,
     ) -> None:
-        if scheduler and any(map(is_remote, self.jobs)):
+        if scheduler and any(job.game.kind == "remote" for job in self.jobs):
             raise ArcprioError("a cluster cannot share one rate limit: give --scheduler games on disk")
         index_of = {id(job): index for index, job in enumerate(self.jobs)}
         missing = [job for index, job in enumerate(self.jobs) if index not in self.runs]
         missing.sort(key=lambda job: job.seed)  # so that a benchmark cut short is still balanced
-        play = partial(supervise_run, stall_seconds=stall_seconds)
-        versions = {file: version_of(file) for file in input_files(missing)}
-        with closing(run_jobs(play, missing, workers, scheduler, in_thread=is_remote)) as outcomes:
+        play = partial(play_in_process, stall_seconds=stall_seconds)
+        versions = {file: version_of(file) for file in (*input_files(missing), *own_paths().values())}
+        with closing(run_jobs(play, missing, workers, scheduler)) as outcomes:
             for job, run in outcomes:
                 if isinstance(run, ChildFailed):  # a run's own faults are in its result
                     raise ArcprioError(f"a worker process {run}")
-                if recording_failed(job, run):
-                    raise ArcprioError(f"{run.result.error}; the same command plays that run again")
                 if edited := [file for file, version in versions.items() if version_of(file) != version]:
                     cause = "changed during the benchmark; only earlier runs are kept"
                     raise ArcprioError(f"{edited[0]}: {cause}")
-                if self.folder:
+                if self.folder and not run.result.is_unfinished:
                     save_run(self.folder, job, run)
                 self.runs[index_of[id(job)]] = run
                 announce(f"{len(self.runs)} of {len(self.jobs)} in all")
@@ -62,7 +64,7 @@ def input_files(jobs: Sequence[RunJob]) -> set[Path]:
     """What each run reads anew."""
     files = {job.load_weights for job in jobs}
     for agent in {job.label: job.agent for job in jobs}.values():
-        files.update([*agent.source_files(), agent.weights_file])
+        files.update([*agent.source_files(), *agent.named_files().values()])
     for game in {job.game.game_id: job.game for job in jobs}.values():
         files.update(game.files() if isinstance(game, GameFiles) else ())
     return set(filter(None, files))
@@ -75,22 +77,14 @@ def version_of(file: Path) -> object:
     return None
 
 
-def recording_failed(job: RunJob, run: BenchRun) -> bool:
-    """Then the disk cut the run short, and its score says nothing of the agent."""
-    return job.record is not None and f"{job.record.name}: cannot write" in (run.result.error or "")
-
-
-def is_remote(job: RunJob) -> bool:
-    return job.game.kind == "remote"
-
-
 @contextmanager
 def resumed_bench(jobs: Sequence[RunJob], folder: Path, retry_failed: bool) -> Iterator[Bench]:
     """Holds `folder` against other commands, and starts from the runs that it already has."""
 
-    def kept(job: RunJob) -> BenchRun | None:
-        run = load_run(folder, job)
-        return None if not run or (run.result.error and retry_failed) or recording_failed(job, run) else run
+    def stored() -> dict[int, BenchRun]:
+        runs = {index: run for index, job in enumerate(jobs) if (run := load_run(folder, job))}
+        return {index: run for index, run in runs.items() if not (retry_failed and run.result.error)}
 
-    with claimed_folder(folder, jobs, adds_runs=not all(map(kept, jobs))):
-        yield Bench(jobs, folder, {index: run for index, job in enumerate(jobs) if (run := kept(job))})
+    only_to_report = is_from_another_release(folder) and len(stored()) == len(jobs)
+    with claimed_folder(folder, jobs, only_to_report):
+        yield Bench(jobs, folder, stored())

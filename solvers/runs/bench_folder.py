@@ -7,22 +7,28 @@ import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import asdict, fields
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError, __version__
-from solvers.base.decoding import read_bounded_bytes
+from solvers.base.decoding import MEGABYTE
+from solvers.base.errors import reporting_faults_of
 from solvers.base.files import FileFormat, UnknownVersion
 from solvers.base.folder import ResumableFolder
+from solvers.base.keys import without_secrets
+from solvers.base.sources import own_fingerprint
 from solvers.games.local import GameFiles
 from solvers.runs.job import RunJob
-from solvers.runs.loop import RunResult
-from solvers.runs.supervisor import BenchRun
-from solvers.weights import MAX_LEARNER_WEIGHTS_BYTES
+from solvers.runs.loop import UNFINISHED, RunResult
+from solvers.runs.process import BenchRun
 
 BENCH_SETTINGS = FileFormat("arcprio-bench", 1, "`bench`")
 BENCH_RUN = FileFormat(None, 1, "`bench`")
 BENCH_RESULTS = FileFormat("arcprio-bench-results", 1, "`bench`")
+CONTEST_SETTINGS = FileFormat("arcprio-compete-settings", 1, "`compete`")
+RELEASE, OWN_SOURCE = "the release of arcprio", "the source of arcprio"
+RESULT_FIELDS = {item.name for item in fields(RunResult)}
 RUN_FILES = {"runs": ".json", "recordings": ".jsonl.gz", "replays": ".html", "steps": ".csv"}
 
 
@@ -39,7 +45,11 @@ def run_file(kind: str, job: RunJob) -> str:
 
 
 def file_fingerprint(path: Path) -> str:
-    return hashlib.sha256(read_bounded_bytes(path, MAX_LEARNER_WEIGHTS_BYTES)).hexdigest()[:16]
+    digest = hashlib.sha256()
+    with reporting_faults_of(path, "read"), path.open("rb") as file:
+        while block := file.read(MEGABYTE):
+            digest.update(block)
+    return digest.hexdigest()[:16]
 
 
 def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
@@ -53,7 +63,10 @@ def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
     }
     for label, agent in {job.label: job.agent for job in jobs}.items():
         weights = {"weights": file_fingerprint(agent.weights_file)} if agent.weights_file else {}
-        settings[f"--set for {label}"] = {**agent.settings, **weights}
+        settings[f"--set for {label}"] = agent.public_settings() | weights
+        for key, file in agent.named_files().items():
+            if file != agent.weights_file:
+                settings[f"the file that {key} names for {label}"] = file_fingerprint(file)
         if files := agent.source_files():
             own, *imported = files
             settings[f"the code of {label}"] = file_fingerprint(own)
@@ -68,10 +81,30 @@ def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
     return settings
 
 
-def claimed_folder(folder: Path, jobs: Sequence[RunJob], adds_runs: bool) -> AbstractContextManager[None]:
+def resumable(folder: Path) -> ResumableFolder:
+    def differs_only_by_keys(name: str, was: Any, now: Any) -> bool:
+        return without_secrets(json.dumps(was)) == json.dumps(now)
+
+    return ResumableFolder(folder, "bench.json", BENCH_SETTINGS, "runs/*.json", allows=differs_only_by_keys)
+
+
+def is_from_another_release(folder: Path) -> bool:
     """Any release may report a folder, but only the one that began it may add runs."""
-    settings = bench_settings(jobs) | ({"the release of arcprio": __version__} if adds_runs else {})
-    return ResumableFolder(folder, "bench.json", BENCH_SETTINGS, "runs/*.json").claimed(settings)
+    return bool(resumable(folder).stored_settings().get(RELEASE, __version__) != __version__)
+
+
+def claimed_folder(
+    folder: Path, jobs: Sequence[RunJob], only_to_report: bool
+) -> AbstractContextManager[None]:
+    makers = {} if only_to_report else {RELEASE: __version__, OWN_SOURCE: own_fingerprint()}
+    return resumable(folder).claimed(makers | bench_settings(jobs))
+
+
+def claimed_contest_folder(folder: Path, job: RunJob) -> AbstractContextManager[None]:
+    """A scorecard cannot be opened again, so a competition run needs a folder of its own."""
+    settings = {"the start of the competition run": datetime.now(timezone.utc).isoformat(timespec="seconds")}
+    settings |= {RELEASE: __version__, OWN_SOURCE: own_fingerprint()} | bench_settings([job])
+    return ResumableFolder(folder, "compete.json", CONTEST_SETTINGS, "runs/*.json").claimed(settings)
 
 
 def save_run(folder: Path, job: RunJob, run: BenchRun) -> None:
@@ -82,7 +115,11 @@ def load_run(folder: Path, job: RunJob) -> BenchRun | None:
     """None if the run is missing or its file is damaged: it is then played again."""
     try:
         document = BENCH_RUN.read(folder / run_file("runs", job))
-        result = RunResult(*(document["result"].get(item.name, item.default) for item in fields(RunResult)))
+        result = RunResult(
+            **{name: value for name, value in document["result"].items() if name in RESULT_FIELDS}
+        )
+        if result.fallback and not result.stand_in:  # release 0.2 let scout play on in a model's place
+            result.ended, result.error = UNFINISHED, f"scout took over {result.fallback}"
         run = BenchRun(result, [[float(value) for value in row] for row in document["weights"]])
         return run if (result.agent, result.seed) == (job.label, job.seed) and is_sound(result) else None
     except UnknownVersion:

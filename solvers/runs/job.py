@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,15 +11,18 @@ import numpy as np
 
 from arcprio import Agent, ArcprioError
 from solvers.agents import AgentSpec
-from solvers.base.files import refuse_overwriting
+from solvers.base.outputs import guard_outputs
 from solvers.games.disguise import DisguisedGame
 from solvers.games.local import GameFiles
 from solvers.games.sources import GameReference
-from solvers.runs.loop import Demonstration, Run, RunResult, StepListener
-from solvers.runs.recorder import RunRecorder
-from solvers.weights import learner_weights, load_learner_weights, save_learner_weights
+from solvers.runs.loop import Checkpoint, Demonstration, Run, RunResult, StepListener
+from solvers.runs.recorder import RECORDING, RunRecorder
+from solvers.weights import load_learner_weights, save_learner_weights, weights_kind
 
 DEFAULT_MAX_ACTIONS = 4000
+MAX_LOST_WHEN_COMPETING = 30  # replies in a row, which with their pauses take over a minute
+
+Preparation = Callable[[Run], None]
 
 
 @dataclass(frozen=True)
@@ -50,42 +53,59 @@ class RunJob:
     save_weights: Path | None = None
     record: Path | None = None
     after: Demonstration | None = None
+    checkpoint: Checkpoint | None = None  # from which to carry on another process's run
+    earlier: RunResult | None = None  # what an agent left that failed before its game was opened
+    is_competing: bool = False  # a game opens once, so the run outlasts every fault that it can
 
-    def source_files(self) -> list[Path]:
-        return self.agent.source_files() + (self.game.files() if isinstance(self.game, GameFiles) else [])
+    def input_files(self) -> list[Path]:
+        game_files = self.game.files() if isinstance(self.game, GameFiles) else []
+        return [*self.agent.source_files(), *self.agent.named_files().values(), *game_files]
 
     def build_agent(self) -> Agent:
         agent = self.agent.build(self.seed)
         if self.load_weights and not self.agent.weights_file:  # a variant's own settings win
             load_learner_weights(agent, self.load_weights)
-        if self.save_weights:
-            learner_weights(agent)  # an agent without weights is refused before the run, not after
         return agent
 
-    def play(self, listeners: Iterable[StepListener] = ()) -> RunResult:
-        """Raises if the run cannot be set up. Later faults are reported in the result."""
-        if self.record or self.save_weights:
-            refuse_overwriting([self.record, self.save_weights], self.source_files())
-        refuse_overwriting([self.record], [self.load_weights, self.agent.weights_file])  # not save_weights
-        with seeded_global_generators(self.seed):
-            return self.play_with(self.build_agent(), list(listeners))
+    def play(
+        self, listeners: Iterable[StepListener] = (), prepare: Preparation = lambda run: None
+    ) -> RunResult:
+        """Raises if the run cannot be set up. Later faults are reported in the result.
 
-    def play_with(self, agent: Agent, listeners: list[StepListener]) -> RunResult:
+        `prepare` is given the run before it starts.
+        """
+        with seeded_global_generators(self.seed):
+            agent = self.build_agent()
+            if self.record or self.save_weights:
+                weights = [(self.save_weights, weights_kind(agent))] if self.save_weights else []
+                inputs = set(self.input_files()) - {self.agent.weights_file}  # weights may be saved back
+                inputs |= {Path(self.after.source)} if self.after else set()
+                guard_outputs([(self.record, RECORDING), *weights], inputs)
+            return self.play_with(agent, list(listeners), prepare)
+
+    def play_with(self, agent: Agent, listeners: list[StepListener], prepare: Preparation) -> RunResult:
         with ExitStack() as stack:
             if self.record:
-                listeners.insert(0, stack.enter_context(closing(RunRecorder(self.record))))
+                recorder = RunRecorder(self.record, bool(self.checkpoint), may_fail=self.is_competing)
+                listeners.insert(0, stack.enter_context(closing(recorder)))
             game = self.game.open()
             if self.disguise:
                 game = DisguisedGame(game, self.seed)
             if self.limits.seconds:
                 game.finish_by(time.monotonic() + self.limits.seconds)
             run = Run(game, agent, self.label, self.seed, listeners)
-            run.play(self.limits.actions, self.limits.seconds, self.after)
+            run.result = self.earlier or run.result
+            if self.is_competing:
+                run.max_lost_in_a_row = MAX_LOST_WHEN_COMPETING
+            prepare(run)
+            run.play(self.limits.actions, self.limits.seconds, self.after, self.checkpoint)
         if self.save_weights and run.result.actions:
             try:
                 save_learner_weights(agent, self.save_weights)
             except ArcprioError as error:
-                run.fail(error)
+                run.note_late_fault(error)
+        if run.result.is_unfinished:
+            run.result.score = None
         return run.result
 
 

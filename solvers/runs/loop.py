@@ -3,20 +3,22 @@
 import math
 import operator
 import time
-from collections.abc import Callable, Iterable
+import zlib
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from arcprio import CLICK, RESET, Action, Agent, ArcprioError, GameState, Observation, offered_actions
-from solvers.base.errors import ReplyLost
-from solvers.base.user_code import describe_exception, failing_as
+from arcprio import CLICK, RESET, Action, Agent, ArcprioError, Array, GameState, Observation, offered_actions
+from solvers.base.errors import OutsideFault, ReplyLost
+from solvers.base.user_code import describe_exception, is_outside_fault
 from solvers.games.disguise import DisguisedGame
-from solvers.games.game import Game, GameIsOver, Scorecard, game_score, wins_unannounced
-from solvers.players.protocol import AgentStopped, Guest, ToolkitAction
+from solvers.games.game import Game, GameIsOver, OpeningLost, Scorecard, game_score, wins_unannounced
+from solvers.players.protocol import AgentStopped, GameFacts, Guest, TokensSpent, ToolkitAction
 
 MAX_LOST_IN_A_ROW = 6
+UNFINISHED = "unfinished"  # the ending of a run that something outside its agent stopped
 
 
 class AgentFailed(ArcprioError):
@@ -37,10 +39,30 @@ class RunResult:
     baselines: list[int] | None = None
     level_count: int = 0
     lost_replies: int = 0
-    ended: str = "budget"  # or "win", "stopped", "interrupted", "error"; in `compete` also "lost", "unplayed"
+    ended: str = "budget"  # docs/play.md lists the endings
     error: str | None = None
-    fallback: str | None = None  # why another agent played on in this one's place
+    fallback: str | None = None  # in `compete`: when and why a stand-in took over
     watched: int = 0  # the first actions, which `--after` played
+    stand_in: str | None = None
+    stand_in_actions: int = 0
+    stand_in_levels: int = 0
+    tokens: dict[str, int] | None = None  # a language model's: prompt, cached and completion
+    level_tokens: list[dict[str, int]] = field(default_factory=list)  # on each level that it began
+    cost: float | None = None  # given prices
+
+    @property
+    def is_unfinished(self) -> bool:
+        """Then its score says nothing of the agent."""
+        return self.ended in (UNFINISHED, "lost", "unplayed")
+
+    def count_tokens(self, tokens: dict[str, int], cost: float | None) -> None:
+        """Takes the totals so far, and charges what is new to the level in play."""
+        while len(self.level_tokens) <= self.levels_completed:
+            self.level_tokens.append(dict.fromkeys(tokens, 0))
+        on_level = self.level_tokens[self.levels_completed]
+        for kind, total in tokens.items():
+            on_level[kind] = on_level.get(kind, 0) + total - (self.tokens or {}).get(kind, 0)
+        self.tokens, self.cost = dict(tokens), cost
 
     def count_levels(self, levels_completed: int) -> None:
         """Charges the actions since the last cleared level to any level just cleared."""
@@ -73,8 +95,10 @@ class Step:
 
     @cached_property
     def telemetry(self) -> dict[str, Any]:
-        with failing_as(f"agent {self.result.agent} failed"):
+        try:
             return dict(self.agent.telemetry() or {}) if self.chosen_by_agent else {}
+        except (Exception, SystemExit) as error:
+            raise AgentFailed(f"agent {self.result.agent} failed: {describe_exception(error)}") from error
 
 
 StepListener = Callable[[Step], None]
@@ -86,6 +110,24 @@ class Demonstration(NamedTuple):
     source: str
     actions: list[Action]
     level: int | None = None  # at whose start the agent takes over; by default, when the actions end
+    checksums: Sequence[int | None] = ()  # of the frame that each action led to, where that is known
+
+
+def frame_checksum(frame: Array) -> int:
+    return zlib.crc32(frame.tobytes())
+
+
+class Checkpoint(NamedTuple):
+    """Where a run stands between two actions: enough for another process to carry it on."""
+
+    result: RunResult
+    observation: Observation
+    may_reset: bool
+    recovery: Action | None
+    unseen_moves: int
+    session: object
+    played: Sequence[Action] = ()  # every action that the game has been sent
+    unanswered: Action | None = None  # sent after all this, by a process that then ended
 
 
 class Run:
@@ -110,21 +152,33 @@ class Run:
         self.cleared_when_seen = 0
         self.shown: Action | None = None  # the next action, if the agent is only to watch it
         self.guest: Guest | None = None  # the agent, once it has been told of its game
+        self.agent_gave_out = False  # it failed, or lost what it needs, and the game could go on
+        self.max_lost_in_a_row = MAX_LOST_IN_A_ROW
+        self.before_sending: Callable[[Action], None] = lambda action: None
 
     def play(
-        self, max_actions: int | None = None, seconds: float | None = None, after: Demonstration | None = None
+        self,
+        max_actions: int | None = None,
+        seconds: float | None = None,
+        after: Demonstration | None = None,
+        checkpoint: Checkpoint | None = None,
     ) -> RunResult:
         """The actions of a demonstration are the game's to count, but not part of `max_actions`."""
         deadline = math.inf if seconds is None else time.monotonic() + seconds
         if isinstance(self.agent, Guest):
             self.agent.deadline = deadline
         try:
-            self.start()
+            if checkpoint:
+                self.resume(checkpoint)
+            else:
+                self.start()
             if after:
                 self.demonstrate(after)
             last_action = math.inf if max_actions is None else self.result.watched + max_actions
             while not self.won and self.result.actions < last_action and time.monotonic() < deadline:
                 self.step()
+        except TokensSpent:
+            self.result.ended, self.agent_gave_out = "tokens", True
         except AgentStopped:
             self.result.ended = "stopped" if time.monotonic() < deadline else "budget"
         except KeyboardInterrupt:
@@ -150,8 +204,24 @@ class Run:
         result.score = game_score([], result.baselines)
         self.observe(Action(RESET), observation, chosen_by_agent=False)
 
+    def checkpoint(self) -> Checkpoint:
+        seen = replace(self.observation, frames=self.observation.frames[-1:])
+        return Checkpoint(
+            self.result, seen, self.may_reset, self.recovery, self.unseen_moves, self.game.session()
+        )
+
+    def resume(self, checkpoint: Checkpoint) -> None:
+        self.result, self.observation = checkpoint.result, checkpoint.observation
+        self.may_reset, self.recovery = checkpoint.may_reset, checkpoint.recovery
+        self.unseen_moves, self.cleared_when_seen = checkpoint.unseen_moves, self.observation.levels_completed
+        self.agent_is_astray = True
+        self.game.resume(checkpoint.session, checkpoint.played)
+        if checkpoint.unanswered and checkpoint.session:
+            self.note_lost_reply(checkpoint.unanswered, ReplyLost("its process ended"), chosen_by_agent=False)
+
     def demonstrate(self, demonstration: Demonstration) -> None:
-        source, actions, level = demonstration
+        source, actions, level, checksums = demonstration
+        expected = iter(checksums)
         for self.shown in actions:
             if self.won or self.cleared_when_seen + 1 == level:
                 break
@@ -159,9 +229,13 @@ class Run:
                 number = self.result.actions + 1
                 raise ArcprioError(f"{source} does not fit this game: its action {number} {fault}")
             self.step()
-            self.result.watched = self.result.actions
             if self.result.lost_replies:
                 raise ArcprioError(f"a reply was lost while {source} was being played")
+            if next(expected, None) not in (None, frame_checksum(self.observation.frame)):
+                raise ArcprioError(
+                    f"{source} does not fit this game: the frames first differ after action "
+                    f"{self.result.actions}; if it was made with --disguise, give that and its --seed"
+                )
         self.shown = None
         if level and (self.won or self.cleared_when_seen + 1 != level):
             raise ArcprioError(f"{source} does not reach level {level}: it clears {self.cleared_when_seen}")
@@ -171,7 +245,7 @@ class Run:
         action = self.recovery or self.decide()
         started = time.perf_counter()
         try:
-            observation = self.send(action) if chosen_by_agent else self.game.step(action)
+            observation = self.send(action) if chosen_by_agent else self.apply(action)
         except ReplyLost as error:
             self.note_lost_reply(action, error, chosen_by_agent)
             return
@@ -182,7 +256,7 @@ class Run:
             return
         finally:
             self.result.game_seconds += time.perf_counter() - started
-        self.result.actions += 1
+        self.count_action()
         if not chosen_by_agent:
             self.recovery, self.lost_in_a_row, self.unseen_moves = None, 0, 0
             self.agent_is_astray = True
@@ -194,15 +268,30 @@ class Run:
         is_early = action.id == RESET and not self.may_reset and not self.is_game_over
         if is_early and not self.game.forbids_restarts():
             return replace(self.observation, frames=self.observation.frames[-1:])
+        return self.apply(action)
+
+    def apply(self, action: Action) -> Observation:
+        self.before_sending(action)
         return self.game.step(action)
+
+    def count_action(self) -> None:
+        self.result.actions += 1
+        if self.shown:
+            self.result.watched = self.result.actions
+        if self.result.stand_in:
+            self.result.stand_in_actions += 1
+
+    def game_facts(self) -> GameFacts:
+        if isinstance(self.game, DisguisedGame):  # any of them would tell which game it is
+            return GameFacts("anon-00000000", self.result.level_count)
+        return GameFacts(self.game.game_id, self.result.level_count, self.result.baselines, self.game.tags)
 
     def decide(self) -> Action:
         started = time.perf_counter()
         try:
             if isinstance(self.agent, Guest) and not self.guest:
                 self.guest = self.agent
-                name = "anon-00000000" if isinstance(self.game, DisguisedGame) else self.game.game_id
-                self.guest.meet(name, self.result.level_count, self.observation)
+                self.guest.meet(self.game_facts(), self.observation)
             if self.agent_is_astray:
                 self.agent_is_astray = False
                 self.agent.lose_track()
@@ -211,14 +300,20 @@ class Run:
                 return self.shown
             chosen = self.agent.act(self.observation)
             action = Action(*map(operator.index, chosen))
-        except (AgentFailed, AgentStopped):
+        except AgentStopped:
+            raise
+        except OutsideFault:
+            self.agent_gave_out = True
             raise
         except (Exception, SystemExit) as error:
-            raise AgentFailed(f"agent {self.result.agent} failed: {describe_exception(error)}") from error
+            self.agent_gave_out = True
+            fault_kind = OutsideFault if is_outside_fault(error) else AgentFailed
+            cause = str(error) if self.guest and type(error) is ArcprioError else describe_exception(error)
+            raise fault_kind(f"agent {self.result.stand_in or self.result.agent} failed: {cause}") from error
         finally:
             self.result.agent_seconds += time.perf_counter() - started
-        if self.guest and self.guest.fallback and not self.result.fallback:
-            self.result.fallback = f"at action {self.result.actions + 1}, {self.guest.fallback}"
+            if self.guest and self.guest.tokens:
+                self.result.count_tokens(self.guest.tokens, self.guest.cost)
         if fault := self.fault_in(action, isinstance(chosen, ToolkitAction)):
             raise AgentFailed(f"agent {self.result.agent} {fault}")
         return action
@@ -237,14 +332,14 @@ class Run:
 
     def note_lost_reply(self, action: Action, error: ReplyLost, chosen_by_agent: bool) -> None:
         """The action may have been applied, so it is counted until a scorecard says otherwise."""
-        self.result.actions += 1
+        self.count_action()
         self.result.lost_replies += 1
         self.lost_in_a_row += 1
         self.unseen_moves += action.id != RESET
         self.recovery = probing_action(self.observation, action)
         self.settle_counts()
         self.emit(action, None, chosen_by_agent)
-        if self.lost_in_a_row % MAX_LOST_IN_A_ROW == 0 and not self.won:
+        if self.lost_in_a_row >= self.max_lost_in_a_row and not self.won:
             raise error
 
     def note_unseen_ending(self) -> None:
@@ -271,8 +366,11 @@ class Run:
         if may_be_won and wins_unannounced(action, self.cleared_when_seen, cleared, level_count):
             observation = replace(observation, state=GameState.WIN, levels_completed=level_count)
         if observation.levels_completed < self.cleared_when_seen:
-            raise ArcprioError("the game restarted from its first level; only the first run counts")
+            fault = ArcprioError if self.result.lost_replies else AgentFailed  # a late reset is the server's
+            raise fault("the game restarted from its first level; only the first run counts")
         self.may_reset = action.id != RESET and observation.levels_completed == self.cleared_when_seen
+        if self.result.stand_in:
+            self.result.stand_in_levels += observation.levels_completed - self.cleared_when_seen
         self.observation, self.cleared_when_seen = observation, observation.levels_completed
         self.result.count_levels(observation.levels_completed)
         if observation.state == GameState.WIN:
@@ -285,6 +383,15 @@ class Run:
             listener(step)
 
     def fail(self, error: ArcprioError) -> None:
+        """A run that its agent broke counts as what it had scored. Any other fault leaves it unfinished."""
+        self.agent_gave_out |= isinstance(error, AgentFailed)
+        self.result.ended = "error" if isinstance(error, AgentFailed) else UNFINISHED
+        if isinstance(error, OpeningLost):
+            self.result.ended = "lost"
+        self.result.error = str(error)
+
+    def note_late_fault(self, error: ArcprioError) -> None:
+        """Play is over, so the score stands."""
         if self.result.error is None:
             self.result.ended, self.result.error = "error", str(error)
 
@@ -293,7 +400,7 @@ class Run:
             if scorecard := self.game.close():
                 self.result.adopt(scorecard)
         except ArcprioError as error:
-            self.fail(error)
+            self.note_late_fault(error)
         if self.guest:
             with suppress(KeyboardInterrupt):
                 self.guest.leave(self.observation)

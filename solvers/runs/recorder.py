@@ -2,20 +2,28 @@
 
 import gzip
 import json
+import shutil
+import tempfile
 import uuid
-from contextlib import suppress
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
 from datetime import datetime, timezone
-from io import BufferedIOBase
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
 from arcprio import CLICK, ArcprioError, Array, Observation
 from solvers.base.errors import reporting_faults_of
-from solvers.runs.loop import Step
+from solvers.base.locks import lock
+from solvers.base.outputs import GZIP_MAGIC, OutputKind
+from solvers.runs.loop import AgentFailed, Step
 
 RECORDING_VERSION = 1
+RECORDING = OutputKind("a recording", r'\{"timestamp":"[^"]*","arcprio":')
+# What a replay could not tell from the frames. A line holds each of these only once it has a value.
+CREDITS = ("watched", "fallback", "stand_in", "stand_in_actions", "stand_in_levels", "tokens", "cost")
 
 
 class FrameEncoder:
@@ -51,35 +59,68 @@ def strict_json(document: Any) -> str:
         return strict_json(json.loads(loose, parse_constant=lambda _: None))
 
 
+def whole_lines(path: Path) -> Iterator[bytes]:
+    """Of a recording whose writer may have been killed."""
+    with path.open("rb") as file, suppress(EOFError, zlib.error):
+        lines = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(GZIP_MAGIC) else file
+        yield from (line for line in lines if line.endswith(b"\n"))
+
+
 class RunRecorder:
     """A listener. Each line reaches the file at once, so that a killed run's recording still opens."""
 
-    def __init__(self, path: Path) -> None:
-        self.path, self.guid, self.encoder = path, str(uuid.uuid4()), FrameEncoder()
-        self.file: BufferedIOBase | None = None  # opened late: a run that never starts overwrites nothing
+    def __init__(self, path: Path, carries_on: bool = False, may_fail: bool = False) -> None:
+        """`carries_on` keeps the lines of the run so far. With `may_fail` a full disk stops only this."""
+        self.path, self.carries_on, self.may_fail = path, carries_on, may_fail
+        self.guid, self.encoder = str(uuid.uuid4()), FrameEncoder()
+        self.file: IO[bytes] | gzip.GzipFile | None = (
+            None  # opened late: a run that never starts spoils nothing
+        )
+        self.files = ExitStack()
+        self.has_failed = False
         self.last = Observation([], [])
 
     def __call__(self, step: Step) -> None:
+        if self.has_failed:
+            return
         line = self.line_for(step)
-        with reporting_faults_of(self.path, "write"):
-            self.file = self.file or self.open()
-            self.file.write(line)
-            self.file.flush()
+        try:
+            with reporting_faults_of(self.path, "write"):
+                self.file = self.file or self.open()
+                self.file.write(line)
+                self.file.flush()
+        except ArcprioError as error:
+            if not self.may_fail:
+                raise
+            self.has_failed, step.result.error = True, str(error)
 
-    def open(self) -> BufferedIOBase:
+    def open(self) -> IO[bytes] | gzip.GzipFile:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        return gzip.open(self.path, "wb", 1) if self.path.suffix.lower() == ".gz" else self.path.open("wb")
+        plain = self.files.enter_context(self.path.open("ab"))
+        with tempfile.TemporaryFile() as earlier:
+            if self.path.is_file():  # and not a device
+                if not lock(plain):
+                    raise ArcprioError(f"{self.path}: another run is being recorded there")
+                earlier.writelines(whole_lines(self.path) if self.carries_on else ())
+                plain.truncate(0)
+            file: IO[bytes] | gzip.GzipFile = plain
+            if self.path.suffix.lower() == ".gz":
+                file = self.files.enter_context(gzip.GzipFile(fileobj=plain, mode="wb", compresslevel=1))
+            earlier.seek(0)
+            shutil.copyfileobj(earlier, file)
+        return file
 
     def close(self) -> None:
         with suppress(OSError):  # every line has been flushed, or its failure reported
-            if self.file:
-                self.file.close()
+            self.files.close()
 
     def line_for(self, step: Step) -> bytes:
         action, result = step.action, step.result
         self.last = step.observation or self.last
         ours: dict[str, Any] = {"agent_seconds": result.agent_seconds, "game_seconds": result.game_seconds}
-        if self.file is None:
+        is_first = self.file is None and not self.carries_on
+        ours |= {name: value for name in CREDITS if (value := getattr(result, name))}
+        if is_first:
             ours |= {"version": RECORDING_VERSION, "agent": result.agent, "seed": result.seed}
         if result.lost_replies:  # only the server knew whether those actions were applied
             ours |= {name: getattr(result, name) for name in ("lost_replies", "actions", "level_actions")}
@@ -98,13 +139,13 @@ class RunRecorder:
                     "reasoning": None,
                 },
                 "guid": self.guid,
-                "full_reset": self.file is None,
+                "full_reset": is_first,
                 "available_actions": list(self.last.available_actions),
             },
         }
         try:
             head = strict_json(event).removesuffix("}}").encode()
         except (TypeError, ValueError, RecursionError) as error:
-            raise ArcprioError(f"agent {result.agent}: its telemetry is not JSON: {error}") from error
+            raise AgentFailed(f"agent {result.agent}: its telemetry is not JSON: {error}") from error
         frames = map(self.encoder.encode, step.observation.frames if step.observation else ())
         return b'%s,"frame":[%s]}}\n' % (head, b",".join(frames))

@@ -2,9 +2,10 @@
 
 import gzip
 import io
+import json
 import zlib
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
@@ -13,12 +14,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arcprio import CLICK, RESET, UNDO, Action, ArcprioError, Array, GameState
-from solvers.base.decoding import USER_FILE_LIMIT, parse_user_json, wide_encoding
+from solvers.base.decoding import USER_FILE_LIMIT, parse_user_json
 from solvers.games.sources import short_game_name
+from solvers.runs.loop import frame_checksum
 from solvers.runs.recorder import RECORDING_VERSION
 
 MAX_RECORDING_LINE = 32_000_000  # the engine's longest animation, of 1,000 frames, takes 13 million
 MAX_RECORDING_LINES = 5_000_000
+MAX_LISTED_ACTIONS = 500_000  # of an action list, or for `--after`; a game takes a few thousand
+TOO_MANY_ACTIONS = f"past the limit of {MAX_LISTED_ACTIONS:,} actions"
 MAX_RECORDED_LEVELS = 10_000
 ACTION_IDS = {"RESET": RESET} | {f"ACTION{number}": number for number in range(1, UNDO + 1)}
 UNRECORDED = Action(-1)
@@ -45,6 +49,14 @@ class RecordedStep:
     telemetry: dict[str, Any]
     ours: dict[str, Any]  # what only this tool records
     blank_input: bool = False  # a reset, or an action that the recorder did not know
+    animation: Sequence[Any] = ()  # the frames before the last, unchecked, since they are seldom wanted
+
+    def earlier_frames(self) -> list[Array]:
+        frames = []
+        for rows in self.animation:
+            with suppress(ValueError):
+                frames.append(rows if isinstance(rows, np.ndarray) else recorded_frame([rows]))
+        return [frame for frame in frames if frame is not None]
 
     @property
     def is_over(self) -> bool:
@@ -83,15 +95,31 @@ def listed_actions(document: dict[str, Any]) -> Iterator[BareAction]:
     """From `{"game_id", "actions": [[id], [6, x, y], ...]}`."""
     if not isinstance(document.get("game_id"), str) or not isinstance(document["actions"], list):
         raise ValueError('an action list is {"game_id": ..., "actions": [[id], [6, x, y], ...]}')
+    if len(document["actions"]) > MAX_LISTED_ACTIONS:
+        raise ValueError(TOO_MANY_ACTIONS)
     for number, listed in enumerate(document["actions"], 1):
-        stated, *place = listed if isinstance(listed, list) and listed else [listed]
         try:
-            if len(place) not in (0, 2):
-                raise ValueError("not [id] or [6, x, y]")
-            action = recorded_action({"id": stated, "data": dict(zip("xy", place))})
+            action = listed_action(listed)
         except ValueError as error:
             raise ValueError(f"action {number}: {error}") from error
         yield BareAction(document["game_id"], action)
+
+
+def listed_action(listed: object) -> Action:
+    """An id, `[6, x, y]`, or an object such as `{"action": "ACTION6", "x": 1, "y": 2}`."""
+    if isinstance(listed, dict):
+        stated = next((listed[key] for key in ("action", "id", "action_id", "name") if key in listed), None)
+        return recorded_action({"id": stated, "data": listed.get("data", listed)})
+    stated, *place = listed if isinstance(listed, list) and listed else [listed]
+    if len(place) not in (0, 2):
+        raise ValueError("not [id] or [6, x, y]")
+    return recorded_action({"id": stated, "data": dict(zip("xy", place))})
+
+
+def refuse_long_list(text: str, source: object) -> None:
+    """Before parsing, which for millions of actions would take gigabytes."""
+    if len(text) > MAX_LISTED_ACTIONS and text.count("[") + text.count("{") > 2 * MAX_LISTED_ACTIONS:
+        raise ArcprioError(f"{source}: {TOO_MANY_ACTIONS}")
 
 
 def recorded_frame(frames: object) -> Array | None:
@@ -141,6 +169,7 @@ def recorded_step(event: object) -> RecordedStep | BareAction | None:
         recorded_object(event.get("telemetry")),
         ours,
         blank_input=action_input == BLANK_ACTION_INPUT and not ours,
+        animation=(data.get("frame") or [])[:-1],
     )
 
 
@@ -190,6 +219,7 @@ class Recording:
         lines = self.lines()
         for index, (number, line) in enumerate(lines):
             source = f"{self.path}, line {number}"
+            refuse_long_list(line, source)
             try:
                 event = parse_user_json(line, source)
             except ArcprioError:
@@ -208,6 +238,7 @@ class Recording:
         for line in chain([first], (line for _, line in rest)):
             if text.write(line) and text.tell() > USER_FILE_LIMIT:
                 break
+        refuse_long_list(text.getvalue(), self.path)
         try:
             return parse_user_json(text.getvalue(), self.path)
         except ArcprioError as error:
@@ -236,24 +267,30 @@ class Recording:
         file: Any = stack.enter_context(self.path.open("rb"))
         if file.peek(2).startswith(b"\x1f\x8b"):
             file = stack.enter_context(gzip.GzipFile(fileobj=file))
-        encoding = wide_encoding(file.peek(4)) or "utf-8"
+        encoding = json.detect_encoding(file.peek(4))
         return stack.enter_context(io.TextIOWrapper(file, encoding, errors="replace"))
 
 
 class ActionList(NamedTuple):
     game_id: str
     actions: list[Action]  # from after the opening reset
+    checksums: list[int | None]  # of the frame that each led to
 
 
 def read_actions(path: Path) -> ActionList:
     """What a recording or an action list played, for playing it again."""
-    actions = []
+    actions, checksums = [], []
     for number, step in enumerate(Recording(path), 1):
+        if number > MAX_LISTED_ACTIONS:
+            raise ArcprioError(f"{path}: {TOO_MANY_ACTIONS}")
         if isinstance(step, RecordedStep) and (step.action == UNRECORDED or "lost_replies" in step.ours):
             cause = "a reply was lost" if step.ours else "the agents framework writes 0 for every action"
             raise ArcprioError(f"{path}: does not say which actions were played: {cause}")
         actions.append(playable(step.action, f"{path}, action {number}"))
-    return ActionList(step.game_id, actions[actions[0].id == RESET :])
+        frame = step.frame if isinstance(step, RecordedStep) else None
+        checksums.append(None if frame is None else frame_checksum(frame))
+    first = 1 if actions[0].id == RESET else 0
+    return ActionList(step.game_id, actions[first:], checksums[first:])
 
 
 def playable(action: Action, source: str) -> Action:

@@ -15,6 +15,14 @@ from solvers.games.sources import GameSource
 from solvers.runs.loop import RunResult
 from solvers.runs.recording import UNRECORDED, BareAction, RecordedStep, Recording, playable
 
+STATED_CREDITS = {
+    "watched": int,
+    "fallback": str,
+    "stand_in": str,
+    "stand_in_actions": int,
+    "stand_in_levels": int,
+}
+
 
 def baselines_of_game(source: GameSource, game_id: str) -> list[int] | None:
     """Found as `play` finds the game, but running none of its code. Only the same version will do."""
@@ -23,6 +31,20 @@ def baselines_of_game(source: GameSource, game_id: str) -> list[int] | None:
         return game.baselines
     with closing(game.open()) as opened:
         return opened.baselines
+
+
+def credit(run: RunResult, step: RecordedStep) -> None:
+    """Takes from a line who played, and what that cost. The level that it may clear is not yet counted."""
+    for name, kind in STATED_CREDITS.items():
+        if type(step.ours.get(name)) is kind:
+            setattr(run, name, step.ours[name])
+    tokens, cost = step.ours.get("tokens", step.telemetry.get("tokens")), step.ours.get("cost")
+    if isinstance(tokens, dict) and all(type(count) is int for count in tokens.values()):
+        run.count_tokens(tokens, cost if type(cost) is float else None)
+    if step.ours and isinstance(cause := step.telemetry.get("fallback"), str):  # as release 0.2 recorded it
+        run.stand_in, run.fallback = "scout", run.fallback or f"at action {run.actions}, {cause}"
+        run.stand_in_actions += 1
+        run.stand_in_levels += step.levels_completed - run.levels_completed
 
 
 class Replay:
@@ -34,6 +56,7 @@ class Replay:
         self.notes: list[str] = []
         self.previous: RecordedStep | None = None
         self.infers_restarts = not competition
+        self.is_cut_short = False
 
     def read(self, listener: Callable[[RecordedStep, RunResult], None] = lambda step, run: None) -> None:
         recording = Recording(self.path)
@@ -42,6 +65,7 @@ class Replay:
             for step in self.played(recorded, steps) if isinstance(recorded, BareAction) else [recorded]:
                 counted = self.count(step)
                 listener(counted, self.runs[-1])
+        self.is_cut_short = recording.cut_short
         if recording.cut_short:
             self.note(f"{self.path}: the last line is cut short; the lines before it were used")
 
@@ -60,7 +84,8 @@ class Replay:
 
         def outcome(action: Action, seen: Observation) -> RecordedStep:
             counts = seen.levels_completed, game.level_count
-            return RecordedStep(game.game_id, action, seen.frames[-1], seen.state, *counts, False, {}, {})
+            step = RecordedStep(game.game_id, action, seen.frames[-1], seen.state, *counts, False, {}, {})
+            return replace(step, animation=seen.frames[:-1])
 
         with closing(found.open()) as game:
             yield outcome(Action(RESET), game.start())
@@ -95,6 +120,7 @@ class Replay:
             run.lost_replies, run.actions = step.ours["lost_replies"], step.ours["actions"]
             run.level_actions = step.ours["level_actions"]
             run.levels_completed = len(run.level_actions)
+        credit(run, step)
         run.count_levels(step.levels_completed)
         run.level_count = max(run.level_count, step.level_count)
         run.ended = "win" if step.state == GameState.WIN else "end of recording"

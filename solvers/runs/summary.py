@@ -18,6 +18,7 @@ from solvers.runs.resampling import (
 
 SIGNIFICANCE_LEVEL = 0.05
 REPORTED_GAME_SETS = ("tuning", "held-out")
+TOKEN_KINDS = ("prompt", "cached", "completion")  # the cached ones are among the prompt's
 BENCH_MEASURES = {"score": "score", "levels": "levels_completed"}
 
 PairedValues = Mapping[tuple[str, int | None], float]  # by game and seed
@@ -74,6 +75,16 @@ def pronounce_verdicts(comparisons: Sequence[dict[str, Any]]) -> None:
         comparison.update(p_adjusted=p, verdict=direction if p < SIGNIFICANCE_LEVEL else "within noise")
 
 
+def total_tokens(results: Sequence[RunResult]) -> dict[str, int] | None:
+    counts = [result.tokens for result in results if result.tokens]
+    return {kind: sum(each.get(kind, 0) for each in counts) for kind in TOKEN_KINDS} if counts else None
+
+
+def total_cost(results: Sequence[RunResult]) -> float | None:
+    costs = [result.cost for result in results if result.cost is not None]
+    return round(sum(costs), 6) if costs else None
+
+
 def summarise_agents(results: Sequence[RunResult], baseline: str | None) -> dict[str, dict[str, Any]]:
     summary: dict[str, dict[str, Any]] = {}
     for agent in dict.fromkeys(result.agent for result in results):
@@ -82,6 +93,10 @@ def summarise_agents(results: Sequence[RunResult], baseline: str | None) -> dict
         summary[agent] = {
             "runs": len(own),
             "failed": sum(result.error is not None for result in own),
+            "stand_in_actions": sum(result.stand_in_actions for result in own),
+            "stand_in_levels": sum(result.stand_in_levels for result in own),
+            "tokens": total_tokens(own),
+            "cost": total_cost(own),
             "games": len({result.game_id for result in own}),
             "level_count": sum(level_counts.values()),
             "versus": None if baseline in (None, agent) else {"baseline": baseline},
@@ -129,7 +144,11 @@ def results_in_set(results: Sequence[RunResult], name: str) -> list[RunResult]:
 
 
 def summarise_runs(results: Sequence[RunResult], baseline: str | None = None) -> dict[str, dict[str, Any]]:
-    """One entry per agent, with the same again under `sets` for the tuning and the held-out games."""
+    """One entry per agent, with the same again under `sets` for the tuning and the held-out games.
+
+    Unfinished runs are in no figure.
+    """
+    results = [result for result in results if not result.is_unfinished]
     summary = summarise_agents(results, baseline)
     sets = {name: summarise_agents(results_in_set(results, name), baseline) for name in REPORTED_GAME_SETS}
     for agent, entry in summary.items():

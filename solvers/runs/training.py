@@ -8,13 +8,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from arcprio import CLICK, Adam, Agent, ArcprioError, Array, GraphAgent, Learner, Reinforce
-from solvers.base.files import refuse_overwriting
+from solvers.base.outputs import guard_outputs
 from solvers.games.sources import GameReference
 from solvers.prio.agent import Prio
 from solvers.runs.bench import Bench
-from solvers.runs.job import RunJob
+from solvers.runs.job import Preparation, RunJob
 from solvers.runs.loop import RunResult, Step, StepListener
-from solvers.weights import learner_weights, load_learner_weights, read_weights_file, save_learner_weights
+from solvers.weights import learner_weights, load_learner_weights, save_learner_weights, weights_kind
 
 
 @dataclass(frozen=True)
@@ -34,14 +34,14 @@ class Episode(RunJob):
             agent.trials = []
         return agent
 
-    def play_with(self, agent: Agent, listeners: list[StepListener]) -> RunResult:
+    def play_with(self, agent: Agent, listeners: list[StepListener], prepare: Preparation) -> RunResult:
         offered: set[int] = set()
 
         def note_offer(step: Step) -> None:
             offered.update(step.observation.available_actions if step.observation else ())
 
         weight_count = len(flat_weights(agent))
-        result = super().play_with(agent, [note_offer, *listeners])
+        result = super().play_with(agent, [note_offer, *listeners], prepare)
         if CLICK in offered and not result.error:
             if len(flat_weights(agent)) != weight_count:
                 raise ArcprioError("weights() changed its size in play, so episodes cannot be averaged")
@@ -97,14 +97,7 @@ class Training:
 
     def __post_init__(self) -> None:
         self.agent = self.template.build_agent()
-        refuse_overwriting([self.out], [])
-        if self.out.is_file() and self.out.stat().st_size:
-            try:
-                read_weights_file(self.out)
-            except ArcprioError:
-                raise ArcprioError(
-                    f"{self.out}: exists, and holds no weights; choose another --out"
-                ) from None
+        guard_outputs([(self.out, weights_kind(self.agent))], self.template.agent.source_files())
         # Episodes start from the round's weights instead.
         self.template = replace(self.template, agent=self.template.agent.without_weights())
         self.first = flat_weights(self.agent)
@@ -138,7 +131,7 @@ class Training:
             ]
             bench = Bench(episodes)
             bench.play(workers, announce=lambda _: announce(f"pass {len(self.history)}"))
-            for episode, run in zip(episodes, bench.finished):
+            for episode, run in zip(episodes, bench.in_order):
                 if run.result.error:
                     self.failures.append(run.result)
                 elif not episode.lesson.exists():

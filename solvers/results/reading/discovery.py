@@ -4,7 +4,6 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -32,17 +31,13 @@ PACKED_SUFFIXES = re.compile(r"\.(?:xlsx?|ods|zip|gz|tgz|tar|parquet|pkl|jsonl)"
 GENERIC_RESULT_NAMES = {"submission", "submissions", "sample_submission", "attempts", "attemps", "results"}
 PROGRAM_ENTRY = re.compile(r"^def (?:transform|main|solve(?:_\w+)?)\(\s*[^\s)]", re.MULTILINE)
 
-# How a submission (which has a tab to mark it), a CSV table, weights and a report that arcprio wrote begin.
-OWN_OUTPUT_START = re.compile(
-    r'\{\t"|task,.*union,selected\n|\{\s*"format": "arcprio-weights"|<!doctype html>\n|\s*\Z'
-)
-
 
 @dataclass
 class FoundResults:
     methods: dict[str, MethodResults] = field(default_factory=dict)
     puzzle_sources: list[Path] = field(default_factory=list)  # puzzles that lay among the results
     result_folders: list[Path] = field(default_factory=list)  # the folders that hold the methods
+    outputs_among_results: list[Path] = field(default_factory=list)  # about to be replaced, so not read
 
 
 @dataclass(eq=False)
@@ -69,31 +64,17 @@ def find_results(
     distinct_paths = {os.path.realpath(path): path for path in paths}.values()
     sources = [source for path in distinct_paths for source in reader.sources_at(path)]
     found = reader.found
-    for output in outputs:
-        refuse_stored_answers(output)
     sources = gather_puzzle_files([source for source in sources if source.method.puzzle_ids()], remarks)
     found.methods = dict(zip(distinct_method_names(sources), (source.method for source in sources)))
     for file, name, column in reader.table_columns:
         merge_results(found.methods.setdefault(name, MethodResults()), column, file, remarks)
+    if not found.methods and found.outputs_among_results:
+        raise ArcprioError(f"{found.outputs_among_results[0]}: is also an input; write to another file")
     if not found.methods:
         raise ArcprioError(why_no_results(paths, reader))
     if reader.unrecognised:
         remarks.notes.append(f"Ignored, as in no known format: {some_names(reader.unrecognised)}")
     return found
-
-
-def refuse_stored_answers(output: Path, own_start: re.Pattern[str] = OWN_OUTPUT_START) -> None:
-    """A method's answers are kept even if this run does not read them, unless under Kaggle's file name."""
-    if output.name != "submission.json" and os.path.isfile(output):
-        reader = ResultsReader(Remarks(), set(), ())
-        if (reader.read_file(output) or reader.table_columns) and not begins_with(output, own_start):
-            raise ArcprioError(f"{output}: holds results that would be overwritten; write to another file")
-
-
-def begins_with(file: Path, start: re.Pattern[str]) -> bool:
-    with suppress(OSError), file.open(encoding="utf-8", errors="replace") as text:
-        return bool(start.match(text.read(MEGABYTE)))
-    return False
 
 
 def why_no_results(paths: Sequence[Path], reader: "ResultsReader") -> str:
@@ -230,10 +211,8 @@ class ResultsReader:
         if STRAY_SUFFIXES.fullmatch(suffix) or PACKED_SUFFIXES.fullmatch(suffix):
             return None
         if self.is_output(file):
-            if begins_with(file, OWN_OUTPUT_START):
-                return None
-            cause = "lies among the results, and no earlier run marked it as its output"
-            raise ArcprioError(f"{file}: {cause}; write to another file")
+            self.found.outputs_among_results.append(file)
+            return None
         try:
             return self.read_program(file) if suffix == ".py" else self.read_answers(file, suffix)
         except ArcprioError as error:

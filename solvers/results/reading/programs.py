@@ -7,10 +7,10 @@ from typing import Any
 
 from arcprio import ArcprioError
 from solvers.base.decoding import read_user_text
-from solvers.base.pool import run_jobs
+from solvers.base.pool import ProgressFactory, run_jobs
 from solvers.puzzles.grids import GridKey, key_from_grid
 from solvers.puzzles.verifier import ProgramVerdict, verify_program
-from solvers.results.attempts import MethodResults, ProgressFactory, Remarks, StoredAttempt
+from solvers.results.attempts import MethodResults, Remarks, StoredAttempt
 from solvers.results.reading.discovery import PROGRAM_SOURCE_LIMIT
 from solvers.results.reading.matching import AttemptTable
 
@@ -37,7 +37,7 @@ def run_stored_programs(
         return verify_program(sources[job], puzzle, import_folder=file.parent, **limits)
 
     verdicts: dict[Job, Any] = dict.fromkeys(sources)  # in this order, whichever ends first
-    finished = run_jobs(run, sources, jobs, in_thread=lambda _: True)  # each program is a process of its own
+    finished = run_jobs(run, sources, jobs, in_threads=True)  # each program is a process of its own
     with progress(len(sources), "program") as advance, closing(finished):
         for job, verdict in finished:
             verdicts[job] = verdict

@@ -5,7 +5,8 @@ from functools import cached_property
 
 from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults, StoredAttempt, TestInputId
 from solvers.results.reading.matching import AttemptTable
-from solvers.results.selecting.selection import Choices, two_grids
+from solvers.results.selecting.selection import Choices
+from solvers.results.submission import two_grids
 
 VERDICT_TOLERANCE = 0.01  # a stored third may read 0.33
 

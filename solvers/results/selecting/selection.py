@@ -1,11 +1,9 @@
 """Chooses two attempts for every test input. Only `fit_weights` sees labels."""
 
-import json
-
 import numpy as np
 
 from arcprio import Array
-from solvers.puzzles.grids import GridKey, grid_from_key
+from solvers.puzzles.grids import GridKey
 from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults, TestInputId
 from solvers.results.selecting.ballots import Ballots, Proposals
 from solvers.results.selecting.ranking import (
@@ -19,7 +17,6 @@ from solvers.results.selecting.ranking import (
 from solvers.results.selecting.weights import WEIGHT_FOLDS, SelectionWeights, fold_of
 
 Choices = dict[TestInputId, list[GridKey]]  # at most two grids each, the better first
-EMPTY_ANSWER = bytes([2, 0, 0, 0, 0])  # Kaggle's own placeholder
 
 
 class Selector:
@@ -95,17 +92,3 @@ def best_two(ranked: list[GridKey], proposals: Proposals) -> list[GridKey]:
         return list(proposals)
     by_votes = sorted(proposals, key=lambda grid: -len(proposals[grid]))
     return list(dict.fromkeys([*ranked, *by_votes]))[:COUNTED_ATTEMPTS]
-
-
-def two_grids(grids: list[GridKey]) -> list[GridKey]:
-    """Kaggle wants two grids for every test input, also where the methods have fewer."""
-    return ((grids or [EMPTY_ANSWER]) * 2)[:COUNTED_ATTEMPTS]
-
-
-def submission_text(choices: Choices, mark: str = "\t") -> str:
-    submission: dict[str, list[dict[str, object]]] = {}
-    for (puzzle_id, _), grids in choices.items():
-        first, second = (grid_from_key(grid).tolist() for grid in two_grids(grids))
-        submission.setdefault(puzzle_id, []).append({"attempt_1": first, "attempt_2": second})
-    # The blank mark tells a later run that this file is its own output.
-    return "{" + mark + json.dumps(submission, separators=(",", ":"))[1:] + "\n"

@@ -7,9 +7,11 @@ from typing import Any
 
 from arcprio import ArcprioError
 from solvers.base.files import FileFormat
+from solvers.base.outputs import OutputKind
 from solvers.results.selecting.ranking import COEFFICIENT_NAMES, RankingModel
 
 SELECTION_WEIGHTS = FileFormat("arcprio-weights", 1, "--save-weights")
+WEIGHTS_KIND = OutputKind("a file of selection weights", r'\s*\{.*"format":\s*"arcprio-weights"')
 WEIGHT_FOLDS = 5
 
 

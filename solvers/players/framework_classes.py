@@ -1,9 +1,34 @@
-"""`agents.agent.Agent` for those who have no clone of arcprize/ARC-AGI-3-Agents: the same interface."""
+"""`Agent` and `Recorder` for those who have no clone of arcprize/ARC-AGI-3-Agents: the same interfaces."""
 
+import json
+import os
 import time
+import uuid
+from datetime import datetime, timezone
+from pathlib import Path
 from typing import Any
 
 from arcengine import FrameData
+
+RECORDING_SUFFIX = ".recording.jsonl"
+
+
+class Recorder:
+    """Appends events to a file in $RECORDINGS_DIR, or else in the current folder."""
+
+    def __init__(self, prefix: str, filename: str | None = None, guid: str | None = None) -> None:
+        self.prefix, self.guid = prefix, guid or str(uuid.uuid4())
+        name = filename or f"{prefix}.{self.guid}{RECORDING_SUFFIX}"
+        self.filename = os.path.join(os.environ.get("RECORDINGS_DIR", ""), name)
+
+    def record(self, data: dict[str, Any]) -> None:
+        Path(self.filename).parent.mkdir(parents=True, exist_ok=True)
+        with open(self.filename, "a", encoding="utf-8") as file:
+            print(json.dumps({"timestamp": datetime.now(timezone.utc).isoformat(), "data": data}), file=file)
+
+    def get(self) -> list[dict[str, Any]]:
+        lines = Path(self.filename).read_bytes().splitlines() if os.path.isfile(self.filename) else []
+        return [json.loads(line) for line in lines if line.strip()]
 
 
 class Agent:

@@ -1,0 +1,84 @@
+"""The reports that `bench` and `compete` leave in their folder: tables, the page, charts and replays."""
+
+import json
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from arcprio import ArcprioError
+from solvers.base.files import write_atomically
+from solvers.base.pool import ProgressFactory, run_jobs
+from solvers.reports.bench_charts import BenchCharts, bench_charts
+from solvers.reports.bench_page import bench_page
+from solvers.reports.player_data import PlayerData
+from solvers.reports.player_page import player_page
+from solvers.reports.spreadsheets import runs_csv, steps_csv
+from solvers.reports.text_table import printable
+from solvers.runs.bench_folder import run_file
+from solvers.runs.job import RunJob
+from solvers.runs.loop import RunResult
+from solvers.runs.process import BenchRun
+from solvers.runs.replay import Replay
+
+Played = Sequence[tuple[RunJob, BenchRun]]
+
+
+def write_replays(folder: Path, played: Played, workers: int | None, progress: ProgressFactory) -> None:
+    """For each recording in the folder that is newer than its page."""
+    work = []
+    for job, run in played:
+        recording, page, steps = (folder / run_file(kind, job) for kind in ("recordings", "replays", "steps"))
+        if recording.exists() and not (page.exists() and page.stat().st_mtime >= recording.stat().st_mtime):
+            work.append((run.result, recording, page, steps))
+    with progress(len(work), "replay") as advance, closing(run_jobs(write_replay, work, workers)) as done:
+        for _, fault in done:
+            if fault:
+                logging.getLogger("arcprio").warning(printable(f"Note: no replay: {fault}"))
+            advance("")
+
+
+def write_replay(job: tuple[RunResult, Path, Path, Path]) -> str | None:
+    result, recording, page, steps = job
+    replay, data = Replay(recording), PlayerData()
+    try:
+        replay.read(data)
+        write_atomically(steps, steps_csv(data.moves))
+        vars(replay.runs[-1]).update(vars(result))  # only the run knows its baselines, and why it ended
+        write_atomically(page, player_page(data, replay.runs[-1], replay.notes))
+    except ArcprioError as error:
+        return str(error)
+    return None
+
+
+def write_reports(
+    folder: Path,
+    played: Played,
+    document: Mapping[str, Any],
+    facts: Mapping[str, object],
+    feature_names: Mapping[str, Sequence[str]],
+) -> None:
+    """`document` is what --json prints."""
+    results = [run.result for _, run in played]
+    pages = [run_file("replays", job) for job, _ in played]
+    replays = {index: page for index, page in enumerate(pages) if (folder / page).exists()}
+    finished = [run for _, run in played if not run.result.is_unfinished]
+    charts = bench_charts(finished, document["summary"], feature_names)
+    write_atomically(folder / "results.json", json.dumps(document) + "\n")
+    write_atomically(folder / "runs.csv", runs_csv([RunResult(**run) for run in document["runs"]]))
+    write_atomically(folder / "report.html", bench_page(results, document["summary"], facts, replays, charts))
+    write_charts(folder / "charts", charts)
+
+
+def write_charts(folder: Path, charts: BenchCharts) -> None:
+    named = {f"{measure}-by-seed": chart for measure, chart in charts.seeds.items()}
+    if charts.levels:
+        named["levels-against-actions"] = charts.levels
+    for number, (agent, chart) in enumerate(charts.weights.items(), 1):
+        name = re.sub(r"[^A-Za-z0-9=-]+", "_", agent)[-60:]
+        named[f"weights-{number}-{name}"] = replace(chart, caption=f"weights of {agent}")
+    for name, chart in named.items():
+        write_atomically(folder / f"{name}.svg", chart.svg())

@@ -1,0 +1,64 @@
+// Finds the puzzles that the page's address asks for.
+
+let gallery, found = [], asked = {};
+const QUESTIONS = {
+  all: ["All puzzles", () => true],
+  hard: ["The hard puzzles", puzzle => puzzle.hard],
+  fails: ["Failed by", (puzzle, method) => ![...puzzle.solvers, ...puzzle.unjudged].includes(method)],
+  solves: ["Solved by", (puzzle, method) => puzzle.solvers.includes(method)],
+  unique: ["Solved only by", ({solvers}, method) => solvers.length === 1 && solvers[0] === method],
+  unsolved: ["Solved by no method", puzzle => !puzzle.solvers.length],
+};
+const addressOf = changes => "#" + new URLSearchParams({...asked, ...changes});
+const ask = changes => { history.replaceState(null, "", addressOf(changes)); answer(); };
+
+// The address holds the question, so any view can be linked to.
+function answer() {
+  const hash = location.hash.slice(1).replace(/^puzzle-/, "puzzle=");
+  const hasHard = gallery.puzzles.some(puzzle => puzzle.hard);
+  const first = {show: !hash && hasHard ? "hard" : "all", method: gallery.judged[0] ?? ""};
+  asked = {...first, search: "", puzzle: "", ...Object.fromEntries(new URLSearchParams(hash))};
+  const [, matches] = QUESTIONS[asked.show] ?? QUESTIONS.all, part = asked.search.trim().toLowerCase();
+  const byMethod = matches.length === 2;
+  found = gallery.puzzles.filter(each => each.id.toLowerCase().includes(part) && matches(each, asked.method));
+  const shown = found.find(puzzle => puzzle.id === asked.puzzle) ?? found[0];
+  for (const name of ["search", "show", "method"]) element(name).value = asked[name];
+  element("method").hidden = !byMethod;
+  element("count").textContent = shown ?
+    `${found.indexOf(shown) + 1} of ${countOf(found.length, "puzzle")}` : "No puzzle matches.";
+  element("found").replaceChildren();
+  for (const {id} of found) element("found").append(make("a",
+    {href: addressOf({puzzle: id}), ariaCurrent: id === shown.id, tabIndex: id === shown.id ? 0 : -1}, id));
+  element("found").scrollTop = element("found").querySelector("[aria-current=true]")?.offsetTop - 24;
+  element("puzzle").replaceChildren(...shown ? puzzleView(shown, byMethod ? asked.method : null) : []);
+  asked.puzzle = shown?.id ?? "";
+}
+
+function step(by) {
+  const index = found.findIndex(puzzle => puzzle.id === asked.puzzle) + by;
+  if (found[index]) ask({puzzle: found[index].id});
+}
+
+inflateJson(data.gallery).then(unpacked => {
+  gallery = unpacked;
+  for (const [name, [text]] of Object.entries(QUESTIONS))
+    if (gallery.judged.length || name === "all") element("show").add(new Option(text, name));
+  for (const name of gallery.judged) element("method").add(new Option(name, name));
+  element("search").oninput = event => ask({search: event.target.value, show: "all", puzzle: ""});
+  for (const name of ["show", "method"])
+    element(name).onchange = event => ask({[name]: event.target.value, search: "", puzzle: ""});
+  element("query").onsubmit = event => event.preventDefault();
+  element("previous").onclick = () => step(-1);
+  element("next").onclick = () => step(1);
+  document.onkeydown = event => {
+    const by = {ArrowLeft: -1, ArrowRight: 1}[event.key];
+    if (by && !event.altKey && !event.metaKey && !event.target.matches("input, select, .scroll")) step(by);
+  };
+  window.onhashchange = () => {
+    answer();
+    if (!location.hash) return;
+    element("next").focus({preventScroll: true});
+    element("puzzles").scrollIntoView();
+  };
+  window.onhashchange();
+});
