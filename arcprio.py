@@ -933,6 +933,8 @@ _ELSEWHERE = {
     "aggregate": "solvers.commands.aggregate",
     "AgentSpec": "solvers.agents",
     "OutsideFault": "solvers.base.errors",
+    "describe_board": "solvers.players.view",
+    "describe_change": "solvers.players.changes",
     "Prio": "solvers.prio.agent",
     "Scout": "solvers.scout.agent",
     "FrameworkAdapter": "solvers.kaggle.adapter",

@@ -86,8 +86,13 @@ class AgentSpec:
         """With whole paths, for a worker that may stand in another folder."""
         file, colon, class_name = self.name.rpartition(":")
         name = f"{os.path.abspath(os.path.expanduser(file))}:{class_name}" if colon else self.name
-        weights = self.weights_file
-        return AgentSpec(name, {**self.settings, **({"weights": str(weights.absolute())} if weights else {})})
+        files = {
+            "weights": self.weights_file,
+            "prompt": self.named_files().get("prompt") if name == "llm" else None,
+        }
+        return AgentSpec(
+            name, {**self.settings, **{key: str(file.absolute()) for key, file in files.items() if file}}
+        )
 
     def without_weights(self) -> "AgentSpec":
         settings = {key: value for key, value in self.settings.items() if key != "weights"}
@@ -107,8 +112,9 @@ class AgentSpec:
         is_learner = not is_guest and not hasattr(factory, "act")
         own = constants_of(factory) if is_guest else parameters_of(factory)
         defaults = parameters_of(GraphAgent) | own if is_learner else own
-        check_parameters(self.name, self.settings, defaults)
-        values = {key: convert_setting(key, value, defaults[key]) for key, value in self.settings.items()}
+        settings = with_groups(self.settings)
+        check_parameters(self.name, settings, defaults)
+        values = {key: convert_setting(key, value, defaults[key]) for key, value in settings.items()}
         if is_guest:
             return FrameworkGuest(self.name, factory, values)
         if self.name in OWN_AGENTS:
@@ -126,6 +132,16 @@ class AgentSpec:
             return factory(**values)
 
 
+def with_groups(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """`request.top_p=0.9` sets one entry of the parameter `request`."""
+    grouped: dict[str, Any] = {key: value for key, value in settings.items() if "." not in key}
+    for key in [key for key in settings if "." in key]:
+        group, _, name = key.partition(".")
+        earlier = grouped.get(group)
+        grouped[group] = {**(earlier if isinstance(earlier, Mapping) else {}), name: settings[key]}
+    return grouped
+
+
 def split_variant(label: str) -> tuple[str, list[str]]:
     """`mine.py:Mine:depth=2` as `mine.py:Mine` and [`depth=2`]. A path may hold colons too."""
     built_in, _, rest = label.partition(":")
@@ -134,7 +150,7 @@ def split_variant(label: str) -> tuple[str, list[str]]:
         name = built_in
     else:
         name, rest = from_file.groups("") if from_file else (label, "")
-    return name, re.split(r":(?=[\w -]+=)", rest) if rest else []
+    return name, re.split(r":(?=[\w .-]+=)", rest) if rest else []
 
 
 def list_variants(text: str) -> list[str]:

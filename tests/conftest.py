@@ -1,3 +1,4 @@
+import os
 import signal
 import socket
 
@@ -5,6 +6,8 @@ import pytest
 
 # A background shell ignores SIGINT, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the tests already use every core
 
 
 @pytest.fixture(autouse=True)

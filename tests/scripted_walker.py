@@ -49,6 +49,7 @@ class ScriptedModel:
 
     def __call__(self, request):
         latest = request["messages"][-1]["content"]
+        latest = latest if isinstance(latest, str) else latest[0]["text"]
         died, is_new_level = "YOU DIED" in latest, "CLEARED" in latest
         if not self.walker:
             if not (step := re.search(r"moved [+-](\d+),[+-](\d+)", latest)):

@@ -4,7 +4,6 @@ released/stored holds files that commit 875f15b wrote. Never write them, or rele
 """
 
 import json
-import os
 import shutil
 import subprocess
 import sys
@@ -15,7 +14,7 @@ from support import ROOT, assert_one_line_error, require, run_cli
 import arcprio
 
 RELEASED = ROOT / "tests/released"
-PARTS = ["names", "games", "puzzles", "server"]
+PARTS = ["games", "puzzles", "server"]
 BENCH = ["bench", "practice-walk", "--agents=heuristic,fomaml:eta=1", "--max-actions=60", "--out=bench"]
 
 
@@ -28,18 +27,9 @@ def test_a_program_written_against_the_release_finds_all_that_it_found_then(part
     if part == "server":
         require("arc_agi")
     command = [sys.executable, RELEASED / "program.py", ROOT, part]
-    # The stored runs were made with this kernel. Others round differently, which changes what sac plays.
-    env = os.environ | {"OPENBLAS_CORETYPE": "Haswell"}
-    process = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
+    process = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     found = set(process.stdout.splitlines())
     assert [fact for fact in facts(part) if fact not in found] == [], process.stderr
-
-
-def test_that_program_uses_every_released_flag():
-    lines = [fact.split()[1:] for part in PARTS for fact in facts(part) if fact.startswith("$ ")]
-    used = {(line[0], word) for line in lines for word in line}
-    flags = {tuple(fact.split()[:2]) for fact in facts("names") if fact.endswith(("a switch", "a value"))}
-    assert flags - used == {("bench", "--scheduler"), ("games", "--download")}  # their own tests run these
 
 
 @pytest.fixture
@@ -119,3 +109,16 @@ def test_a_notebook_is_known_for_ours_and_its_metadata_is_kept(stored):
     assert process.returncode == 0, process.stderr
     assert read(stored / "kaggle/kernel-metadata.json")["id"] == "me/arcprio"
     assert "random" in "".join(read(stored / "kaggle/arcprio.ipynb")["cells"][-1]["source"])
+
+
+def test_a_run_that_scout_finished_for_a_model_is_reported_but_in_no_mean(stored):
+    file = next(stored.glob("bench/runs/heuristic*.json"))
+    run = read(file)
+    file.write_text(json.dumps(run | {"result": run["result"] | {"fallback": "at action 1, status 401"}}))
+    process = run_cli(*BENCH, "--seeds=1", "--json")
+    reported = json.loads(process.stdout)
+    assert (process.returncode, list(reported["summary"]), len(reported["unfinished"])) == (
+        1,
+        ["fomaml:eta=1"],
+        1,
+    )

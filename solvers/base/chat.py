@@ -3,22 +3,24 @@
 import hashlib
 import json
 import logging
-import os
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from arcprio import ArcprioError
+from solvers.base.chat_replies import NO_CREDIT, NO_PICTURES, NO_ROOM, ChatReply, parse_reply, stated_error
 from solvers.base.decoding import MEGABYTE, read_user_json
-from solvers.base.errors import OutOfTime, ReplyLost, Throttled, reporting_faults_of
+from solvers.base.errors import OutOfTime, ReplyLost, RequestFailed, Throttled
 from solvers.base.files import write_atomically
+from solvers.base.keys import SHORTEST_KEY, setting
+from solvers.base.token_ledger import TokenLedger
 
 if TYPE_CHECKING:
     from solvers.base.http import Reply, Server
@@ -27,11 +29,14 @@ CHAT_KEY_VARIABLE = "OPENAI_API_KEY"
 CACHE_VERSION = 1
 CONNECT_SECONDS = 10.0
 FIRST_WAIT_SECONDS = 0.5
-LONGEST_WAIT_SECONDS = 60.0
-RETRIES = 3  # after a fault; waiting out a rate limit is bounded only by the puzzle's time
+LONGEST_WAIT_SECONDS = 30.0
+PATIENCE_SECONDS = 300.0  # for a server that is failing or restarting; a rate limit has all the time there is
+FIRST_CONTACT_RETRIES = 3  # for a server that has never answered, since its address may be wrong
 REPLY_LIMIT = 8 * MEGABYTE
 DEFAULT_MAX_TOKENS = 32_768  # a reasoning model may think for most of these before it writes a word
 KEYED_MAX_TOKENS = 4096  # in every cache key, so that raising the limit buys only what was cut off
+UNLIMITED_SECONDS = 1e5  # a socket takes no infinity
+SERVER_IS_THERE = "the server has answered"
 LEAST_FITTED_TOKENS = 1024
 CHECKED_PROMPT_WORDS = 1000
 
@@ -44,43 +49,20 @@ class RequestRejectedError(ArcprioError):
     """The endpoint did not answer this puzzle's request, but may answer another's."""
 
 
+class PromptTooLong(RequestRejectedError):
+    """It does not fit the model's context, however short the reply."""
+
+
+class PicturesRefused(RequestRejectedError):
+    """The model takes only text."""
+
+
+class NoRoom(Exception):
+    """The prompt and the longest reply do not fit together. Its text is the server's."""
+
+
 class PartRefused(Exception):
     """Names the part of a request that the endpoint complains of."""
-
-
-class TokenLedger:
-    """The tokens paid for, and facts learnt of the endpoint. Processes given one `file` share them."""
-
-    def __init__(self, file: Path | None = None) -> None:
-        self.file, self.own = file, 0
-        self.facts: set[str] = set()
-
-    @property
-    def value(self) -> int:
-        return sum(map(int, self.file.read_text().split())) if self.file and self.file.exists() else self.own
-
-    def add(self, tokens: int) -> None:
-        self.own += tokens
-        if self.file:
-            with reporting_faults_of(self.file, "write"), self.file.open("a") as file:
-                file.write(f"{tokens}\n")
-
-    def fact_file(self, fact: str) -> Path | None:
-        return self.file and self.file.with_suffix(f".{hashlib.sha256(fact.encode()).hexdigest()[:16]}")
-
-    def knows(self, fact: str) -> bool:
-        return fact in self.facts or bool((file := self.fact_file(fact)) and file.exists())
-
-    def learn(self, fact: str) -> bool:
-        """True for the one process that is first to learn it."""
-        is_new = fact not in self.facts
-        self.facts.add(fact)
-        try:
-            if file := self.fact_file(fact):
-                file.touch(exist_ok=False)
-        except OSError:
-            return False
-        return is_new
 
 
 @dataclass(frozen=True)
@@ -91,14 +73,20 @@ class ChatSettings:
     samples: int
     max_tokens: int
     token_budget: int | None = None
+    extra: Mapping[str, Any] = field(default_factory=dict)  # fields for every request; None takes one out
 
 
-class ChatReply(NamedTuple):
-    text: str
-    cut_off: bool
-    prompt_tokens: int
-    completion_tokens: int
-    thinking: str = ""  # where the server gives it apart from the text
+def request_fields(texts: Mapping[str, Any]) -> dict[str, Any]:
+    """A value is JSON where it can be, such as 0.5, true or null, and else text."""
+    fields = dict(texts)
+    for name, text in texts.items():
+        if name in ("messages", "model", "stream", "max_tokens", "max_completion_tokens"):
+            raise ArcprioError(
+                f"--request cannot set {name}: the client sets it, or an option of its own does"
+            )
+        with suppress(ValueError, TypeError, RecursionError):
+            fields[name] = json.loads(text)
+    return fields
 
 
 def chat_completions_url(endpoint: str) -> str:
@@ -121,49 +109,27 @@ def chat_messages(turns: Sequence[object]) -> list[dict[str, object]]:
     return [{"role": ("user", "assistant")[n % 2], "content": content} for n, content in enumerate(turns)]
 
 
-def parse_reply(body: bytes, prompt: str) -> ChatReply | None:
-    """None if this is no chat completion. If the server counts no tokens, two characters make one."""
-    try:
-        document = json.loads(body)
-        choice, usage = document["choices"][0], document.get("usage") or {}
-        content = choice["message"].get("content") or ""
-        text = content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
-        thinking = str(choice["message"].get("reasoning_content") or choice["message"].get("reasoning") or "")
-        sent = max(int(usage.get("prompt_tokens") or len(prompt) // 2), 0)
-        received = int(usage.get("completion_tokens") or len(text + thinking) // 2)
-        billed = int(usage.get("total_tokens") or 0) - sent  # some servers count thinking only there
-        return ChatReply(
-            text, choice.get("finish_reason") == "length", sent, max(received, billed, 0), thinking
-        )
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, OverflowError):
-        return None
-
-
-def stated_error(body: bytes) -> dict[str, Any] | None:
-    """A router has sent status 200 before its provider fails, and so says it in the body."""
-    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        document = json.loads(body)
-        document = document[0] if isinstance(document, list) else document
-        choice = (document.get("choices") or [{}])[0]
-        error = document.get("error") or choice.get("error")
-        if error or choice.get("finish_reason") == "error":
-            return error if isinstance(error, dict) else {"message": error or "the model failed"}
-    return None
-
-
 class ChatClient:
-    """Serves one puzzle."""
+    """Serves one puzzle, or one game."""
 
     def __init__(self, settings: ChatSettings, tokens_paid: TokenLedger, seed: int = 0) -> None:
         self.settings, self.tokens_paid, self.seed = settings, tokens_paid, seed
-        self.key = os.environ.get(CHAT_KEY_VARIABLE, "").strip()
+        self.key = setting(CHAT_KEY_VARIABLE)
         if not (self.key.isascii() and self.key.isprintable()):
             raise ArcprioError(f"{CHAT_KEY_VARIABLE} holds characters that no key has")
         self.where = settings.url.partition("?")[0]
         self.usage = {"requests": 0, "prompt_tokens": 0, "completion_tokens": 0}
         self.asked: Counter[str] = Counter()
         self.replies_cut_off = 0
+        self.paid = {
+            "prompt": 0,
+            "cached": 0,
+            "completion": 0,
+        }  # also for replies that failed part of the way
         self.lateness = ""  # why a request ran out of time, if one did
+        self.was_held_up = False  # by a rate limit or a failing server, and not by a slow model
+        self.reply_seconds = UNLIMITED_SECONDS  # of silence, before a request is given up
+        self.has_faulted = False  # during the last request
         self.server: Server | None = None
 
     def complete(self, turns: Sequence[str], temperature: float, model: int, deadline: float) -> ChatReply:
@@ -172,6 +138,7 @@ class ChatClient:
             "model": self.settings.models[model % len(self.settings.models)],
             "messages": chat_messages(turns),
             "temperature": temperature,
+            **self.settings.extra,
         }
         self.asked[json.dumps(request)] += 1
         limit, file = self.settings.max_tokens, self.cache_file(request, KEYED_MAX_TOKENS)
@@ -201,7 +168,7 @@ class ChatClient:
             entry = read_user_json(file)
             may_go_further = entry.pop("max_tokens", limit) < self.settings.max_tokens
             reply = ChatReply(**entry)
-            is_sound = list(map(type, reply)) == [str, bool, int, int, str]
+            is_sound = list(map(type, reply)) == [str, bool, int, int, str, int]
             return reply if is_sound and not (reply.cut_off and may_go_further) else None
         return None
 
@@ -213,8 +180,8 @@ class ChatClient:
         budget = self.settings.token_budget
         if budget is not None and self.tokens_paid.value >= budget:
             raise ArcprioError(f"the budget of {budget} tokens is spent; run again to go on")
-        reply = self.send_until_answered(request, prompt, deadline, [])
-        self.tokens_paid.add(reply.prompt_tokens + reply.completion_tokens)
+        reply = self.send_until_answered(request | dict(self.settings.extra), prompt, deadline)
+        self.pay(reply)
         words = len(prompt.split())  # each takes a token at least
         if words >= CHECKED_PROMPT_WORDS and reply.prompt_tokens < 0.8 * words:
             self.warn(
@@ -223,48 +190,83 @@ class ChatClient:
             )
         return reply._replace(text=self.without_key(reply.text), thinking=self.without_key(reply.thinking))
 
-    def send_until_answered(
-        self, wanted: dict[str, Any], prompt: str, deadline: float, guesses: list[str]
-    ) -> ChatReply:
-        """`guesses` at what the model refuses become facts once a request without those is answered."""
-        from solvers.base.http import ReplyTooLarge, Retries, Server  # slow, and offline methods do without
+    def pay(self, reply: ChatReply) -> None:
+        self.tokens_paid.add(reply.prompt_tokens + reply.completion_tokens)
+        self.paid["prompt"] += reply.prompt_tokens
+        self.paid["cached"] += reply.cached_tokens
+        self.paid["completion"] += reply.completion_tokens
+
+    def send_until_answered(self, wanted: dict[str, Any], prompt: str, deadline: float) -> ChatReply:
+        """Guesses at what the model refuses become facts once a request without those is answered."""
+        guesses: list[str] = []
+        room = wanted["max_tokens"]  # for the reply, beside this one prompt
 
         def refuses(what: str) -> bool:
             return what in guesses or self.tokens_paid.knows(f"{wanted['model']} refuses {what}")
 
-        request = adapted_request(wanted, refuses)
-        url, headers = self.settings.url, {"Authorization": f"Bearer {self.key}"} if self.key else {}
-        self.server = self.server or Server(url, self.where, CONNECT_SECONDS, REPLY_LIMIT)
-        read, retries = partial(self.read, request, prompt), Retries(RETRIES, 0, backoff_seconds)
-        try:
-            reply = self.server.request(url, request, headers, read, retries, deadline)
-        except PartRefused as refusal:
-            return self.send_until_answered(wanted, prompt, deadline, [*guesses, str(refusal)])
-        except ReplyTooLarge as error:
-            raise RequestRejectedError(str(error)) from error
-        except (OutOfTime, ReplyLost, Throttled) as error:
-            if isinstance(error, ReplyLost) and time.monotonic() < deadline:
-                raise ArcprioError(str(error)) from error
-            self.lateness = "still rate-limited after" if isinstance(error, Throttled) else "no reply within"
-            raise OutOfTimeError from None
+        while True:
+            request = adapted_request(wanted | {"max_tokens": room}, refuses)
+            try:
+                reply = self.send(request, prompt, deadline)
+                break
+            except PartRefused as refusal:
+                guesses.append(str(refusal))
+            except NoRoom as complaint:
+                if (room := reply_limit(request) // 2) < LEAST_FITTED_TOKENS:
+                    raise PromptTooLong(str(complaint)) from None
         for what in guesses:
             self.tokens_paid.learn(f"{wanted['model']} refuses {what}")
         return reply
 
+    def send(self, request: dict[str, Any], prompt: str, deadline: float) -> ChatReply:
+        """Waits out a fault that may pass."""
+        from solvers.base.http import ReplyTooLarge, Retries, Server  # slow, and offline methods do without
+
+        url, headers = self.settings.url, {"Authorization": f"Bearer {self.key}"} if self.key else {}
+        self.server = self.server or Server(url, self.where, CONNECT_SECONDS, REPLY_LIMIT)
+        self.has_faulted = False
+
+        def patience() -> float:
+            return PATIENCE_SECONDS if self.tokens_paid.knows(SERVER_IS_THERE) else 0.0
+
+        retries = Retries(FIRST_CONTACT_RETRIES, patience, backoff_seconds, on_fault=self.note_fault)
+        read = partial(self.read, request, prompt)
+        try:
+            return self.server.request(url, request, headers, read, retries, deadline, self.reply_seconds)
+        except ReplyTooLarge as error:
+            raise RequestRejectedError(str(error)) from error
+        except RequestFailed as error:
+            is_late = isinstance(error, OutOfTime | Throttled) or time.monotonic() >= deadline
+            if not is_late:
+                raise ArcprioError(str(error)) from error
+            self.was_held_up |= self.has_faulted or isinstance(error, Throttled)
+            self.lateness = "still rate-limited after" if isinstance(error, Throttled) else "no reply within"
+            raise OutOfTimeError(str(error)) from None
+
+    def note_fault(self) -> None:
+        self.has_faulted = True
+
     def read(self, request: dict[str, Any], prompt: str, reply: "Reply") -> ChatReply:
         status, _, body = reply
         parsed, stated = parse_reply(body, prompt), stated_error(body)
+        if parsed or stated or status >= 500:
+            self.tokens_paid.learn(SERVER_IS_THERE)
         if parsed and status == 200 and stated is None:
             return parsed
         if parsed and b'"usage"' in body:  # it failed part of the way, and is billed
-            self.tokens_paid.add(parsed.prompt_tokens + parsed.completion_tokens)
+            self.pay(parsed)
         if status == 200 and stated is not None:
             code = str(stated.get("code"))
             status = int(code) if re.fullmatch(r"[45][0-9][0-9]", code) and not parsed else 502
-        if status in (400, 422) and (part := refused_part(request, body.lower())):
-            raise PartRefused(part)
+        complaint = "" if parsed else body.decode(errors="replace").lower()
         error = self.failure(status, str((stated or {}).get("message") or body.decode(errors="replace")))
-        if status == 429 and b"insufficient_quota" not in body:
+        if NO_ROOM.search(complaint) or status == 413:
+            raise NoRoom(str(error))
+        if status in (400, 422) and (part := refused_part(request, complaint)):
+            raise PartRefused(part)
+        if has_pictures(request) and (NO_PICTURES.search(complaint) or status in (400, 415, 422)):
+            raise PicturesRefused(str(error))
+        if status == 429 and not NO_CREDIT.search(complaint):
             raise Throttled(str(error), reply.retry_after)
         raise ReplyLost(str(error), reply.retry_after) if status in (200, 408) or status >= 500 else error
 
@@ -279,12 +281,14 @@ class ChatClient:
         return kind(f"{self.where}: status {status}: {detail}")
 
     def without_key(self, text: str) -> str:
-        """Local servers take any word as a key, and such a word may well turn up in an answer."""
-        return text.replace(self.key, "[key]") if len(self.key) >= 12 else text
+        return text.replace(self.key, "[key]") if len(self.key) >= SHORTEST_KEY else text
 
     def insist_on_a_reply(self, seconds: float) -> None:
-        """A puzzle on which the model was never heard is not finished. If no puzzle has heard it, give up."""
-        if self.lateness and not self.usage["requests"]:
+        """A puzzle is unfinished if the model was never heard on it, or if the server held it up.
+
+        If no puzzle has heard the model, the whole run gives up.
+        """
+        if self.lateness and (self.was_held_up or not self.usage["requests"]):
             kind = RequestRejectedError if self.tokens_paid.value else ArcprioError
             raise kind(f"{self.where}: {self.lateness} {seconds:g} s; --seconds allows longer")
 
@@ -293,22 +297,31 @@ def backoff_seconds(waits: int) -> float:
     return min(FIRST_WAIT_SECONDS * 2.0 ** min(waits, 20), LONGEST_WAIT_SECONDS)
 
 
-def refused_part(request: dict[str, Any], complaint: bytes) -> str | None:
+def reply_limit(request: dict[str, Any]) -> int:
+    return int(request.get("max_tokens") or request.get("max_completion_tokens") or 0)
+
+
+def has_pictures(request: dict[str, Any]) -> bool:
+    return any(isinstance(message["content"], list) for message in request["messages"])
+
+
+def refused_part(request: dict[str, Any], complaint: str) -> str | None:
     """Reasoning models name the token limit differently and take no temperature; small ones cap the limit."""
-    if b"max_completion_tokens" in complaint and "max_tokens" in request:
+    if "max_completion_tokens" in complaint and "max_tokens" in request:
         return "max_tokens"
-    if b"temperature" in complaint and "temperature" in request:
+    if "temperature" in complaint and "temperature" in request:
         return "temperature"
-    limit = request.get("max_tokens") or request["max_completion_tokens"]
-    is_too_high = re.search(rb"max\w*tokens|\b%d\b" % limit, complaint)
+    limit = reply_limit(request)
+    is_too_high = re.search(rf"max\w*tokens|\b{limit}\b", complaint)
     return f"{limit} tokens" if is_too_high and limit >= 2 * LEAST_FITTED_TOKENS else None
 
 
 def adapted_request(wanted: dict[str, Any], refuses: Callable[[str], bool]) -> dict[str, Any]:
-    request = dict(wanted)
-    limit = request.pop("max_tokens")
-    while refuses(f"{limit} tokens"):
-        limit //= 2
+    request = {name: value for name, value in wanted.items() if value is not None}
     if refuses("temperature"):
-        del request["temperature"]
-    return request | {"max_completion_tokens" if refuses("max_tokens") else "max_tokens": limit}
+        request.pop("temperature", None)
+    if limit := request.pop("max_tokens", None):
+        while refuses(f"{limit} tokens"):
+            limit //= 2
+        request["max_completion_tokens" if refuses("max_tokens") else "max_tokens"] = limit
+    return request

@@ -76,13 +76,14 @@ class Reply(NamedTuple):
 
 @dataclass(frozen=True)
 class Retries:
-    """A fault is retried `least` times, and after that for as long as `patience` seconds allow."""
+    """A fault is retried `least` times, and after that for as many seconds as `patience` gives."""
 
     least: int
-    patience: float
+    patience: Callable[[], float]  # asked anew, as it grows once a server has been seen to answer
     backoff: Callable[[int], float]  # seconds to wait, by the number of earlier waits
     throttled_seconds: float = math.inf  # how long to wait out a rate limit
     repeatable: bool = True  # if not, a request that may have been carried out is never sent again
+    on_fault: Callable[[], None] = lambda: None  # called before each wait
 
 
 class Server:
@@ -131,10 +132,11 @@ class Server:
                 else:
                     faults += 1
                     is_safe = retries.repeatable or not was_lost
-                    is_worth_it = faults <= retries.least or spent <= retries.patience
+                    is_worth_it = faults <= retries.least or spent <= retries.patience()
                     may_retry = isinstance(error, ReplyLost | ServerUnreachable) and is_safe and is_worth_it
                 if not may_retry or time.monotonic() + pause >= deadline:
                     raise
+                retries.on_fault()
                 if self.pace and isinstance(error, Throttled):
                     self.pace.hold_back(pause)
                 else:

@@ -12,7 +12,7 @@ SHORTEST_KEY = 12  # local servers take any word as a key, and such a word may w
 ASSIGNMENT = re.compile(r"""(?:export\s+)?(\w+)\s*=\s*(?:"(.*?)"|'(.*?)'|([^#\s].*?)?)(?:\s*(?<=\s)#.*)?""")
 
 # A value ends at a blank, a quote, or the next setting of a variant.
-SECRET_VALUE = r"""(?:(?!:[\w-]+=)[^\s"'])+"""
+SECRET_VALUE = r"""(?:(?!:[\w.-]+=)[^\s"'])+"""
 SECRET_NAME = r"(?:api_?key|secret|password|(?:access|auth|hf)_?token)"
 SECRETS = (
     re.compile(r"(?<=://)()[^/@\s]+(?=@)"),

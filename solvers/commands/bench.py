@@ -8,6 +8,7 @@ from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict, replace
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import click
@@ -18,7 +19,7 @@ from solvers.base.errors import WrongUsage
 from solvers.base.files import write_atomically
 from solvers.base.keys import without_secrets
 from solvers.base.outputs import guard_outputs
-from solvers.commands.options import OUTPUT_FOLDER, jobs_option, option, scheduler_option
+from solvers.commands.options import FROM_ZERO, OUTPUT_FOLDER, jobs_option, option, scheduler_option
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import AGENT_CHOICES, play_and_bench_options, refuse_console
 from solvers.games.local import require_engine
@@ -52,6 +53,7 @@ def bench(
     csv: str | Path | None = None,
     record: bool = False,
     retry_failed: bool = False,
+    total_token_budget: int | None = None,
     jobs: int | None = None,
     stall_seconds: float | None = None,
     scheduler: str | None = None,
@@ -89,8 +91,15 @@ def bench(
         RunJob(game, specs[label], label, seed, limits, disguise, weights)
         for label, game, seed in product(labels, references, range(seeds))
     ]
-    if folder and record:
-        work = [replace(job, record=folder / run_file("recordings", job)) for job in work]
+    scratch = TemporaryDirectory(prefix="arcprio-")  # deleted with its last reference
+    ledger = Path(folder or scratch.name, ".tokens")
+    work = [replace(job, ledger=ledger, total_tokens=total_token_budget) for job in work]
+    if folder:  # a language model's recording holds replies that were paid for, so it is always kept
+        kept = [record or job.agent.name == "llm" for job in work]
+        work = [
+            replace(job, record=folder / run_file("recordings", job)) if keep else job
+            for job, keep in zip(work, kept)
+        ]
     with redirect_stdout(sys.stderr):  # agents may print; a misspelt one is one error now, not one a run
         names = {job.label: feature_names(job.build_agent()) for job in work[:: len(references) * seeds]}
     guard_outputs([(table, RUNS_TABLE)], input_files(work))
@@ -162,6 +171,7 @@ VARIANTS = "A variant is fomaml:eta=1, and a sweep fomaml:eta=1,10."
 @option("--csv FILE", "Write a row for each run, as runs.csv under --out.")
 @option("--record", "Also save each run's recording, replay and steps under --out.")
 @option("--retry-failed", "On resuming, also play again the runs that their agent broke.")
+@option("--total-token-budget N", "For llm: tokens for the whole benchmark.", type=FROM_ZERO)
 @option(
     "--stall-seconds S",
     "End a run that makes no action for this long.",

@@ -34,7 +34,7 @@ from solvers.kaggle.notebook import (
     write_kaggle_folder,
 )
 from solvers.kaggle.setup import Setup, among_own_files, install_toolkit
-from solvers.players.view import abridged
+from solvers.players.things import abridged
 from solvers.reports.text_table import printable
 from solvers.runs.contest import Competition
 from solvers.runs.turns import SLOW_DECISION_SECONDS, ContestRules

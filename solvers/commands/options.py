@@ -46,6 +46,20 @@ def together(*options: Decorator) -> Decorator:
     return lambda command: reduce(lambda done, add: add(done), reversed(options), command)
 
 
+def named_values(
+    _context: click.Context, _option: click.Parameter, assignments: tuple[str, ...]
+) -> dict[str, str]:
+    if unnamed := [text for text in assignments if not text.partition("=")[0].strip() or "=" not in text]:
+        raise click.BadParameter(f"write it as NAME=VALUE, not {unnamed[0]!r}.")
+    return {name.strip(): value.strip() for name, _, value in (text.partition("=") for text in assignments)}
+
+
+request_option = option(
+    "--request NAME=VALUE",
+    "A field for every request to a language model, such as reasoning_effort=high.",
+    multiple=True,
+    callback=named_values,
+)
 json_option = option("--json", "Print one JSON document.", "as_json")
 seed_option = option("--seed N", "Of every random choice.", type=FROM_ZERO, default=0)
 jobs_option = option("--jobs N", "How many to do at once.", type=click.IntRange(1, 1024), unset="one a core")

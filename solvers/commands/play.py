@@ -112,10 +112,11 @@ def play_command(as_json: bool, watch: bool, speed: float, **run: Any) -> None:
     practice-click, practice-walk, practice-push, and fresh ones such as practice-walk-17.
     """
     display: AbstractContextManager[StepListener]
-    if watch:
+    if AgentSpec(run["agent"]).name == "console":
+        run["settings"] |= {"watch": watch}
+        display = nullcontext(lambda step: None)  # a moving picture or a bar would write over the dialogue
+    elif watch:
         display = watch_in_terminal(speed)
-    elif AgentSpec(run["agent"]).name == "console":
-        display = nullcontext(lambda step: None)  # a progress bar would write over the dialogue
     else:
         display = run_progress(RunLimits(run["max_actions"], run["minutes"]).actions)
     with display as show, redirect_stdout(sys.stderr):  # games and agents may print

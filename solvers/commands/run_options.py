@@ -8,7 +8,7 @@ import click
 
 from solvers.agents import AGENT_NAMES, DEFAULT_AGENT, AgentSpec, parse_settings
 from solvers.base.errors import WrongUsage
-from solvers.commands.options import FROM_ZERO, json_option, option, together
+from solvers.commands.options import FROM_ZERO, json_option, option, request_option, together
 from solvers.runs.job import DEFAULT_MAX_ACTIONS
 
 AGENT_CHOICES = f"{', '.join(AGENT_NAMES)}, or your own as FILE.py:Class"
@@ -35,6 +35,8 @@ LANGUAGE_MODEL_OPTIONS = {
     "endpoint": option("--endpoint URL", "For llm: an OpenAI-compatible server. Its key: $OPENAI_API_KEY."),
     "model": option("--model NAME", "For llm: the model to ask."),
     "token_budget": option("--token-budget N", "For llm: tokens for each game.", type=FROM_ZERO),
+    "prices": option("--prices IN/CACHED/OUT", "For llm: the price of a million tokens of each kind."),
+    "request": request_option,
     "run_programs": option("--run-programs", "For llm: run the code that it writes. This is no sandbox."),
 }
 
@@ -45,13 +47,16 @@ def language_model_options(command: Callable[..., Any]) -> Any:
     @functools.wraps(command)
     def with_settings(settings: dict[str, str], **others: Any) -> Any:
         values = {name: others.pop(name) for name in LANGUAGE_MODEL_OPTIONS}
-        given = [
-            f"llm.{key}={each}" for key, each in values.items() if each is not None and each is not False
-        ]
+        values |= {f"request.{name}": value for name, value in values.pop("request").items()}
+        given = {
+            f"llm.{name}": str(value)
+            for name, value in values.items()
+            if value is not None and value is not False
+        }
         if given and "llm" not in str(others.get("agent") or others.get("agents")):
-            flags = "--endpoint, --model, --token-budget and --run-programs"
+            flags = "--endpoint, --model, --token-budget, --prices, --request and --run-programs"
             raise click.UsageError(f"{flags} are for the agent llm.")
-        return command(settings=settings | parse_settings(given), **others)
+        return command(settings=settings | given, **others)
 
     return together(*LANGUAGE_MODEL_OPTIONS.values())(with_settings)
 

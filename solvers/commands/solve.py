@@ -5,7 +5,7 @@ import math
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,17 +15,19 @@ from typing import Any
 import click
 
 from arcprio import ArcprioError
-from solvers.base.chat import DEFAULT_MAX_TOKENS, ChatSettings, TokenLedger, chat_completions_url
+from solvers.base.chat import DEFAULT_MAX_TOKENS, ChatSettings, chat_completions_url, request_fields
 from solvers.base.errors import WrongUsage
 from solvers.base.machine import usable_core_count
 from solvers.base.outputs import guard_outputs
 from solvers.base.pool import ProgressFactory
+from solvers.base.token_ledger import TokenLedger
 from solvers.commands.aggregate import PathArgument
 from solvers.commands.options import (
     FROM_ZERO,
     jobs_option,
     json_option,
     option,
+    request_option,
     scheduler_option,
     seed_option,
 )
@@ -85,6 +87,7 @@ def solve(
     samples: int = 8,
     max_tokens: int = DEFAULT_MAX_TOKENS,
     token_budget: int | None = None,
+    request: Mapping[str, Any] | None = None,
     run_programs: bool = False,
     listener: SolveListener | None = None,
 ) -> dict[str, Any]:
@@ -110,7 +113,13 @@ def solve(
             if runs_model_code(graph) and not run_programs:
                 raise WrongUsage(f"{label} runs code that the model writes; allow that with --run-programs.")
             limits, limit = (samples, max_tokens, token_budget), seconds or MODEL_PUZZLE_SECONDS
-            chat = ChatSettings(chat_completions_url(endpoint), models, Path(out, ".cache"), *limits)
+            chat = ChatSettings(
+                chat_completions_url(endpoint),
+                models,
+                Path(out, ".cache"),
+                *limits,
+                request_fields(request or {}),
+            )
         plans[label] = SolvePlan(
             graph, AnswerFolder(Path(out, label)), None if minutes else limit, seed, chat
         )
@@ -292,6 +301,7 @@ HALVES = {half: click.Choice(names, case_sensitive=False) for half, names in HAL
 @option("--samples N", "Answers to ask for.", default=8)
 @option("--max-tokens N", "The longest reply, thinking included.", default=DEFAULT_MAX_TOKENS)
 @option("--token-budget N", "Stop after paying for N tokens.", type=FROM_ZERO)
+@request_option
 @option("--run-programs", "Run the code that a model writes. This is no sandbox.")
 @option("--show-programs", f"Print the programs, even for more than {PROGRAMS_SHOWN_UP_TO} puzzles.")
 @json_option

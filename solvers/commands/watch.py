@@ -1,6 +1,5 @@
 """`play --watch`: the game, live in the terminal."""
 
-import os
 import shutil
 import sys
 import time
@@ -8,7 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from arcprio import CLICK, RESET, Action, ArcprioError
-from solvers.reports.run_text import format_score, frame_as_ansi
+from solvers.base.colours import frame_for_terminal
+from solvers.reports.run_text import format_score
 from solvers.runs.loop import Step, StepListener
 
 
@@ -21,19 +21,17 @@ class TerminalScreen:
 
     def __init__(self, speed: float) -> None:
         self.pause, self.next_step, self.height = 1 / speed, 0.0, 0
-        self.true_colour = os.environ.get("COLORTERM") in ("truecolor", "24bit")
 
     def __call__(self, step: Step) -> None:
         if step.observation is None:
             return
-        columns, rows = shutil.get_terminal_size((80, 40))
-        stride = 1 if columns >= 64 and rows >= 34 else 2  # half size in a small window
+        columns = shutil.get_terminal_size().columns
         result = step.result
         status = (
             f"action {result.actions}  levels {result.levels_completed}/{result.level_count}  "
             f"score {format_score(result.score)}  {describe_action(step.action)}"
         )
-        lines = frame_as_ansi(step.observation.frame[::stride, ::stride], self.true_colour)
+        lines = frame_for_terminal(step.observation.frame)
         lines.append(status[: columns - 1])
         time.sleep(max(0.0, self.next_step - time.monotonic()))
         self.next_step = time.monotonic() + self.pause

@@ -74,7 +74,9 @@ class ApiClient:
             self.fetch_anonymous_key()
         is_known = self.server.has_answered
         least, patience = (2, self.patience) if is_known else (1, 1.0)
-        retries = Retries(least, patience, backoff_seconds, max(THROTTLED_SECONDS, patience), repeatable)
+        retries = Retries(
+            least, lambda: patience, backoff_seconds, max(THROTTLED_SECONDS, patience), repeatable
+        )
         seconds = reply_seconds or (REPLY_SECONDS if is_known else FIRST_REPLY_SECONDS)
 
         def read(reply: Reply) -> Parsed:

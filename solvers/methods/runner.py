@@ -12,9 +12,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from arcprio import ArcprioError
-from solvers.base.chat import ChatClient, ChatSettings, RequestRejectedError, TokenLedger
+from solvers.base.chat import ChatClient, ChatSettings, RequestRejectedError
 from solvers.base.child import ChildFailed
+from solvers.base.keys import without_secrets
 from solvers.base.pool import run_jobs
+from solvers.base.token_ledger import TokenLedger
 from solvers.methods.answer_folder import AnswerDocument, AnswerFolder, answer_document
 from solvers.methods.pipeline import PipelineGraph, run_pipeline
 from solvers.methods.proposers import OFFLINE_PROPOSERS, Workbench
@@ -44,6 +46,11 @@ class SolvePlan:
             settings["--seconds"] = self.work_seconds(self.seconds) if self.seconds else "set by --minutes"
         if chat := self.chat:
             settings |= {"--model": chat.models, "--samples": chat.samples, "--max-tokens": chat.max_tokens}
+            if chat.extra:  # beside the model, so that a folder begun without them refuses them
+                settings["--model"] = [
+                    *chat.models,
+                    without_secrets(" ".join(f"{k}={v}" for k, v in chat.extra.items())),
+                ]
             settings["--endpoint"] = chat.url.partition("?")[0]  # a query may hold a key
         return settings
 

@@ -3,23 +3,26 @@
 import sys
 import tempfile
 
+from solvers.base.colours import frame_for_terminal
 from solvers.players.dialogue import Dialogue
 from solvers.players.protocol import AgentStopped
-from solvers.players.replies import RULES, commands_in
+from solvers.players.replies import INTERFACE, commands_in, usual_rules
 from solvers.players.view import picture
 
 MAX_REPLY_CHARACTERS = 100_000
 
 
 class Console(Dialogue):
-    def __init__(self) -> None:
+    def __init__(self, watch: bool = False) -> None:
+        """With `watch`, the board is drawn in colour just above each prompt."""
         super().__init__()
-        self.news.append(f"{RULES}\n/quit                         end the run, as the end of input does\n")
+        self.draws_board = watch
+        self.news.append(f"{usual_rules()}\n\n{INTERFACE}\n/quit ends the run, as the end of input does.\n")
 
-    def ask(self, news: str, is_board_new: bool) -> str:
+    def ask(self, news: str, opens_level: bool) -> str:
         """A reply ends with its first command; at a terminal, with its first line."""
-        situation = self.situation() if is_board_new else ""
-        print("\n".join(filter(None, [news, situation, "Your turn."])), flush=True)
+        board = frame_for_terminal(self.seen.frame) if self.draws_board else []
+        print("\n".join([news, *board, "Your turn."]), flush=True)
         reply = ""
         while not commands_in(reply) and len(reply) < MAX_REPLY_CHARACTERS:
             line = sys.stdin.readline(MAX_REPLY_CHARACTERS).removeprefix("\ufeff")

@@ -1,13 +1,13 @@
 """Play as a dialogue: the game is told in words, and the player answers with commands."""
 
-from collections import deque
-from collections.abc import Generator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Generator
+from typing import Any
 
 import numpy as np
 
-from arcprio import RESET, Action, Array, GameState, Observation, needs_reset, offered_actions
-from solvers.players.bar import BudgetBar
+from arcprio import RESET, Action, Observation, needs_reset, offered_actions
+from solvers.players.changes import describe_animation
+from solvers.players.narrator import MAX_HISTORY, Narrator
 from solvers.players.protocol import Guest
 from solvers.players.replies import (
     MAX_IN_VAIN,
@@ -19,41 +19,28 @@ from solvers.players.replies import (
     read_actions,
     read_numbers,
 )
-from solvers.players.view import (
-    NO_CHANGE,
-    clipped,
-    describe_animation,
-    describe_board,
-    describe_change,
-    describe_grid,
-    describe_map,
-)
-
-MAX_HISTORY = 500  # actions whose frames are kept
+from solvers.players.view import describe_board, describe_grid
 
 Playing = Generator[Action, None, bool]  # yields actions, and returns whether all went on as planned
-
-
-class Move(NamedTuple):
-    number: int
-    action: Action
-    before: Array
-    outcome: Observation
 
 
 class Dialogue(Guest):
     """A subclass supplies `ask` and `show_picture`."""
 
+    narrator: Narrator  # from the first frame on
+
     def __init__(self) -> None:
-        self.bar = BudgetBar()
-        self.history: deque[Move] = deque(maxlen=MAX_HISTORY)
         self.news: list[str] = []  # what the player has yet to be told
         self.notes = self.reasoning = self.complaint = ""
-        self.actions = self.level_began = self.bad_replies = self.idle_replies = self.in_vain = 0
+        self.lessons: dict[int, str] = {}  # how each level was won, by its number
+        self.bad_replies = self.idle_replies = 0  # in a row
+        self.level_shown = -1
+        self.offered: list[int] = []  # as the player was last told
         self.is_astray = self.may_reset = False
+        self.watched: tuple[Observation, Action] | None = None
         self.conversation = self.converse()
 
-    def ask(self, news: str, is_board_new: bool) -> str:
+    def ask(self, news: str, opens_level: bool) -> str:
         """The player's reply."""
         raise NotImplementedError
 
@@ -64,37 +51,75 @@ class Dialogue(Guest):
         self.is_astray = True
 
     def act(self, observation: Observation) -> Action:
-        self.seen, self.reasoning = observation, ""
+        self.see(observation)
+        self.reasoning = ""
         return next(self.conversation)
+
+    def watch(self, observation: Observation, action: Action) -> None:
+        self.see(observation)
+        self.watched = observation, action
+
+    def see(self, observation: Observation) -> None:
+        if not hasattr(self, "narrator"):
+            self.narrator = Narrator(observation.frame)
+        self.seen = observation
+        if self.watched:
+            self.take_in(*self.watched)
+            self.watched = None
+
+    def take_in(self, before: Observation, action: Action) -> bool:
+        """Of the action that has just been played. False if something happened that stops a batch."""
+        told = self.narrator.observe(before, action, self.seen, self.is_astray)
+        has_cleared = self.seen.levels_completed > before.levels_completed
+        self.may_reset = action.id != RESET and not has_cleared and not self.is_astray
+        if has_cleared:
+            self.lessons[self.seen.levels_completed] = f"won by {action_text(action)}: {told.text}"
+        return not told.event
 
     def telemetry(self) -> dict[str, Any]:
         return {"reasoning": self.reasoning.strip(), "notes": self.notes} if self.reasoning else {}
 
-    def situation(self, board_characters: int = 100_000) -> str:
-        board = f"{describe_map(self.seen.frame)}Objects:\n{describe_board(self.seen.frame)}"
+    def situation(self) -> str:
+        narrator, self.offered = self.narrator, offered_actions(self.seen)
+        narrator.has_left_out = False
         return (
-            f"Level {self.seen.levels_completed + 1}, {self.actions - self.level_began} actions in.\n"
-            f"{clipped(board, board_characters)}\n"
-            + (f"Your notes: {self.notes}\n" if self.notes else "")
-            + f"Actions: {action_menu(offered_actions(self.seen))}."
+            f"Level {self.seen.levels_completed + 1}, {narrator.actions - narrator.level_began} actions in.\n"
+            f"{describe_board(self.seen.frame)}\nActions: {action_menu(self.offered)}."
         )
 
+    def opening_words(self) -> list[str]:
+        if self.narrator.actions:
+            return ["Another player began this game, and you take over. So far:", *self.narrator.report(True)]
+        return ["You join a game that is under way." if self.is_astray else "The game begins."]
+
     def converse(self) -> Generator[Action, None, None]:
-        self.bar.begin_level(self.seen.frame)
+        self.news += self.opening_words()
         while True:
             if needs_reset(self.seen):
                 yield from self.play_one(Action(RESET))
+                self.news += self.narrator.report()
                 continue
+            opens_level, self.level_shown = (
+                self.level_shown != self.seen.levels_completed,
+                self.seen.levels_completed,
+            )
+            if opens_level or self.narrator.has_left_out or self.offered != offered_actions(self.seen):
+                self.news.append(self.situation())
             news, self.news = "\n".join(self.news), []
-            reply = self.ask(news, is_board_new=not self.idle_replies)
+            reply = self.ask(news, opens_level)
             self.idle_replies += 1
             self.reasoning += reply + "\n"
+            commands = commands_in(reply)
+            if opens_level and self.level_shown in self.lessons:
+                self.lessons[self.level_shown] += "".join(
+                    f". You noted: {text[:MAX_NOTE_CHARACTERS]}" for name, text in commands if name == "note"
+                )
             try:
-                yield from self.obey(commands_in(reply))
+                yield from self.obey(commands)
                 self.bad_replies = 0
             except BadReply as fault:
                 self.bad_replies, self.complaint = self.bad_replies + 1, str(fault)
-                self.news.append(f"Not done: {fault}")
+                self.news += [*self.narrator.report(in_brief=True), f"Not done: {fault}"]
 
     def obey(self, commands: list[tuple[str, str]]) -> Generator[Action, None, None]:
         if not commands:
@@ -105,12 +130,16 @@ class Dialogue(Guest):
                 self.news.append(self.answer(name, text))
             elif as_planned:
                 as_planned = yield from (self.play_batch if name == "act" else self.run_program)(text)
+            else:
+                self.news.append(f"A later /{name} was not played, as the one before it stopped early.")
 
     def answer(self, name: str, text: str) -> str:
         numbers = read_numbers(text)
         if name in ("note", "notes"):
             self.notes = text[:MAX_NOTE_CHARACTERS]
             return "Noted." if self.notes == text else f"Noted the first {MAX_NOTE_CHARACTERS} characters."
+        if name == "board":
+            return self.situation()
         if name == "picture":
             return self.show_picture()
         if name == "grid":
@@ -119,59 +148,40 @@ class Dialogue(Guest):
             corners = np.sort(np.reshape(numbers, (-1, 2)), axis=0)
             return describe_grid(self.seen.frame, *corners.ravel().tolist())
         if name == "animation":
-            for move in reversed(self.history):
+            for move in reversed(self.narrator.history):
                 if numbers in ([], [move.number]):
                     return describe_animation([move.before, *move.outcome.frames])
             raise BadReply(f"/animation takes the number of one of the last {MAX_HISTORY} actions played.")
-        raise BadReply(f"there is no /{name[:20]}. The commands: /act, /grid, /animation, /picture, /note.")
+        raise BadReply(
+            f"there is no /{name[:20]}. The commands: /act, /board, /grid, /animation, /picture, /note."
+        )
 
     def run_program(self, code: str) -> Playing:
         raise BadReply("programs are not run here. Use /act.")
 
     def play_batch(self, text: str) -> Playing:
-        actions, self.in_vain = read_actions(text, offered_actions(self.seen)), 0
+        as_planned, remarks = yield from self.play_actions(text)
+        self.news += [*self.narrator.report(), *remarks]
+        return as_planned
+
+    def play_actions(self, text: str) -> Generator[Action, None, tuple[bool, list[str]]]:
+        """Returns whether all were played and nothing happened, and what the player must be told of that."""
+        actions, remarks = read_actions(text, offered_actions(self.seen)), []
+        self.narrator.in_vain = 0
         for played, action in enumerate(actions, 1):
+            unplayed = len(actions) - played
             if action.id == RESET and not self.may_reset:
-                self.news.append("The level is at its start already, so reset was left out.")
-            elif not (yield from self.play_one(action)) or (self.in_vain >= MAX_IN_VAIN and actions[played:]):
-                if played < len(actions):
-                    self.news.append(f"The batch stopped there, with {len(actions) - played} unplayed.")
-                return False
-        return True
+                remarks.append("The level is at its start already, so reset was left out.")
+            elif not (yield from self.play_one(action)) or (
+                unplayed and self.narrator.in_vain >= MAX_IN_VAIN
+            ):
+                if unplayed:
+                    remarks.append(f"The batch stopped there, with {unplayed} unplayed.")
+                return False, remarks
+        return True, remarks
 
     def play_one(self, action: Action) -> Playing:
         before, self.is_astray = self.seen, False
         yield action
-        self.actions, self.idle_replies = self.actions + 1, 0
-        after, ending = self.seen, ""
-        self.history.append(Move(self.actions, action, before.frame, after))
-        has_cleared = after.levels_completed > before.levels_completed
-        self.may_reset = action.id != RESET and not has_cleared and not self.is_astray
-        if self.is_astray:
-            change, ending = "the connection failed.", "Other actions may have been played."
-        elif action.id == RESET:
-            change = "the level restarted."
-        elif has_cleared and len(after.frames) == 1:
-            change = "the next level appeared."
-        else:
-            frames = after.frames[:-1] if has_cleared else after.frames
-            change, ran_out = self.describe(before.frame, action, frames)
-            ending = "THE BAR RAN OUT and was refilled: you may have lost a life." * ran_out
-        if has_cleared:
-            ending = f"LEVEL {after.levels_completed} CLEARED. Note what won it."
-            self.level_began = self.actions
-            self.bar.begin_level(after.frame)
-        if after.state == GameState.GAME_OVER:
-            ending = "YOU DIED."
-        self.news.append(f"{self.actions}. {action_text(action)}: {change}\n{ending}".rstrip())
-        return not ending
-
-    def describe(self, before: Array, action: Action, frames: Sequence[Array]) -> tuple[str, bool]:
-        """The change, with the budget bar told apart; and whether that ran out."""
-        after = frames[-1]
-        reading, ran_out = self.bar.read(before, action, after)
-        text = describe_change(before, np.where(self.bar.counter.mask, before, after))
-        self.in_vain = self.in_vain + 1 if text == NO_CHANGE else 0
-        if any(((frame != before) & (frame != after)).any() for frame in frames[:-1]):
-            reading += f" [/animation shows more: {len(frames)} frames]"
-        return text + reading, ran_out
+        self.idle_replies = 0
+        return self.take_in(before, action)

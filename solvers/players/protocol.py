@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from arcprio import Action, Agent, Observation
+
+JournalEntry = dict[str, Any]  # one answer of a paid endpoint, as JSON values
 
 
 class AgentStopped(Exception):
@@ -34,6 +37,17 @@ class Guest(Agent):
     tokens: dict[str, int] | None = None  # that it has paid for so far
     cost: float | None = None
     deadline = math.inf  # when the run ends, by time.monotonic
+
+    journal_name: str | None = None  # for a player that pays for answers: all that they depend on, hashed
+
+    def write_journal(self, entry: JournalEntry) -> None:
+        """A run that is being recorded replaces this."""
+
+    def go_on_from(self, journal: list[JournalEntry]) -> None:
+        """Before the first `act`: the entries that an earlier try of this run wrote."""
+
+    def share_budget(self, ledger: Path, tokens: int | None) -> None:
+        """Before the first `act`: a file in which many runs count their tokens, and their limit."""
 
     def meet(self, game: GameFacts, observation: Observation) -> None:
         """Before the first `act`."""

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from arcprio import segment
-from solvers.players.dialogue import MAX_HISTORY
-from solvers.players.view import clipped
+from solvers.players.narrator import MAX_HISTORY
+from solvers.players.things import clipped
 
 MAX_OUTPUT_CHARACTERS = 4000
 

@@ -1,10 +1,7 @@
-"""One run in the terminal: its result, and its frames in colour."""
+"""One run's result in words and tables."""
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
-from arcprio import PALETTE, Array
 from solvers.games.game import level_score
 from solvers.reports.text_table import format_table, printable
 from solvers.reports.timeline import EVENTS, LevelTotals
@@ -19,8 +16,6 @@ RUN_ENDINGS = {
     "error": "stopped by an error",
     "tokens": "out of tokens",
 }
-# The nearest of xterm's 256 colours, for terminals without true colour.
-XTERM_PALETTE = (231, 252, 246, 241, 236, 16, 169, 212, 203, 33, 117, 220, 208, 88, 76, 134)
 
 
 def format_score(score: float | None) -> str:
@@ -110,15 +105,3 @@ def format_run(result: RunResult, totals: LevelTotals | None = None) -> str:
     if any(actions < baseline for actions, baseline in zip(result.level_actions, result.baselines or ())):
         table += "\nA level scores up to 115, but a game no more than its cleared levels would at 100."
     return f"{run_title(result)}\n\n{table}\n\n{describe_run(result)}"
-
-
-def frame_as_ansi(frame: Array, true_colour: bool) -> list[str]:
-    """Two rows of pixels to a line: the upper half block, over a background."""
-    codes = [f"2;{r};{g};{b}" for r, g, b in PALETTE] if true_colour else [f"5;{n}" for n in XTERM_PALETTE]
-    lines = []
-    for pairs in frame[::2].astype(int) * 16 + frame[1::2]:
-        starts = np.flatnonzero(np.diff(pairs, prepend=-1))
-        runs = zip(pairs[starts].tolist(), np.diff(starts, append=len(pairs)).tolist())
-        text = "".join(f"\x1b[38;{codes[pair >> 4]};48;{codes[pair & 15]}m{'▀' * n}" for pair, n in runs)
-        lines.append(text + "\x1b[0m")
-    return lines

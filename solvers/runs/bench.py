@@ -87,4 +87,8 @@ def resumed_bench(jobs: Sequence[RunJob], folder: Path, retry_failed: bool) -> I
 
     only_to_report = is_from_another_release(folder) and len(stored()) == len(jobs)
     with claimed_folder(folder, jobs, only_to_report):
-        yield Bench(jobs, folder, stored())
+        kept = stored()
+        for index, job in enumerate(jobs):
+            if job.record and index not in kept and retry_failed and load_run(folder, job):
+                job.record.unlink(missing_ok=True)  # or a language model would give the same failed replies
+        yield Bench(jobs, folder, kept)

@@ -64,6 +64,8 @@ def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
     for label, agent in {job.label: job.agent for job in jobs}.items():
         weights = {"weights": file_fingerprint(agent.weights_file)} if agent.weights_file else {}
         settings[f"--set for {label}"] = agent.public_settings() | weights
+        if agent.name == "llm" and "prompt" in agent.settings:  # its text counts, and not where it lies
+            settings[f"--set for {label}"]["prompt"] = Path(agent.settings["prompt"]).name
         for key, file in agent.named_files().items():
             if file != agent.weights_file:
                 settings[f"the file that {key} names for {label}"] = file_fingerprint(file)

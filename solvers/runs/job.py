@@ -1,5 +1,6 @@
 """One run, described by plain values so that another process or machine can play it."""
 
+import logging
 import random
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +16,8 @@ from solvers.base.outputs import guard_outputs
 from solvers.games.disguise import DisguisedGame
 from solvers.games.local import GameFiles
 from solvers.games.sources import GameReference
+from solvers.players.protocol import Guest, JournalEntry
+from solvers.runs.journal import read_journal
 from solvers.runs.loop import Checkpoint, Demonstration, Run, RunResult, StepListener
 from solvers.runs.recorder import RECORDING, RunRecorder
 from solvers.weights import load_learner_weights, save_learner_weights, weights_kind
@@ -55,6 +58,8 @@ class RunJob:
     after: Demonstration | None = None
     checkpoint: Checkpoint | None = None  # from which to carry on another process's run
     earlier: RunResult | None = None  # what an agent left that failed before its game was opened
+    ledger: Path | None = None  # in which all the runs of a benchmark count their tokens
+    total_tokens: int | None = None  # their limit
     is_competing: bool = False  # a game opens once, so the run outlasts every fault that it can
 
     def input_files(self) -> list[Path]:
@@ -79,15 +84,48 @@ class RunJob:
             if self.record or self.save_weights:
                 weights = [(self.save_weights, weights_kind(agent))] if self.save_weights else []
                 inputs = set(self.input_files()) - {self.agent.weights_file}  # weights may be saved back
-                inputs |= {Path(self.after.source)} if self.after else set()
+                if self.after and not self.journal_in(Path(self.after.source), agent):
+                    inputs.add(Path(self.after.source))
                 guard_outputs([(self.record, RECORDING), *weights], inputs)
             return self.play_with(agent, list(listeners), prepare)
 
+    def journal_name(self, agent: Guest) -> str:
+        return f"{agent.journal_name} {self.game.game_id} {self.seed} {self.disguise}"
+
+    def journal_in(self, path: Path | None, agent: Agent) -> list[JournalEntry]:
+        """The paid answers that this very run has left there. They fit only a game that starts afresh."""
+        if (
+            not isinstance(agent, Guest)
+            or not agent.journal_name
+            or self.checkpoint
+            or (self.after and self.after.level)
+        ):
+            return []
+        return read_journal(path, self.journal_name(agent))
+
+    def resume_journal(self, agent: Guest, recorder: RunRecorder | None) -> bool:
+        """Gives the agent what it has paid for before. True if that stands in for watching `after`."""
+        watched = self.journal_in(Path(self.after.source), agent) if self.after else []
+        journal = max(watched, self.journal_in(self.record, agent), key=len)
+        if journal:
+            note = f"Note: {self.label} goes on from {len(journal)} recorded replies on {self.game.game_id}"
+            logging.getLogger("arcprio").warning(note)
+        agent.go_on_from(journal)
+        if self.ledger:
+            agent.share_budget(self.ledger, self.total_tokens)
+        if recorder:
+            recorder.keep_journal(self.journal_name(agent), journal)
+            vars(agent)["write_journal"] = recorder.write_journal
+        return bool(watched) and not journal[0].get("took_over")
+
     def play_with(self, agent: Agent, listeners: list[StepListener], prepare: Preparation) -> RunResult:
         with ExitStack() as stack:
+            after, recorder = self.after, None
             if self.record:
                 recorder = RunRecorder(self.record, bool(self.checkpoint), may_fail=self.is_competing)
                 listeners.insert(0, stack.enter_context(closing(recorder)))
+            if isinstance(agent, Guest) and agent.journal_name and self.resume_journal(agent, recorder):
+                after = None
             game = self.game.open()
             if self.disguise:
                 game = DisguisedGame(game, self.seed)
@@ -98,7 +136,7 @@ class RunJob:
             if self.is_competing:
                 run.max_lost_in_a_row = MAX_LOST_WHEN_COMPETING
             prepare(run)
-            run.play(self.limits.actions, self.limits.seconds, self.after, self.checkpoint)
+            run.play(self.limits.actions, self.limits.seconds, after, self.checkpoint)
         if self.save_weights and run.result.actions:
             try:
                 save_learner_weights(agent, self.save_weights)

@@ -7,7 +7,7 @@ import tempfile
 import uuid
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import IO, Any
@@ -15,15 +15,20 @@ from typing import IO, Any
 import numpy as np
 
 from arcprio import CLICK, ArcprioError, Array, Observation
-from solvers.base.errors import reporting_faults_of
+from solvers.base.errors import OutsideFault, reporting_faults_of
 from solvers.base.locks import lock
 from solvers.base.outputs import GZIP_MAGIC, OutputKind
+from solvers.players.protocol import JournalEntry
 from solvers.runs.loop import AgentFailed, Step
 
 RECORDING_VERSION = 1
 RECORDING = OutputKind("a recording", r'\{"timestamp":"[^"]*","arcprio":')
 # What a replay could not tell from the frames. A line holds each of these only once it has a value.
 CREDITS = ("watched", "fallback", "stand_in", "stand_in_actions", "stand_in_levels", "tokens", "cost")
+
+
+class DiskFault(OutsideFault):
+    """The recording cannot be written."""
 
 
 class FrameEncoder:
@@ -78,21 +83,43 @@ class RunRecorder:
         )
         self.files = ExitStack()
         self.has_failed = False
+        self.journal_name, self.waiting = "", b""
         self.last = Observation([], [])
 
     def __call__(self, step: Step) -> None:
+        try:
+            self.write(self.line_for(step))
+        except DiskFault as error:
+            if not self.may_fail:
+                raise
+            self.has_failed, step.result.error = True, str(error)
+
+    def keep_journal(self, name: str, entries: list[JournalEntry]) -> None:
+        """An earlier try's entries go in with the first line, so that no moment is without them."""
+        self.journal_name = name
+        self.waiting = b"".join(map(self.journal_line, entries))
+
+    def journal_line(self, entry: JournalEntry) -> bytes:
+        """It has no action, so other readers of recordings pass over it."""
+        ours = {"journal": self.journal_name, "entry": entry}
+        event = {"timestamp": datetime.now(timezone.utc).isoformat(), "arcprio": ours, "data": {}}
+        return strict_json(event).encode() + b"\n"
+
+    def write_journal(self, entry: JournalEntry) -> None:
+        with suppress(DiskFault) if self.may_fail else nullcontext():
+            self.write(self.journal_line(entry))
+
+    def write(self, line: bytes) -> None:
         if self.has_failed:
             return
-        line = self.line_for(step)
+        line, self.waiting = line + self.waiting, b""
         try:
             with reporting_faults_of(self.path, "write"):
                 self.file = self.file or self.open()
                 self.file.write(line)
                 self.file.flush()
         except ArcprioError as error:
-            if not self.may_fail:
-                raise
-            self.has_failed, step.result.error = True, str(error)
+            raise DiskFault(str(error)) from error
 
     def open(self) -> IO[bytes] | gzip.GzipFile:
         self.path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
+from support import assert_gradient
 
+import arcprio
 from arcprio import (
     LEARNERS,
     WARM_START,
@@ -32,18 +34,6 @@ def logistic(z):
 
 def entropy(p):
     return -p * np.log(p) - (1 - p) * np.log(1 - p)
-
-
-def assert_gradient(gradient, loss, params):
-    numeric = np.zeros_like(params)
-    for i, value in enumerate(params.copy()):
-        params[i] = value + 1e-6
-        above = loss()
-        params[i] = value - 1e-6
-        numeric[i] = (above - loss()) / 2e-6
-        params[i] = value
-    assert np.abs(numeric).max() > 1e-4
-    np.testing.assert_allclose(gradient, numeric, atol=1e-6)
 
 
 def scramble(network, rng):
@@ -84,7 +74,9 @@ def test_sac_gradients(rng):
     def p():
         return logistic(learner.score(f))
 
-    assert_gradient(of_actor, lambda: -np.mean(p() * q + 0.2 * entropy(p())), learner.actor.params)
+    assert_gradient(
+        of_actor, lambda: np.mean((p() - logistic(q)) ** 2 - 0.2 * entropy(p())), learner.actor.params
+    )
     gap = entropy(p()).mean() - entropy(0.5)
     assert_gradient([of_temperature], lambda: learner.log_alpha[0] * gap, learner.log_alpha)
 
@@ -102,12 +94,11 @@ def test_ppo_gradient_on_both_sides_of_the_clip(rng):
     assert_gradient(learner.actor_gradient(f, old_p, advantage), loss, learner.actor.params)
 
 
-def test_advantages_are_discounted_sums_that_stop_at_a_level(rng):
-    rewards, values = rng.normal(size=6), rng.normal(size=7)
-    goes_on = np.array([1, 1, 0, 1, 1, 1])
-    deltas = rewards + 0.99 * np.array([*values[1:3], 0, *values[4:]]) - values[:6]
-    expected = [sum(0.9405 ** (k - t) * deltas[k] for k in range(t, 3 if t < 3 else 6)) for t in range(6)]
-    assert Ppo(rng).advantages(rewards, values, goes_on) == pytest.approx(expected)
+def test_advantages_are_discounted_sums_over_the_rollout(rng):
+    rewards, values = rng.normal(size=(2, 6))
+    deltas = rewards + 0.99 * np.array([*values[1:], 0]) - values
+    expected = [sum(0.9405 ** (k - t) * deltas[k] for k in range(t, 6)) for t in range(6)]
+    assert Ppo(rng).advantages(rewards, values) == pytest.approx(expected)
 
 
 def test_adam_first_moves_by_its_rate_then_finds_the_minimum():
@@ -163,3 +154,50 @@ def test_heuristic_groups():
     segments = segment(frame)
     groups = Heuristic(None).groups(segments, features(segments))
     assert groups[segments.labels[[10, 20, 30, 40, 63], 10]].tolist() == [0, 1, 2, 3, 4]
+
+
+def test_of_equal_segments_the_later_ranks_first_whatever_the_last_bits(rng):
+    f = np.tile(rng.random(4), (5, 1)) * (1 + 1e-13 * rng.normal(size=(5, 1)))
+    assert Reinforce(rng).groups(None, f).tolist() == [4, 3, 2, 1, 0]
+
+
+def test_the_codes_fomaml_takes_its_meta_gradient_at_the_task_weights(rng):
+    learner, clicks, rewards = Fomaml(rng, follow="code"), rng.random((10, 4)), rng.choice([-1, 1], 10)
+    for f, reward in zip(clicks, rewards):
+        learner.learn(f, reward)
+    s = logistic(clicks @ learner.w)
+    learner.end_level()
+    assert learner.meta == pytest.approx(WARM_START + 0.01 * (rewards * s * (1 - s)) @ clicks / 10)
+
+
+@pytest.mark.parametrize("name", ["mlp", "sac", "ppo"])
+def test_the_codes_networks_start_from_one_fixed_cold_draw(rng, name):
+    f = rng.random((9, 4))
+    first, second = (LEARNERS[name](np.random.default_rng(seed), follow="code").score(f) for seed in (1, 2))
+    assert np.array_equal(first, second) and np.abs(first).max() < 0.3
+
+
+class CountsPixels:
+    """As a user writes a learner: it inherits nothing."""
+
+    def __init__(self):
+        self.rewards = []
+
+    def score(self, f):
+        return f[:, 1]
+
+    def reward(self, before, after, changed):
+        return float((before.frame != after.frame).sum())
+
+    def learn(self, f, reward):
+        self.rewards.append(reward)
+
+
+def test_a_learner_brings_a_reward_of_its_own(rng):
+    learner, frames = CountsPixels(), np.zeros((3, 64, 64), np.uint8)
+    frames[1:, 10:12, 10:13] = 8
+    frames[2, 30, 30] = 9
+    agent = arcprio.GraphAgent(rng, learner)
+    for frame in frames:
+        agent.act(arcprio.Observation([frame], [arcprio.CLICK]))
+    assert learner.rewards == [6, 1]

@@ -16,9 +16,12 @@ from support import ROOT, assert_one_line_error, run_cli
 from arcprio import ArcprioError
 from solvers.base.child import Child, ChildFailed, ChildSilent
 from solvers.base.errors import ReplyLost, Throttled
-from solvers.base.files import FileFormat, UnknownVersion, refuse_overwriting
+from solvers.base.files import FileFormat, UnknownVersion
 from solvers.base.folder import ResumableFolder
 from solvers.base.http import Retries, Server
+from solvers.base.keys import without_secrets
+from solvers.base.outputs import OutputKind, guard_outputs
+from solvers.base.pace import RateLimit
 from solvers.base.pool import run_jobs
 from solvers.kaggle.bundle import build_one_file
 
@@ -57,7 +60,7 @@ def test_a_worker_that_dies_costs_one_job_and_hashes_are_fixed(monkeypatch):
 
 def test_jobs_are_drawn_only_as_workers_come_free():
     jobs = iter(range(10))
-    with closing(run_jobs(abs, jobs, workers=1, in_thread=lambda _: True)) as outcomes:
+    with closing(run_jobs(abs, jobs, workers=1, in_threads=True)) as outcomes:
         assert [next(outcomes), next(outcomes)] == [(0, 0), (1, 1)]
     assert next(jobs) == 2
 
@@ -91,7 +94,7 @@ def raw_server(opening, trickle=b""):
 
 
 def get(url, read, seconds, repeatable=True):
-    retries = Retries(2, 0, lambda waits: 0.01, repeatable=repeatable)
+    retries = Retries(2, lambda: 0, lambda waits: 0.01, repeatable=repeatable)
     return Server(url, "it", 5, 1000).request(url, None, {}, read, retries, time.monotonic() + seconds)
 
 
@@ -142,9 +145,36 @@ def test_an_input_is_recognised_under_any_name(tmp_path):
     given.write_text("kept")
     (tmp_path / "soft").symlink_to(given)
     os.link(given, tmp_path / "hard")
+    kind = OutputKind("a note", "kept")
     for name in ("given", "soft", "hard", f"../{tmp_path.name}/given"):
         with pytest.raises(ArcprioError, match="is also an input"):
-            refuse_overwriting([tmp_path / name], [None, given])
+            guard_outputs([(tmp_path / name, kind)], [None, given])
     with pytest.raises(ArcprioError, match="another output"):
-        refuse_overwriting([tmp_path / "new", tmp_path / "new"], [])
-    refuse_overwriting([given, None, *[Path(os.devnull)] * 2], [tmp_path / "other"])
+        guard_outputs([(tmp_path / "new", kind)] * 2)
+    guard_outputs([(path, kind) for path in (given, None, *[Path(os.devnull)] * 2)], [tmp_path / "other"])
+    with pytest.raises(ArcprioError, match="is not a list"):
+        guard_outputs([(given, OutputKind("a list", "listed"))])
+
+
+def test_a_pause_that_one_process_is_asked_for_holds_back_another(tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    assert RateLimit("a").wait_for_turn(time.monotonic() + 60) and not list(tmp_path.iterdir())
+    program = "from solvers.base.pace import RateLimit; RateLimit('a').hold_back(500)"
+    subprocess.run(
+        [sys.executable, "-c", program], cwd=ROOT, env=os.environ | {"TMPDIR": str(tmp_path)}, check=True
+    )
+    assert not RateLimit("a").wait_for_turn(time.monotonic() + 60)
+    assert RateLimit("b", interval=500).wait_for_turn(time.monotonic() + 60)
+    assert not RateLimit("b", interval=500).wait_for_turn(time.monotonic() + 60)
+
+
+@pytest.mark.parametrize(
+    ("text", "public"),
+    [
+        ("llm:endpoint=http://h:1/v1?key=X&a=b:model=m", "llm:endpoint=http://h:1/v1?***:model=m"),
+        ("https://me:pw@h/v1", "https://***@h/v1"),
+        ("a.py:A:openai_api_key=sk-1:key=3:max_tokens=9", "a.py:A:openai_api_key=***:key=3:max_tokens=9"),
+    ],
+)
+def test_keys_are_hidden_and_nothing_else_is(text, public):
+    assert without_secrets(text) == public

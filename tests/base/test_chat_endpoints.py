@@ -8,7 +8,8 @@ from puzzle_support import chat_server, completion, flipped, made_up, write_puzz
 
 from arcprio import ArcprioError
 from solvers.base import chat
-from solvers.base.chat import ChatClient, ChatSettings, RequestRejectedError, TokenLedger
+from solvers.base.chat import ChatClient, ChatSettings, RequestRejectedError
+from solvers.base.token_ledger import TokenLedger
 from solvers.commands.solve import solve
 
 
@@ -44,6 +45,9 @@ def test_thinking_that_is_billed_only_in_the_total_counts_against_the_budget(tmp
     ("failure", "times", "paid"),
     [
         (completion("half an ans", "error"), 2, 300),
+        (completion("half an ans", "aborted"), 1, 200),
+        (completion("half an ans", "insufficient_system_resource"), 1, 200),
+        ((503, b"restarting", {}), 30, 100),
         ((200, {"error": {"code": 429, "message": "rate-limited upstream"}}, {}), 9, 100),
         ((200, {"error": {"code": 502, "message": "provider down"}}, {}), 2, 100),
     ],
@@ -130,3 +134,48 @@ def test_solve_does_not_mix_two_servers_unless_told_that_they_are_one(tmp_path):
         with pytest.raises(ArcprioError, match=r"--endpoint was .* --same-server"):
             solving(tmp_path, second)
         assert solving(tmp_path, second, same_server=True)["resumed"] == 2
+
+
+def test_a_long_prompt_lowers_the_limit_of_its_own_reply_alone(tmp_path):
+    def model(request):
+        fits = len(request["text"]) + request["max_tokens"] <= 9000
+        return (
+            "fine"
+            if fits
+            else complaint(f"maximum context length is 9000; max_tokens {request['max_tokens']}")
+        )
+
+    with chat_server(model) as (url, seen):
+        assert [ask(client_of(url, tmp_path), text).text for text in ("x" * 6000, "short")] == ["fine"] * 2
+    assert [request["max_tokens"] for request in seen] == [8192, 4096, 2048, 8192]
+
+
+def test_a_request_too_large_for_the_rate_limit_is_not_waited_out(tmp_path):
+    refusal = complaint("Request too large for m on tokens per min (TPM)", 429)
+    with (
+        chat_server(lambda _: refusal) as (url, seen),
+        pytest.raises(RequestRejectedError, match="tokens per min"),
+    ):
+        ask(client_of(url, tmp_path))
+    assert [request["max_tokens"] for request in seen] == [8192, 4096, 2048, 1024]
+
+
+def test_a_long_wait_leaves_a_puzzle_unfinished_and_a_rerun_goes_on(tmp_path):
+    busy = [429, {"error": {"message": "slow down"}}, {"Retry-After": "100000"}]
+    with chat_server(lambda _: tuple(busy) if len(seen) == 2 else "[[1]]") as (url, seen):
+        options = {"endpoint": url, "model": "m", "samples": 3, "out": tmp_path, "request": {"seed": "7"}}
+        puzzle = tmp_path / "a.json"
+        write_puzzle(puzzle, *made_up(flipped))
+        failed = [
+            solve(puzzle, "self-consistency", **options)["methods"]["self-consistency"]["failed"]
+            for _ in "12"
+        ]
+    assert (failed, len(seen), seen[0]["seed"]) == ([["a"], []], 4, 7)
+
+
+def test_the_key_may_be_in_a_dot_env_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / ".env").write_text("OPENAI_API_KEY='sk-from-the-file'  # mine\n")
+    with chat_server(["yes"]) as (url, seen):
+        ask(client_of(url, tmp_path))
+    assert seen[0]["key"] == "Bearer sk-from-the-file"

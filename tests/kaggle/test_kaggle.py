@@ -17,7 +17,7 @@ from solvers.kaggle import notebook
 MY_AGENT = """# -*- coding: latin-1 -*-
 '''Caf\xe9 \\\\ \"\"\" quotes.'''
 from arcprio import Learner
-from solvers.agents import AgentSpec
+from arcprio import AgentSpec
 
 main = Network = None  # names that the tool has too
 
@@ -187,10 +187,9 @@ def test_the_upload_is_valid_and_small_enough(generated):
     assert (generated / metadata["code_file"]).stat().st_size < 1_000_000
 
 
-def test_a_tool_too_large_to_show_is_packed(generated, tmp_path, monkeypatch):
+def test_the_notebook_holds_the_one_file_whole(generated, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     one_file = (generated / "arcprio.py").read_text("utf-8")
-    monkeypatch.setattr(notebook, "CELL_BYTES", len(one_file) // 2)
     exec("from pathlib import Path\n" + notebook.tool_cell(one_file), {})
     assert (tmp_path / "arcprio.py").read_text("utf-8") == one_file
 
@@ -223,3 +222,21 @@ def test_generating_again_keeps_what_was_set_in_the_metadata(generated, tmp_path
 def test_a_bad_agent_writes_nothing(tmp_path):
     assert_one_line_error(run_cli("kaggle", "--out", tmp_path, "--agent", "ppo", "--set", "nope=1"), "nope")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_metadata_is_as_kaggles_command_line_takes_it(tmp_path):
+    def metadata(*options):
+        process = run_cli("kaggle", "--out", tmp_path, "--skip-trial", "--username=me", *options)
+        assert process.returncode == 0, process.stderr
+        return json.loads((tmp_path / "kernel-metadata.json").read_text())
+
+    games = metadata("--dataset=owner/name/3")
+    assert (games["id"], games["dataset_sources"]) == ("me/arcprio", ["owner/name/3"])
+    assert (
+        metadata("--track=puzzles", "--competition=other", "--include", ROOT / "LICENSE")["id"]
+        == "me/arcprio-puzzles"
+    )
+    assert metadata("--track=puzzles")["competition_sources"] == ["other"]
+    assert "competition='other'" in (tmp_path / "arcprio.ipynb").read_text()
+    for refused in ("--accelerator=p100", "--kaggle-model=a/b/c/d/latest"):
+        assert run_cli("kaggle", "--out", tmp_path, refused).returncode == 2

@@ -2,16 +2,17 @@
 
 import json
 import socket
+import subprocess
 
 import numpy as np
 import pytest
 from rehearsal import start_notebook
 from servers import proxy_server, toolkit_server, write_tiny_game
-from support import assert_one_line_error, require, run_cli
+from support import ARCPRIO, assert_one_line_error, is_alive, require, run_cli, wait_until
 
 from arcprio import ArcprioError, run_kaggle_notebook
 from solvers.agents import AgentSpec
-from solvers.kaggle import trial
+from solvers.kaggle import setup as setup_module
 from solvers.kaggle.entry import Entry
 from solvers.kaggle.notebook import AT_HOME_VARIABLE
 
@@ -92,7 +93,11 @@ def test_two_modules_and_weights_play_the_same_from_the_notebook(project, tmp_pa
         "--competition",
         "c",
     ]
-    process = run_cli("kaggle", "--out", tmp_path / "out", *options, *kaggle)
+    unasked = run_cli("kaggle", "--out", tmp_path / "out", *options)
+    assert_one_line_error(unasked, "--include agent/data/weights.npy")
+    process = run_cli(
+        "kaggle", "--out", tmp_path / "out", *options, *kaggle, "--include=agent/data/weights.npy"
+    )
     assert "It carries agent/mine.py, agent/policy.py, agent/data/weights.npy.\n" in process.stdout, (
         process.stderr
     )
@@ -137,7 +142,7 @@ def test_an_entry_that_works_only_at_home_is_refused(project, tmp_path):
     agent = native_agent(project, "return (int(open('ke' + 'y.txt'[:5]).read()),)")
     (project / "key.txt").write_text("1")
     assert_one_line_error(
-        run_cli("kaggle", "--out", tmp_path / "out", "--agent", agent), "clean folder", "key.txt"
+        run_cli("kaggle", "--out", tmp_path / "out", "--agent", agent), "clean folder", "--include key.txt"
     )
     assert not (tmp_path / "out").exists()
     process = run_cli("kaggle", "--out", tmp_path / "out", "--agent", agent, "--include", "key.txt")
@@ -166,7 +171,7 @@ def test_only_kaggles_inputs_excuse_a_failure_and_only_at_home(
 ):
     (tmp_path / "setup.sh").write_text(setup)
     agent, options = native_agent(tmp_path, body), {"setup": str(tmp_path / "setup.sh"), "output": tmp_path}
-    monkeypatch.setattr(trial, "SETUP_POLL_SECONDS", 0.01)
+    monkeypatch.setattr(setup_module, "SETUP_POLL_SECONDS", 0.01)
     with pytest.raises(ArcprioError):
         run_kaggle_notebook(agent, {}, 0, minutes=5, **options)
     assert not (tmp_path / "submission.parquet").exists()
@@ -191,3 +196,39 @@ def test_llm_waits_for_the_server_that_the_script_starts_and_the_server_is_ended
     assert "llm works here: it took 50 actions" in process.stdout, process.stderr
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(address)
+
+
+def test_no_key_is_packed(project, monkeypatch):
+    (project / "secrets.json").write_text('{"key": "sk-0123456789abcdef"}')
+    agent = native_agent(project, "return 'secrets.json'")
+    assert list(Entry(AgentSpec(agent)).files) == ["own.py"]
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789abcdef")
+    for spec, included, words in (
+        (f"{agent}:env_file=.env", [], "dot-file"),
+        (agent, [project / ".env"], "dot-file"),
+        (agent, [project / "secrets.json"], "one of your keys"),
+        ("llm:endpoint=http://127.0.0.1:9/v1?key=X", [], "holds a key"),
+    ):
+        with pytest.raises(ArcprioError, match=words):
+            Entry(AgentSpec(spec), included)
+
+
+def test_an_agent_that_plays_no_action_is_refused(project, tmp_path):
+    require("arcengine")
+    (project / "done.py").write_text(
+        AGENT.replace('latest_frame.state.name == "WIN"', "True").replace("from policy", "from os")
+    )
+    process = run_cli("kaggle", "--out", tmp_path / "out", "--agent", "done.py:Mine")
+    assert_one_line_error(process, "before its first action")
+
+
+def test_sigterm_ends_the_setup_script_and_all_that_it_started(project, tmp_path):
+    (project / "setup.sh").write_text(
+        f"setsid sleep 600 & echo $! > {tmp_path}/new; mv {tmp_path}/new {tmp_path}/pid; wait"
+    )
+    command = [*ARCPRIO, "kaggle", "--out", tmp_path / "out", "--setup", "setup.sh"]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        wait_until((tmp_path / "pid").exists)
+        process.terminate()
+    wait_until(lambda: not is_alive(int((tmp_path / "pid").read_text())))
+    assert process.returncode == 130

@@ -1,13 +1,14 @@
-"""The view that `llm` and `console` share, and `llm` against scripted models on loopback."""
+"""`llm` against scripted models on loopback, and `console`."""
 
 import base64
 import io
 import json
-import re
+import os
+import signal
 import subprocess
 import time
 import zlib
-from contextlib import nullcontext
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -15,67 +16,28 @@ from puzzle_support import chat_server
 from scripted_walker import ScriptedModel
 from support import ARCPRIO, run_cli
 
-from arcprio import PALETTE, Action, ArcprioError, Observation, play
+from arcprio import PALETTE, Action, ArcprioError, play
 from solvers.games.practice import find_practice_recipe
-from solvers.players import llm
-from solvers.players.console import Console
-from solvers.players.protocol import AgentStopped
+from solvers.players import programs as programs_module
 from solvers.players.replies import ACTION_NAMES, BadReply, commands_in, read_actions
-from solvers.players.view import describe_board, describe_change, describe_grid, describe_map
 
 WALK = find_practice_recipe("practice-walk").open()
 SOLUTIONS = [" ".join(ACTION_NAMES[key] for key in solution) for solution in WALK.solutions]
 
 
-def play_with(script, max_actions=400, minutes=None, record=None, **settings):
+def play_with(script, max_actions=400, minutes=None, record=None, may_fail=False, **settings):
     with chat_server(script) as (url, seen):
         settings |= {"endpoint": url, "model": "m"}
         result = play(
             "practice-walk", "llm", max_actions=max_actions, minutes=minutes, settings=settings, record=record
         )
-    assert result["error"] is None
+    assert may_fail or result["error"] is None
     return result, seen
 
 
 def last_message(request):
-    return request["messages"][-1]["content"]
-
-
-def board(*boxes):
-    frame = np.zeros((64, 64), np.uint8)
-    for colour, x, y, width, height in boxes:
-        frame[y : y + height, x : x + width] = colour
-    return frame
-
-
-@pytest.mark.parametrize(
-    ("before", "after", "words"),
-    [
-        ([(8, 4, 9, 3, 2)], [(8, 5, 9, 3, 2)], "red 3x2 at 4,9 moved +1,+0 to 5,9"),
-        ([(8, 4, 9, 3, 2)], [(9, 4, 9, 3, 2)], "red 3x2 at 4,9 turned blue"),
-        ([(8, 4, 9, 3, 2)], [(8, 20, 9, 2, 3)], "red 3x2 at 4,9 is now red 2x3 at 20,9"),
-        ([(8, 4, 9, 3, 2)], [(9, 1, 1, 1, 1)], "red 3x2 at 4,9 vanished; blue 1x1 at 1,1 appeared"),
-        ([(8, 4, 9, 9, 2)], [(8, 4, 9, 7, 2)], "red became white in 2x2 at 11,9"),
-        (
-            [(8, 4, 9, 3, 2), (9, 4, 8, 3, 1), (2, 10, 9, 1, 1)],
-            [(8, 9, 9, 3, 2), (9, 9, 8, 3, 1)],
-            "red 3x2 at 4,9 moved +5,+0 to 9,9, with blue 3x1 to 9,8; grey 1x1 at 10,9 was covered",
-        ),
-        ([(8, 4, 9, 3, 2)], [(8, 4, 9, 3, 2)], "no change"),
-    ],
-)
-def test_a_change_in_words(before, after, words):
-    assert describe_change(board(*before), board(*after)) == words
-
-
-def test_the_grid_holds_every_pixel_and_noise_stays_short():
-    rng = np.random.default_rng(0)
-    frame, other = rng.integers(16, size=(2, 64, 64), dtype=np.uint8)
-    frame[10:20] = frame[9]
-    rows = re.findall(r"^y (\d+)-?(\d*) +(\w+)$", describe_grid(frame), re.M)
-    read = [[int(c, 16) for c in row] for a, b, row in rows for _ in range(int(a), int(b or a) + 1)]
-    assert read == frame.tolist() and len(rows) == 54
-    assert len(describe_board(frame)) < 6000 and len(describe_change(frame, other)) < 2000
+    content = request["messages"][-1]["content"]
+    return content if isinstance(content, str) else content[0]["text"]
 
 
 @pytest.mark.parametrize(
@@ -107,43 +69,42 @@ def test_a_batch_stops_at_a_cleared_level_and_at_a_death():
     result, requests = play_with(script, max_actions=5 + WALK.budgets[1] + 2)
     assert "LEVEL 1 CLEARED" in last_message(requests[1]) and "with 2 unplayed" in last_message(requests[1])
     assert "Level 2, 0 actions in" in last_message(requests[1])
-    assert f"YOU DIED.\nThe batch stopped there, with {100 - WALK.budgets[1]} unplayed" in last_message(
-        requests[2]
-    )
+    assert "YOU DIED." in last_message(requests[2])
+    assert f"The batch stopped there, with {100 - WALK.budgets[1]} unplayed" in last_message(requests[2])
     assert result["level_actions"] == [5] and result["fallback"] is None
 
 
-def test_a_batch_stops_against_a_wall_and_when_a_spent_bar_is_refilled(monkeypatch, capsys):
-    monkeypatch.setattr("sys.stdin", io.StringIO("/act up*9\n/act up down*9\n"))
-    console, walker = Console(), [9, 9, 9, 9, 8, 7, 6, 5, 30]
-    for step, left in enumerate([32, 28, 24, 20, 16, 12, 6, 0, 32]):
-        frame = board((3, 16, 63, 32, 1), (11, 16, 63, left, 1), (8, 20, walker[step], 3, 3))
-        with pytest.raises(AgentStopped) if step == 8 else nullcontext():
-            console.act(Observation([frame], [1, 2]))
-    told = capsys.readouterr().out
-    assert (
-        "3. up: no change [yellow bar: 20 px, about 5 actions left]\nThe batch stopped there, with 6" in told
-    )
-    assert "from 0 to 32 px]\nTHE BAR RAN OUT" in told and "with 5 unplayed" in told
+def extends(request, earlier):
+    return request["messages"][: len(earlier["messages"])] == earlier["messages"]
 
 
-def test_a_board_of_cells_is_mapped():
-    cells = np.random.default_rng(0).integers(16, size=(12, 12))
-    frame = np.pad(np.kron(cells, np.ones((5, 5), int)), ((1, 3), (4, 0))).astype(np.uint8)
-    title, header, *rows = describe_map(frame).splitlines()
-    assert "5x5 cells" in title and header.split()[1:3] == ["4", "9"] and rows[1].startswith("6 ")
-    assert [[int(digit, 16) for digit in row.split()[1:]] for row in rows] == cells.tolist()
-
-
-def test_notes_outlive_a_level_and_the_prompt_keeps_its_size():
-    first = iter([f"/note reach the red one\n/act {SOLUTIONS[0]}"])
+def test_the_conversation_only_grows_and_a_cut_keeps_notes_and_lessons():
+    first = iter([f"/act {SOLUTIONS[0]}", "/note reach the red one\n/act up"])
     _, requests = play_with(
-        lambda _: next(first, "words " * 900 + "\n/grid\n/act" + " up down" * 4), prompt_characters=10_000
+        lambda _: next(first, "words " * 100 + "\n/act" + " up down" * 2),
+        prompt_characters=30_000,
+        pictures=False,
     )
-    assert len(requests) > 40
-    for request in requests[1:]:
-        assert sum(len(message["content"]) for message in request["messages"]) <= 10_000
-        assert "Your notes: reach the red one" in last_message(request) and "/act" in request["text"][:1500]
+    cuts = [now for earlier, now in pairwise(requests) if not extends(now, earlier)]
+    assert len(requests) > 40 and 0 < len(cuts) < len(requests) / 10
+    for request in requests:
+        roles = [message["role"] for message in request["messages"]]
+        assert roles == ["system", *["user", "assistant"] * (len(roles) // 2 - 1), "user"]
+        assert sum(len(message["content"]) for message in request["messages"]) <= 30_000
+        assert "Every level can be won" in request["messages"][0]["content"]
+    for request in cuts:
+        assert "Your notes: reach the red one" in request["text"] and "Level 1 was won by" in request["text"]
+        assert "Objects:" in last_message(request)
+
+
+def test_a_prompt_that_the_server_finds_too_long_is_cut_and_the_game_goes_on():
+    def model(request):
+        if len(request["text"]) > 12_000:
+            return 500, {"error": {"message": "the request exceeds the available context size"}}, {}
+        return "words " * 200 + "\n/act up down"
+
+    result, _ = play_with(model, max_actions=40, pictures=False)
+    assert result["actions"] == 40
 
 
 def test_reasoning_and_tokens_are_recorded(tmp_path):
@@ -155,18 +116,28 @@ def test_reasoning_and_tokens_are_recorded(tmp_path):
     )
     play_with(lambda _: reply, max_actions=3, record=tmp_path / "run.jsonl")
     steps = [json.loads(line) for line in (tmp_path / "run.jsonl").read_text().splitlines()[1:]]
+    steps = [step for step in steps if step["data"]]
     assert [step["data"]["action_input"]["id"] for step in steps] == [1, 1, 1]
     assert steps[0]["telemetry"]["reasoning"] == "Hmm.\n/act down\nUp it is.\n/act up*2"
     tokens = [step["telemetry"].get("tokens") for step in steps]
-    assert tokens == [{"prompt": 7, "completion": 3}, None, {"prompt": 14, "completion": 6}]
+    assert tokens == [
+        {"prompt": 7, "cached": 0, "completion": 3},
+        None,
+        {"prompt": 14, "cached": 0, "completion": 6},
+    ]
 
 
-def test_a_picture_is_the_board_and_a_model_without_eyes_plays_on():
-    result, requests = play_with(["/picture", (400, {"error": {"message": "no images"}}, {}), "/act up"], 1)
-    png = base64.b64decode(last_message(requests[1])[1]["image_url"]["url"].partition(",")[2])
+def test_a_level_opens_with_its_picture_and_a_model_without_eyes_plays_on():
+    refusal = 500, {"error": {"message": "image input is not supported"}}, {}
+    result, requests = play_with([refusal, "/picture\n/act up", "/act up"], 2)
+    png = base64.b64decode(requests[0]["messages"][-1]["content"][1]["image_url"]["url"].partition(",")[2])
     pixels = np.frombuffer(zlib.decompress(png[png.index(b"IDAT") + 4 :]), np.uint8).reshape(512, 513)
     assert (pixels[::8, 1::8] == WALK.start().frame).all() and PALETTE.tobytes() in png
-    assert "Pictures are refused" in last_message(requests[2]) and result["fallback"] is None
+    assert result["actions"] == 2 and extends(requests[2], requests[1])
+    assert all(
+        "Pictures are refused" in last_message(each) and "image_url" not in each["text"]
+        for each in requests[1:]
+    )
 
 
 def test_a_bad_reply_is_explained():
@@ -180,20 +151,20 @@ def test_a_bad_reply_is_explained():
 
 
 @pytest.mark.parametrize(
-    ("later", "settings", "words"),
+    ("later", "settings", "ended", "words"),
     [
-        ("no idea", {}, "4 replies in a row were unusable"),
-        ("/grid", {}, "played no action"),
-        ((401, b"", {}), {}, "status 401"),
-        ((400, b"too long", {}), {}, "too long"),
-        ("/act up", {"token_budget": "1"}, "budget of 1 tokens"),
+        ("no idea", {}, "error", "4 replies in a row were unusable"),
+        ("/grid", {}, "error", "played no action"),
+        ((401, b"", {}), {}, "unfinished", "status 401"),
+        ((400, b"too long", {}), {}, "unfinished", "too long"),
+        ("/act up", {"token_budget": "1"}, "tokens", ""),
     ],
 )
-def test_scout_plays_on_and_the_result_says_so(later, settings, words):
+def test_the_run_ends_where_the_model_stopped(later, settings, ended, words):
     first = iter([f"/act {SOLUTIONS[0]}"])
-    result, _ = play_with(lambda _: next(first, later), max_actions=12, **settings)
-    assert result["fallback"].startswith("at action 6, ") and words in result["fallback"]
-    assert result["actions"] == 12 and result["level_actions"][0] == 5
+    result, _ = play_with(lambda _: next(first, later), max_actions=12, may_fail=True, **settings)
+    assert (result["ended"], result["actions"], result["level_actions"]) == (ended, 5, [5])
+    assert words in (result["error"] or "") and (result["score"] is None) == (ended == "unfinished")
 
 
 def test_minutes_cut_a_slow_reply_short():
@@ -213,7 +184,7 @@ def test_a_session_keeps_variables_and_history_and_outlives_a_bad_program(monkey
 
     def script(request):
         if len(programs) == 1:
-            monkeypatch.setattr(llm, "PROGRAM_SECONDS", 0.2)
+            monkeypatch.setattr(programs_module, "PROGRAM_SECONDS", 0.2)
         return f"```python\n{programs.pop(0)}\n```" if programs else "/act up"
 
     result, requests = play_with(script, max_actions=2, run_programs=True)
@@ -236,7 +207,7 @@ def test_the_flags_reach_llm_alone_in_a_bench():
         process = run_cli(
             "bench", "practice-walk", "--agents", "random,llm", "--seeds", 1, "--jobs", 1, *flags
         )
-    assert "Scout took over in 1 of the runs" in process.stdout and len(seen) == 1, process.stderr
+    assert "prompt tokens" in process.stdout and len(seen) == 1, process.stderr
 
 
 def test_the_console_shows_the_same_view_and_reads_the_same_replies():
@@ -245,4 +216,103 @@ def test_the_console_shows_the_same_view_and_reads_the_same_replies():
     process = subprocess.run(command, input="\r\n".join(replies), capture_output=True, text=True, check=True)
     result, requests = json.loads(process.stdout), play_with([*replies, "/act up"], 15)[1]
     assert (result["ended"], result["level_actions"]) == ("stopped", WALK.baselines[:2])
-    assert all(last_message(request) in process.stderr for request in requests[2:])
+    assert all(last_message(request) in process.stderr for request in requests[1:])
+
+
+def billed(text):
+    usage = {"prompt_tokens": 1000, "completion_tokens": 10, "prompt_tokens_details": {"cached_tokens": 600}}
+    return 200, {"choices": [{"message": {"content": text}}], "usage": usage}, {}
+
+
+def test_cost_is_a_result_by_level_in_play_and_in_replay(tmp_path):
+    script = map(billed, ["/grid", f"/act {SOLUTIONS[0]}", "/act up"])
+    result, _ = play_with(list(script), 6, record=tmp_path / "run.jsonl", prices="2/0.5/10")
+    assert result["tokens"] == {"prompt": 3000, "cached": 1800, "completion": 30}
+    assert [level["prompt"] for level in result["level_tokens"]] == [2000, 1000]
+    assert result["cost"] == pytest.approx((1200 * 2 + 1800 * 0.5 + 30 * 10) / 1e6)
+    replayed = json.loads(run_cli("replay", tmp_path / "run.jsonl", "--json").stdout)
+    assert all(replayed[key] == result[key] for key in ("tokens", "level_tokens", "cost"))
+    assert "Cost: 0.0036" in run_cli("replay", tmp_path / "run.jsonl").stdout
+
+
+def test_two_prompts_are_compared_with_extra_fields_and_within_one_budget(tmp_path):
+    for name in "ab":
+        (tmp_path / f"{name}.txt").write_text(f"Rules {name}.")
+    options = [
+        "practice-walk",
+        "--agents=llm:prompt=a.txt,b.txt",
+        "--seeds=1",
+        "--max-actions=2",
+        "--jobs=1",
+        "--out=o",
+    ]
+    with chat_server(lambda _: billed("/act up")) as (url, seen):
+        options += [
+            "--endpoint",
+            url,
+            "--model=m",
+            "--request=reasoning_effort=high",
+            "--request=temperature=null",
+        ]
+        stopped = run_cli("bench", *options, "--total-token-budget=3000", cwd=tmp_path)
+        assert (stopped.returncode, len(seen)) == (1, 3) and "budget of 3000" in stopped.stderr
+        finished = run_cli("bench", *options, "--json", cwd=tmp_path)
+    assert [request["text"][:8] for request in seen] == ["Rules a."] * 2 + ["Rules b."] * 2  # none twice
+    assert all(request["reasoning_effort"] == "high" and "temperature" not in request for request in seen)
+    assert [entry["tokens"]["cached"] for entry in json.loads(finished.stdout)["summary"].values()] == [
+        1200,
+        1200,
+    ]
+    assert "level_1_cached_tokens" in (tmp_path / "o/runs.csv").read_text()
+
+
+@pytest.mark.parametrize("resuming", [["--record=run.jsonl.gz"], ["--after=run.jsonl.gz"]])
+def test_a_run_killed_in_mid_level_sends_the_same_next_request_as_an_unbroken_one(tmp_path, resuming):
+    script = [f"/act {SOLUTIONS[0]}", "/note mind the gap\n```python\nkept = 7; act('up')\n```", "/grid"]
+    script += ["```python\nprint(kept)\n```", "/act up*5"]
+    _, unbroken = play_with(script, max_actions=7, run_programs=True)
+
+    def play_options(url):
+        return [
+            "play",
+            "practice-walk",
+            "--agent=llm",
+            "--endpoint",
+            url,
+            "--model=m",
+            "--run-programs",
+            "--max-actions=7",
+        ]
+
+    def until_killed(request):
+        return script[len(seen) - 1] if len(seen) <= 3 else os.kill(process.pid, signal.SIGKILL) or "lost"
+
+    with chat_server(until_killed) as (url, seen):
+        process = subprocess.Popen([*ARCPRIO, *play_options(url), "--record=run.jsonl.gz"], cwd=tmp_path)
+        assert process.wait(60) == -signal.SIGKILL
+    with chat_server(script[3:]) as (url, resumed):
+        result = json.loads(run_cli(*play_options(url), *resuming, "--json", cwd=tmp_path).stdout)
+    assert [request["messages"] for request in resumed] == [request["messages"] for request in unbroken[3:]]
+    assert (result["watched"], result["tokens"]["prompt"]) == (0, 5 * 70) and "Output: 7" in resumed[-1][
+        "text"
+    ]
+
+
+def test_a_model_that_takes_over_is_not_told_that_the_game_begins(tmp_path):
+    play("practice-walk", "heuristic", max_actions=9, record=tmp_path / "run.jsonl")
+    with chat_server(["/act up"]) as (url, seen):
+        play(
+            "practice-walk",
+            "llm",
+            max_actions=1,
+            after=tmp_path / "run.jsonl",
+            settings={"endpoint": url, "model": "m"},
+        )
+    assert "you take over" in seen[0]["text"] and "9 actions in" in seen[0]["text"]
+    assert "The game begins" not in seen[0]["text"]
+
+
+def test_with_watch_the_console_draws_the_board_just_above_its_prompt(monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.StringIO("/quit\n"))
+    *_, last_row, prompt = run_cli("play", "practice-walk", "--agent=console", "--watch").stderr.splitlines()
+    assert "\N{UPPER HALF BLOCK}" in last_row and prompt == "Your turn."

@@ -1,18 +1,22 @@
-"""The `bench` command: processes, threads and a cluster; resuming; runs that crash or hang."""
+"""The `bench` command: processes and a cluster; resuming; runs that crash or hang."""
 
 import csv
 import json
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from contextlib import ExitStack, closing
+from xml.etree import ElementTree
 
 import pytest
-from servers import toolkit_server, write_tiny_game
-from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
+from puzzle_support import chat_server
+from servers import Reply, proxy_server, toolkit_server, write_tiny_game
+from support import ARCPRIO, ROOT, assert_one_line_error, is_alive, require, run_cli, wait_until
 
 import arcprio
 from solvers.base.pool import cluster_executor
@@ -20,7 +24,9 @@ from solvers.runs.bench_folder import run_file_stem
 
 SMALL_BENCH = ["practice-click", "--agents=heuristic,mlp:rate=0.5", "--seeds=3", "--max-actions=200"]
 TROUBLE = """
-import os, re, time, arcprio
+import os, re, socket, subprocess, time, arcprio
+
+CLOSED_PORT = int(os.environ["ARC_BASE_URL"].rpartition(":")[2])
 
 class Trouble:
     def __init__(self, rng, fault=""):
@@ -36,10 +42,12 @@ class Trouble:
     def crash(self): raise KeyError("<b>oops</b>")
     def die(self): os._exit(7)
     def spin(self): re.match("(a+)+$", "a" * 99 + "b")  # holds the interpreter's lock
+    def cut_off(self): os.path.exists("mended") or \\
+        socket.create_connection(("127.0.0.1", CLOSED_PORT))
     def flaky(self): os.stat("mended")
 
     def wait(self):
-        open(f"{os.getpid()}.pid", "w").close()
+        open(f"{subprocess.Popen(['sleep', '100'], start_new_session=True).pid}.pid", "w").close()
         time.sleep(100)
 """
 
@@ -52,13 +60,6 @@ def bench(*arguments, **options):
 
 def untimed(runs):
     return [{key: value for key, value in run.items() if not key.endswith("_seconds")} for run in runs]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 90
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
 
 
 def start_bench(*arguments, cwd):
@@ -164,6 +165,7 @@ def test_stopping_keeps_finished_runs_and_leaves_no_process(trouble, stop):
         (os.killpg if stop == signal.SIGINT else os.kill)(process.pid, stop)
         output, errors = process.communicate(timeout=60)  # a run left alive would hold these pipes open
     assert len(list(trouble.glob("out/runs/*.json"))) == 1 and "Traceback" not in errors
+    assert not is_alive(next(trouble.glob("*.pid")).stem)
     if stop == signal.SIGINT:
         assert process.returncode == 130 and len(json.loads(output)["runs"]) == 1
 
@@ -176,7 +178,8 @@ def test_every_game_of_a_folder_is_played_and_a_broken_one_is_listed(tmp_path):
     (tmp_path / "torn/01/metadata.json").write_text("{")
     options = ["--games-dir", tmp_path, "--agents=heuristic", "--seeds=1", "--max-actions=60", "--json"]
     process = run_cli("bench", *options)
-    good, broken = json.loads(process.stdout)["runs"]
+    (good,), (broken,) = (json.loads(process.stdout)[key] for key in ("runs", "unfinished"))
+    assert process.returncode == 1
     assert good["score"] > 0 and "ZeroDivisionError" in broken["error"] and "torn" in process.stderr
     assert_one_line_error(run_cli("bench", "oops", *options), "no run could be played")
 
@@ -221,6 +224,18 @@ def test_a_cluster_of_two_workers_gives_the_same_results_and_answers(tmp_path, u
         ]
         solved = run_cli(*solving, "--scheduler", cluster.scheduler_address).stdout
         assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) == 7
+        (tmp_path / "t.py").write_text(TROUBLE.replace('open(f"{', f'open(f"{tmp_path}/{{'))
+        waiting = [
+            "practice-walk",
+            "--agents=t.py:Trouble:fault=wait",
+            "--seeds=1",
+            "--scheduler",
+            cluster.scheduler_address,
+        ]
+        with start_bench(*waiting, cwd=tmp_path) as process:
+            wait_until(lambda: any(tmp_path.glob("*.pid")))
+            process.send_signal(signal.SIGINT)
+        wait_until(lambda: not is_alive(next(tmp_path.glob("*.pid")).stem))
     assert json.loads(solved)["methods"]["search"]["solved"] == 1
     assert untimed(result["runs"]) == untimed(unbroken["runs"])
     assert len(counts) == 2 and sum(counts.values()) == 6 and min(counts.values()) > 0
@@ -232,6 +247,9 @@ def test_the_report_holds_every_part_and_recordings_replay(tmp_path):
     page = (tmp_path / "report.html").read_text()
     assert page.count("<title>seed ") == 2 * len(runs) and "practice-click" in page
     assert "<h3>sac</h3>" in page and "<h3>heuristic</h3>" not in page and "Levels against actions" in page
+    charts = {file.stem: ElementTree.parse(file).getroot() for file in tmp_path.glob("charts/*.svg")}
+    assert sorted(charts) == ["levels-against-actions", "levels-by-seed", "score-by-seed", "weights-1-sac"]
+    assert "heuristic" in "".join(charts["levels-against-actions"].itertext())
     recording = tmp_path / f"recordings/{run_file_stem('heuristic', 'practice-click', 1)}.jsonl.gz"
     assert json.loads(run_cli("replay", recording, "--json").stdout)["score"] == runs[1]["score"] > 0
     steps = tmp_path / f"steps/{run_file_stem('heuristic', 'practice-click', 1)}.csv"
@@ -244,6 +262,7 @@ def test_the_report_holds_every_part_and_recordings_replay(tmp_path):
         (["practice-walk", "--agents=heuristic,fomamal"], "did you mean fomaml"),
         (["practice-walk", "--agents=heuristic:eta=1"], "no parameter 'eta'"),
         (["practice-walk", "--seeds=2000000"], "limited to"),
+        (["practice-walk", "--agents=t.py:T:policy=greedy,random"], "could be an agent or a value of policy"),
         (["--games-dir=."], "holds no games"),
     ],
 )
@@ -260,3 +279,123 @@ def test_an_absent_scheduler_is_named(monkeypatch):
         address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(arcprio.ArcprioError, match=f"cannot reach.*{address}"), cluster_executor(address):
             pass
+
+
+def test_a_scheduler_without_workers_is_said_to_be_waited_for(tmp_path, caplog):
+    distributed = require("distributed")
+    quiet = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with (
+        distributed.LocalCluster(n_workers=0, host="127.0.0.1", **quiet) as cluster,
+        cluster_executor(cluster.scheduler_address),
+    ):
+        assert "Waiting for a worker" in caplog.text
+
+
+def test_a_run_cut_off_from_outside_is_in_no_mean_and_the_same_command_plays_it_again(trouble):
+    options = [
+        "practice-walk",
+        "--agents=heuristic,t.py:Trouble:fault=cut_off",
+        "--seeds=1",
+        "--max-actions=110",
+        "--out=o",
+    ]
+    process = run_cli("bench", *options, "--json", cwd=trouble)
+    document = json.loads(process.stdout)
+    assert (process.returncode, list(document["summary"]), document["missing"]) == (1, ["heuristic"], 1)
+    assert [(run["score"], run["actions"]) for run in document["unfinished"]] == [(None, 99)]
+    assert "unfinished: agent" in (trouble / "o/report.html").read_text()
+    (trouble / "mended").touch()
+    again = bench(*options, cwd=trouble)
+    assert (again["reused"], [run["actions"] for run in again["runs"]]) == (1, [110, 110])
+
+
+def test_a_refused_key_wins_nothing_and_no_key_reaches_a_file(tmp_path):
+    with chat_server(lambda _: (401, b"", {})) as (url, _):
+        model = ["--endpoint", f"{url}?key=SECRET", "--model=m", "--out", tmp_path]
+        process = run_cli(
+            "bench", "practice-walk", "--agents=heuristic,llm", "--seeds=1", "--max-actions=60", *model
+        )
+    assert process.returncode == 1 and "llm won" not in process.stdout and "status 401" in process.stderr
+    assert [file for file in tmp_path.rglob("*") if file.is_file() and b"SECRET" in file.read_bytes()] == []
+
+
+def test_a_server_that_is_down_for_some_runs_costs_them_no_levels(tmp_path):
+    def rule(request):
+        is_first = sum(seen.path.endswith("scorecard/open") for seen in proxy.requests) == 1
+        return Reply(404) if is_first and request.is_action else request.forward()
+
+    with toolkit_server(write_tiny_game(tmp_path)) as server, proxy_server(server.url, rule) as proxy:
+        document = arcprio.bench((), "heuristic", 2, max_actions=5, url=proxy.url, jobs=1)
+    assert (document["summary"]["heuristic"]["runs"], [run["seed"] for run in document["unfinished"]]) == (
+        1,
+        [0],
+    )
+
+
+GLOBAL_DRAWS = """
+import random, time
+from agents.agent import Agent
+from arcengine import GameAction
+
+class Mine(Agent):
+    X = 1
+    def is_done(self, frames, latest): return False
+    def choose_action(self, frames, latest):
+        GameAction.ACTION6.set_data({"x": self.X, "y": random.randrange(64)})
+        time.sleep(0.005)
+        return GameAction.ACTION6
+"""
+
+
+def test_remote_runs_share_no_globals_whatever_the_number_of_jobs(tmp_path):
+    (tmp_path / "fw.py").write_text(GLOBAL_DRAWS)
+    clicks = []
+    with toolkit_server(write_tiny_game(tmp_path / "games")) as server:
+        for jobs in (1, 2):
+            out = tmp_path / str(jobs)
+            arcprio.bench(
+                (),
+                f"{tmp_path}/fw.py:Mine:X=5,61",
+                1,
+                max_actions=15,
+                url=server.url,
+                jobs=jobs,
+                out=out,
+                record=True,
+            )
+            tables = (
+                csv.DictReader(file.read_text().splitlines()) for file in sorted(out.glob("steps/*.csv"))
+            )
+            clicks.append([[(row["x"], row["y"]) for row in table] for table in tables])
+    assert clicks[0] == clicks[1] and [{x for x, _ in run} for run in clicks[1]] == [{"5"}, {"61"}]
+
+
+def test_a_folder_refuses_an_edited_settings_file_and_an_edited_arcprio(tmp_path, monkeypatch):
+    (tmp_path / "t.py").write_text(TROUBLE)
+    (tmp_path / "config.json").write_text("1")
+    options = [
+        "bench",
+        "practice-walk",
+        "--agents=t.py:Trouble",
+        "--set=fault=config.json",
+        "--max-actions=2",
+        "--out=o",
+    ]
+    assert "Reused 0 runs" in run_cli(*options, "--seeds=1", cwd=tmp_path).stdout
+    assert "Reused 1 runs" in run_cli(*options, "--seeds=1", cwd=tmp_path).stdout
+    (tmp_path / "config.json").write_text("2")
+    assert_one_line_error(run_cli(*options, "--seeds=2", cwd=tmp_path), "the file that fault names")
+    (tmp_path / "config.json").write_text("1")
+    shutil.copytree(ROOT / "solvers", tmp_path / "copy/solvers")
+    (tmp_path / "copy/arcprio.py").write_text((ROOT / "arcprio.py").read_text() + "# edited")
+    command = [sys.executable, "copy/arcprio.py", *options, "--seeds=1"]
+    edited = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert_one_line_error(edited, "the source of arcprio")
+
+
+def test_the_report_is_written_though_nobody_reads_the_terminal(tmp_path):
+    with start_bench(
+        "practice-walk", "--agents=heuristic", "--seeds=1", "--max-actions=2", "--out=o", cwd=tmp_path
+    ) as process:
+        process.stdout.close()
+    assert (tmp_path / "o/report.html").exists()

@@ -1,6 +1,7 @@
 """`compete` against the official toolkit's server in competition mode."""
 
 import json
+import multiprocessing
 import os
 import signal
 import socket
@@ -13,6 +14,7 @@ from itertools import pairwise
 from types import SimpleNamespace
 
 import pytest
+from puzzle_support import chat_server
 from servers import (
     BAD_GATEWAY,
     TINY_BASELINES,
@@ -22,18 +24,20 @@ from servers import (
     toolkit_server,
     write_tiny_game,
 )
-from support import ARCPRIO, assert_one_line_error, run_cli
+from support import ARCPRIO, assert_one_line_error, is_alive, run_cli, wait_until
 
 from solvers.agents import AgentSpec
+from solvers.base.http import Server
 from solvers.commands.play import play
 from solvers.games import api_client, remote
 from solvers.games.api_client import ApiClient
 from solvers.games.game import game_score
-from solvers.runs import contest
-from solvers.runs.contest import Contest, ContestRules
+from solvers.runs import contest, turns
+from solvers.runs.contest import Competition
 from solvers.runs.entrant import Entrant
-
-pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+from solvers.runs.job import RunJob, RunLimits
+from solvers.runs.recording import read_actions
+from solvers.runs.turns import ContestRules
 
 GAME_IDS = ["tina-01", "tinb-01", "tinc-01"]
 FAULTY_AGENTS = """
@@ -89,7 +93,9 @@ def quick_retries(monkeypatch):
 
 
 def compete(url, agent="fomaml", **rules):
-    return Contest(ApiClient(url), ContestRules(AgentSpec(agent), **{"minutes": 5, "jobs": 2} | rules)).play()
+    return Competition(ContestRules(AgentSpec(agent), **{"minutes": 5, "jobs": 2} | rules)).play(
+        ApiClient(url)
+    )
 
 
 def runs_on_card(server):
@@ -100,7 +106,7 @@ def runs_on_card(server):
 
 
 def test_each_game_is_played_as_play_would_and_scored_as_the_server_does(games_dir, monkeypatch):
-    monkeypatch.setattr(contest, "TURNS_TO_A_SHARE", 10_000)  # many turns, which must change nothing
+    monkeypatch.setattr(turns, "TURNS_TO_A_SHARE", 10_000)  # many turns, which must change nothing
     with toolkit_server(games_dir, competition_mode=True) as server:
         outcome = compete(server.url, seed=3, max_actions=70)
     alone = play("tina", "fomaml", 3, max_actions=70, games_dir=games_dir)
@@ -143,7 +149,8 @@ def test_a_failing_agent_is_replaced_in_its_own_game_alone(games_dir, agents_fil
     assert words in fallback and "at action 3" in fallback
     assert [(run["actions"], run["error"]) for run in document["runs"]] == [(12, None)] * 3
     assert [run.actions for run in runs_on_card(server).values()] == [12] * 3
-    assert document["summary"][f"{agents_file}:Faulty"]["games"] == 3
+    summary = document["summary"][f"{agents_file}:Faulty"]
+    assert (summary["games"], summary["stand_in_actions"]) == (3, 10)
 
 
 def test_the_deadline_ends_the_run_and_every_game_has_had_a_turn(games_dir, agents_file):
@@ -156,10 +163,9 @@ def test_the_deadline_ends_the_run_and_every_game_has_had_a_turn(games_dir, agen
 
 def test_spare_time_goes_to_the_game_that_is_clearing_levels():
     def entrant(levels, barren_seconds, turns=1):
-        agent = SimpleNamespace(spec=AgentSpec(), seed=0)
-        entrant = Entrant(SimpleNamespace(game_id="x"), agent, None)
+        entrant = Entrant(RunJob(SimpleNamespace(game_id="x"), AgentSpec(), "a", 0, RunLimits()), None)
         entrant.run.result.levels_completed = levels
-        entrant.barren_seconds, entrant.turns = barren_seconds, turns
+        entrant.seconds_without_progress, entrant.turns = barren_seconds, turns
         return entrant
 
     in_order = [entrant(0, 0, turns=0), entrant(1, 0), entrant(3, 30), entrant(0, 10), entrant(1, 100)]
@@ -168,13 +174,13 @@ def test_spare_time_goes_to_the_game_that_is_clearing_levels():
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 def test_waiting_games_give_up_their_agents_when_memory_is_short(games_dir, monkeypatch):
-    monkeypatch.setattr(contest, "TURNS_TO_A_SHARE", 10**6)
-    monkeypatch.setattr(contest, "SHORTEST_TURN_SECONDS", 0.001)
+    monkeypatch.setattr(turns, "TURNS_TO_A_SHARE", 10**6)
+    monkeypatch.setattr(turns, "SHORTEST_TURN_SECONDS", 0.001)
     with toolkit_server(games_dir, competition_mode=True) as server:
-        run = Contest(ApiClient(server.url), ContestRules(AgentSpec("fomaml"), 5, max_actions=5, jobs=1))
-        run.memory = run.limits.memory_bytes  # room for the agent at play, and no other
-        outcome = run.play()
-    assert any(entrant.agent.seed > 1 for entrant in run.entrants)
+        run = Competition(ContestRules(AgentSpec("fomaml"), 5, max_actions=5, jobs=1))
+        run.turns.memory = run.turns.limits.memory_bytes  # room for the agent at play, and no other
+        outcome = run.play(ApiClient(server.url))
+    assert any(entrant.processes > 1 for entrant in run.turns.entrants)
     assert [(result.actions, result.error) for result in outcome.results] == [(5, None)] * 3
 
 
@@ -230,7 +236,6 @@ def test_faults_cost_only_the_game_whose_opening_was_lost(games_dir, quick_retri
 
 
 def test_a_game_that_the_server_cannot_play_spoils_no_other(games_dir, quick_retries, monkeypatch):
-    monkeypatch.setattr("solvers.runs.entrant.MAX_REST_SECONDS", 0.05)
     (games_dir / "tina/01/tina.py").write_text("raise RuntimeError")
 
     def rule(request):
@@ -241,7 +246,7 @@ def test_a_game_that_the_server_cannot_play_spoils_no_other(games_dir, quick_ret
     with toolkit_server(games_dir, True) as server, proxy_server(server.url, rule) as proxy:
         outcome = compete(proxy.url, max_actions=20)
     results = sorted(outcome.results, key=lambda result: result.game_id)
-    assert [(r.ended, r.actions) for r in results] == [("error", 0), ("error", 0), ("budget", 20)]
+    assert [(r.ended, r.actions) for r in results] == [("unfinished", 0), ("unfinished", 0), ("budget", 20)]
     assert "HTTP 502" in results[1].error and outcome.is_closed
 
 
@@ -263,14 +268,20 @@ def test_a_server_that_starts_late_is_waited_for(games_dir):
 def test_a_server_that_goes_away_ends_the_run_and_keeps_the_results(games_dir, quick_retries, monkeypatch):
     monkeypatch.setattr(contest, "API_PATIENCE_SECONDS", 0.1)
 
+    gone = multiprocessing.get_context("fork").Event()
+    exchange = Server.exchange
+
+    def exchange_until_gone(self, url, *others):  # forks would keep the server's own port open
+        return exchange(self, os.environ["ARC_BASE_URL"] if gone.is_set() else url, *others)
+
     def rule(request):
         if sum(seen.applied for seen in proxy.requests if seen.is_action) >= 9:
-            client.url = os.environ["ARC_BASE_URL"]  # a closed port; forks would keep the server's own open
+            gone.set()
         return request.forward()
 
+    monkeypatch.setattr(Server, "exchange", exchange_until_gone)
     with toolkit_server(games_dir, True) as server, proxy_server(server.url, rule) as proxy:
-        client = ApiClient(proxy.url)
-        outcome = Contest(client, ContestRules(AgentSpec("random"), 1, wait_seconds=0.1, jobs=3)).play()
+        outcome = compete(proxy.url, "random", minutes=1, wait_seconds=0.1, jobs=3)
     assert not outcome.is_closed and "still open" in outcome.errors[-1]
     assert all("cannot reach" in result.error for result in outcome.results if result.ended != "unplayed")
     assert sum(result.actions for result in outcome.results) >= 9
@@ -286,3 +297,72 @@ def test_a_misspelt_agent_does_not_use_up_the_scorecard(games_dir):
 
 def test_an_unreachable_server_gives_one_line():
     assert_one_line_error(run_cli("compete", "--agent", "random", "--wait-seconds", 1), "cannot reach")
+
+
+def test_an_agent_that_cannot_play_does_not_use_up_the_scorecard(games_dir, tmp_path):
+    (tmp_path / "bad.py").write_text("class Bad:\n    def act(self, observation):\n        return 1 / 0\n")
+    with (
+        toolkit_server(games_dir, competition_mode=True) as server,
+        chat_server(lambda _: (401, b"", {})) as (url, _),
+    ):
+        assert_one_line_error(
+            run_cli("compete", "--url", server.url, "--agent", f"{tmp_path}/bad.py:Bad"), "ZeroDivision"
+        )
+        model = ["--agent=llm", "--endpoint", url, "--model=m"]
+        assert_one_line_error(run_cli("compete", "--url", server.url, *model), "status 401")
+        assert not server.open and not server.closed
+
+
+def test_the_stand_ins_share_is_in_every_table_page_and_recording(agents_file, tmp_path):
+    games_dir, out = write_tiny_game(tmp_path / "one"), tmp_path / "out"
+    agent = f"{agents_file}:Faulty:fault=exit:once={tmp_path}/once"
+    options = [
+        "compete",
+        "--games-dir",
+        games_dir,
+        "--agent",
+        agent,
+        "--max-actions=12",
+        "--out",
+        out,
+        "--record",
+    ]
+    assert "scout: 10 actions" in run_cli(*options).stdout
+    assert "scout: 10 actions" in (out / "report.html").read_text()
+    assert "The stand-in scout played 10" in next(out.glob("replays/*.html")).read_text()
+    assert ",scout,10," in (out / "runs.csv").read_text()
+    replayed = json.loads(
+        run_cli("replay", *out.glob("recordings/*"), "--games-dir", games_dir, "--json").stdout
+    )
+    assert (replayed["actions"], replayed["stand_in"], replayed["stand_in_actions"]) == (12, "scout", 10)
+    assert_one_line_error(run_cli(*options), "choose another --out")
+
+
+HELPED = """
+import subprocess, time
+class Helped:
+    calls = 0
+    def act(self, observation):
+        self.calls += 1
+        if self.calls == 5:
+            open(f"{subprocess.Popen(['sleep', '600']).pid}.pid", "w").close()
+            time.sleep(600)
+        return (1,)
+"""
+
+
+def test_a_killed_run_leaves_its_results_and_no_helper(tmp_path):
+    (tmp_path / "helped.py").write_text(HELPED)
+    options = [
+        "--games-dir",
+        write_tiny_game(tmp_path / "one"),
+        "--agent=helped.py:Helped",
+        "--out=out",
+        "--record",
+    ]
+    with subprocess.Popen([*ARCPRIO, "compete", *options], cwd=tmp_path) as process:
+        wait_until(lambda: any(tmp_path.glob("*.pid")))
+        process.kill()
+    wait_until(lambda: not is_alive(next(tmp_path.glob("*.pid")).stem))
+    assert json.loads(next(tmp_path.glob("out/runs/*.json")).read_text())["result"]["level_count"] == 3
+    assert len(read_actions(next(tmp_path.glob("out/recordings/*"))).actions) == 4

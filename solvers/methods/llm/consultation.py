@@ -4,7 +4,8 @@ import time
 from typing import NamedTuple
 
 from arcprio import Array
-from solvers.base.chat import ChatClient, ChatReply
+from solvers.base.chat import ChatClient
+from solvers.base.chat_replies import ChatReply
 from solvers.methods.candidates import CandidateAnswer
 from solvers.methods.llm.replies import grid_in_reply, program_in_reply, without_reasoning
 from solvers.puzzles.tasks import Puzzle
