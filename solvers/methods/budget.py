@@ -1,4 +1,4 @@
-"""Limits on the effort spent on one puzzle."""
+"""Decides when to stop working on a puzzle, from a count of the work done and from a deadline."""
 
 import time
 
@@ -10,7 +10,8 @@ class WorkBudget:
     """
 
     def __init__(self, units: float, deadline: float) -> None:
-        self.units, self.deadline = units, deadline
+        self.units = units
+        self.deadline = deadline  # on the clock of `time.monotonic`
         self.spent = 0.0
 
     def charge(self, units: float) -> None:

@@ -1,7 +1,18 @@
-"""A method is a small graph of named stages: augment, propose, verify, vote, rank and fall back."""
+"""Decides which stages run on a puzzle, and in what order their answers come, from a graph of named stages.
+
+Every method is such a graph, built in or read from a pipeline file. A stage does one of six things:
+
+- `augment` makes turned and recoloured views of the puzzle.
+- `propose` gets candidate answers from the search, the network or a language model.
+- `verify` keeps the candidates whose program fits every training pair.
+- `vote` merges equal grids, and puts the heaviest first.
+- `rank` orders the grids by confidence.
+- `fall-back` takes its sources in turn, until every test input has its attempts.
+"""
 
 import graphlib
 import time
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -25,12 +36,13 @@ from solvers.methods.proposers import (
 from solvers.puzzles.tasks import Puzzle, with_plain_keys
 
 PIPELINE_VERSION = 1
-MOST_STAGES = 50
+MOST_STAGES = 50  # keeps the recursion in `run_pipeline` shallow
+LONGEST_QUOTED_NAME = 40  # in an error message
 ATTEMPTS_PER_TEST = 2
-SHARE_OF_TIME_LEFT = 0.7  # for a proposer that others may follow
+SHARE_OF_TIME_LEFT = 0.7  # for a proposer that others may follow; they get the rest
 BARC_HALVES = {"induction": "search", "transduction": "marc"}
 STAGE_KINDS = ("augment", "propose", "verify", "vote", "rank", "fall-back")
-SURE_CONFIDENCE = 0.9
+SURE_CONFIDENCE = 0.9  # work on a puzzle stops above this; lower saves time, and settles for worse answers
 
 
 class PipelineStage(NamedTuple):
@@ -62,6 +74,7 @@ def transduction_graph(method: str) -> dict[str, PipelineStage]:
 
 
 def barc_graph(induction: str, transduction: str) -> PipelineGraph:
+    """The offline halves are ranked together. With a language model, verified programs come first."""
     if induction in SEARCHES and transduction == "marc":
         programs = {"programs": PipelineStage("propose", (), induction)}
         answer = PipelineStage("rank", ("programs", "transduction"))
@@ -94,7 +107,12 @@ def runs_model_code(graph: PipelineGraph) -> bool:
     )
 
 
+def quoted(name: str) -> str:
+    return repr(name[:LONGEST_QUOTED_NAME])
+
+
 def read_pipeline(path: Path) -> PipelineGraph:
+    """The stages of a pipeline file, each after those that it uses. A fault is an ArcprioError."""
     document = read_user_json(path)
     parts = with_plain_keys(document) if isinstance(document, dict) else {}
     if parts.get("version", PIPELINE_VERSION) not in (PIPELINE_VERSION, str(PIPELINE_VERSION)):
@@ -103,7 +121,7 @@ def read_pipeline(path: Path) -> PipelineGraph:
         raise ArcprioError(
             f'{path}: not a pipeline: expected "stages", an object of 1 to {MOST_STAGES} stages'
         )
-    places = {name: f"{path}: stage {name[:40]!r}" for name in parts["stages"]}
+    places = {name: f"{path}: stage {quoted(name)}" for name in parts["stages"]}
     graph = {name: checked_stage(entry, places[name]) for name, entry in parts["stages"].items()}
     for name, stage in graph.items():
         check_stage_inputs(stage, graph, places[name])
@@ -114,7 +132,7 @@ def read_pipeline(path: Path) -> PipelineGraph:
     ends = [name for name in graph if not any(name in stage.inputs for stage in graph.values())]
     if len(ends) > 1:
         raise ArcprioError(
-            f"{path}: nothing uses {ends[0][:40]!r} or {ends[1][:40]!r}; only one can be the answer"
+            f"{path}: nothing uses {quoted(ends[0])} or {quoted(ends[1])}; only one can be the answer"
         )
     if graph[ends[0]].do == "augment":
         raise ArcprioError(f"{path}: the last stage must give answers, not views")
@@ -127,27 +145,31 @@ def checked_stage(entry: Any, where: str) -> PipelineStage:
     inputs = parts.pop("from", [])
     inputs = inputs if isinstance(inputs, list) else [inputs]
     if parts:
-        raise ArcprioError(f"{where}: unknown key {next(iter(parts))[:40]!r}; use do, method and from")
+        raise ArcprioError(f"{where}: unknown key {quoted(next(iter(parts)))}; use do, method and from")
     if do not in STAGE_KINDS:
         raise ArcprioError(f'{where}: "do" must be one of {", ".join(STAGE_KINDS)}')
-    if method not in (PROPOSER_NAMES if do == "propose" else [""]):
+    allowed_methods = PROPOSER_NAMES if do == "propose" else [""]
+    if method not in allowed_methods:
         raise ArcprioError(f'{where}: "method" goes with propose, and is one of {", ".join(PROPOSER_NAMES)}')
     return PipelineStage(do, tuple(map(str, inputs)), method)
 
 
 def check_stage_inputs(stage: PipelineStage, graph: PipelineGraph, where: str) -> None:
     if unknown := [name for name in stage.inputs if name not in graph]:
-        raise ArcprioError(f"{where}: there is no stage {unknown[0][:40]!r}")
-    do, views = stage.do, [graph[name].do == "augment" for name in stage.inputs]
-    if do == "augment" and views:
+        raise ArcprioError(f"{where}: there is no stage {quoted(unknown[0])}")
+    do = stage.do
+    sources = [graph[name].do for name in stage.inputs]
+    if do == "augment" and sources:
         raise ArcprioError(f"{where}: augment takes no other stage")
-    if do == "propose" and views not in ([], [True]):
+    if do == "propose" and sources not in ([], ["augment"]):
         raise ArcprioError(f"{where}: propose takes one augment stage, or none")
-    if do not in ("augment", "propose") and (any(views) or not views):
+    if do not in ("augment", "propose") and (not sources or "augment" in sources):
         raise ArcprioError(f'{where}: {do} needs "from", naming stages that give answers')
 
 
 def checked_answers(candidates: Sequence[CandidateAnswer], puzzle: Puzzle) -> list[CandidateAnswer]:
+    """The candidates, each marked as verified if its program gave every training output."""
+
     def fits(outputs: Sequence[Any]) -> bool:
         pairs = zip(outputs, puzzle.train)
         return len(outputs) == len(puzzle.train) and all(np.array_equal(got, pair[1]) for got, pair in pairs)
@@ -169,9 +191,8 @@ def fall_back(sources: Sequence[Callable[[], list[CandidateAnswer]]], tests: int
     """Later sources are run only while some test input has an attempt to spare."""
     answers: list[CandidateAnswer] = []
     for source in sources:
-        if any(
-            sum(answer.test_index == test for answer in answers) < ATTEMPTS_PER_TEST for test in range(tests)
-        ):
+        attempts = Counter(answer.test_index for answer in answers)
+        if any(attempts[test] < ATTEMPTS_PER_TEST for test in range(tests)):
             answers = distinct_answers(answers + source())
     return answers
 
@@ -182,7 +203,8 @@ def rank(sources: Sequence[Callable[[], list[CandidateAnswer]]], puzzle: Puzzle)
     for source in sources:
         given += checked_answers(source(), puzzle)
         ranked = ranked_answers(given, puzzle)
-        if sum(answer.weight > SURE_CONFIDENCE for answer in ranked) == len(puzzle.test_inputs):
+        sure_tests = {answer.test_index for answer in ranked if answer.weight > SURE_CONFIDENCE}
+        if len(sure_tests) == len(puzzle.test_inputs):
             break
     return ranked
 

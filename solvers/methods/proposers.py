@@ -1,4 +1,7 @@
-"""The sources of answers that a pipeline's `propose` stage can name."""
+"""The sources of answers that a pipeline's `propose` stage can name.
+
+This module decides how much work each source gets, from the time limit, and records why one left a blank.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -8,7 +11,6 @@ import numpy as np
 from solvers.base.chat import ChatClient, OutOfTimeError, RequestRejectedError
 from solvers.methods.budget import WorkBudget
 from solvers.methods.candidates import CandidateAnswer, PuzzleView, puzzle_inputs
-from solvers.methods.guide import Guide
 from solvers.methods.language.canvas import LONGEST_SIDE, MOST_CELLS, fits_canvas
 from solvers.methods.llm.consultation import Consultation
 from solvers.methods.llm.methods import (
@@ -22,6 +24,7 @@ from solvers.methods.llm.methods import (
 )
 from solvers.methods.search import search_answers
 from solvers.methods.transduction import network_answers
+from solvers.methods.value_model import ValueModel
 
 # Work allowed for each second of the time limit. Together they leave room for a slower or busier machine.
 SEARCH_WORK_PER_SECOND = 500_000
@@ -63,24 +66,28 @@ def propose_answers(
 ) -> list[CandidateAnswer]:
     """The network learns from all views together; any other proposer takes them one by one."""
     answers: list[CandidateAnswer] = []
-    excuse, out_of_time = NO_ANSWER_CAUSES.get(method, "no reply held a usable answer"), False
+    cause = NO_ANSWER_CAUSES.get(method, "no reply held a usable answer")
+    out_of_time = False
     if method in LANGUAGE_MODEL_METHODS:
         for view in views:
             answers += map(view.restore, language_model_answers(method, view, bench, deadline, want_programs))
     elif not all(fits_canvas(grid.shape) for grid in puzzle_inputs(views[0].puzzle)):
-        excuse = f"a grid is over {LONGEST_SIDE} a side or {MOST_CELLS} cells"
+        cause = f"a grid is over {LONGEST_SIDE} a side or {MOST_CELLS} cells"
     elif method == "network":
         budget = WorkBudget(NETWORK_WORK_PER_SECOND * bench.seconds, deadline)
-        answers, out_of_time = network_answers(views, budget, bench.rng), budget.out_of_time
+        answers = network_answers(views, budget, bench.rng)
+        out_of_time = budget.out_of_time
     else:
         for view in views:
             budget = WorkBudget(SEARCH_WORK_PER_SECOND * bench.seconds / len(views), deadline)
-            guide = Guide() if method == "rl-search" else None
-            answers += map(view.restore, search_answers(view.puzzle, budget, guide))
+            value_model = ValueModel() if method == "rl-search" else None
+            answers += map(view.restore, search_answers(view.puzzle, budget, value_model))
             out_of_time = budget.out_of_time
-    bench.cut_short |= out_of_time
+    if out_of_time:
+        bench.cut_short = True
+        cause = "the time ran out"
     if len({answer.test_index for answer in answers}) < len(views[0].puzzle.test_inputs):
-        bench.excuses.append(f"{method}: {'the time ran out' if out_of_time else excuse}")
+        bench.excuses.append(f"{method}: {cause}")
     return answers
 
 
@@ -89,7 +96,8 @@ def language_model_answers(
 ) -> list[CandidateAnswer]:
     """One program answers every test input; grids are asked for one test input at a time."""
     assert bench.client is not None
-    programs, puzzle = want_programs or method in PROGRAM_WRITING_METHODS, view.puzzle
+    programs = want_programs or method in PROGRAM_WRITING_METHODS
+    puzzle = view.puzzle
     parts = [puzzle] if programs else [replace(puzzle, test_inputs=(grid,)) for grid in puzzle.test_inputs]
     answers = []
     for first_test, part in enumerate(parts):

@@ -1,4 +1,8 @@
-"""Transduction: a small network is trained on one puzzle's own pairs, and predicts each output cell."""
+"""Transduction: predicts a test output directly, with no program, by test-time training.
+
+A small network is trained on augmented views of the puzzle's own pairs. Leave-one-out validation decides
+which configurations to train, and whether to answer at all. Each view of a test input then gives a vote.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -10,89 +14,106 @@ from arcprio import Array
 from solvers.methods.budget import WorkBudget
 from solvers.methods.candidates import CandidateAnswer, PuzzleView
 from solvers.methods.cell_network import CellNetwork
-from solvers.methods.language.canvas import NO_COLOUR
-from solvers.methods.network_inputs import EncodedGrid, encode_view
+from solvers.methods.network_inputs import OWN_CHOICE, EncodedGrid, encode_view
 
-FOLDS = 3
-HOPELESS = 0.75  # held-out errors, as a share of those made by changing nothing
+FOLDS = 3  # more judge the configurations better, and each takes a round of training
+CONFIGS_KEPT = 2
+# Held-out errors, as a share of those made by changing nothing. Lower gives up on more puzzles, sooner.
+HOPELESS = 0.75
+# The training steps for each fold follow the budget. More fit harder rules, and take longer.
+WORK_PER_STEP = 10_000
+LEAST_STEPS = 20
+MOST_STEPS = 2000
+FINAL_STEPS_FACTOR = 2  # for the network that answers
+ERROR_SMOOTHING = 0.1  # lower gives a configuration with no held-out errors more of the vote
 
 
-class TrainingRecipe(NamedTuple):
-    growing: bool
+class TrainingConfig(NamedTuple):
+    growing: bool  # see `CellNetwork`
     upright: bool  # the rule is not taken to hold when the grid is turned
 
 
-TRAINING_RECIPES = [
-    TrainingRecipe(growing, upright) for upright in (False, True) for growing in (False, True)
+TRAINING_CONFIGS = [
+    TrainingConfig(growing, upright) for upright in (False, True) for growing in (False, True)
 ]
 
 
 class PuzzleTrainer:
+    """Trains networks on one puzzle. `encoded` has each view with its training and then its test inputs."""
+
     def __init__(
         self,
         encoded: list[tuple[PuzzleView, list[EncodedGrid]]],
         budget: WorkBudget,
         rng: np.random.Generator,
     ) -> None:
-        self.encoded, self.budget, self.rng = encoded, budget, rng
-        self.pairs = len(encoded[0][0].puzzle.train)
-        self.steps = int(np.clip(budget.units / 10_000, 20, 2000))
+        self.encoded = encoded
+        self.budget = budget
+        self.rng = rng
+        first_view, self.original_grids = encoded[0]
+        self.pairs = len(first_view.puzzle.train)
+        self.steps = int(np.clip(budget.units / WORK_PER_STEP, LEAST_STEPS, MOST_STEPS))
 
-    def views_for(self, recipe: TrainingRecipe) -> list[tuple[PuzzleView, list[EncodedGrid]]]:
-        return [entry for entry in self.encoded if not recipe.upright or entry[0].turn == "identity"]
+    def views_for(self, config: TrainingConfig) -> list[tuple[PuzzleView, list[EncodedGrid]]]:
+        if config.upright:
+            return [(view, grids) for view, grids in self.encoded if view.turn == "identity"]
+        return self.encoded
 
-    def fit(self, recipe: TrainingRecipe, left_out: int | None) -> CellNetwork:
+    def fit(self, config: TrainingConfig, left_out: int | None) -> CellNetwork:
         if self.budget.out_of_time:  # on a large puzzle even an untrained network takes long to make
             raise TimeoutError
         grids = [
             grids[pair]
-            for _, grids in self.views_for(recipe)
+            for _, grids in self.views_for(config)
             for pair in range(self.pairs)
             if pair != left_out
         ]
-        model = CellNetwork(recipe.growing, grids[0], self.budget, self.rng)
-        model.train(grids, self.steps * (2 if left_out is None else 1))
+        model = CellNetwork(config.growing, grids[0], self.budget, self.rng)
+        steps = FINAL_STEPS_FACTOR * self.steps if left_out is None else self.steps
+        model.train(grids, steps)
         return model
 
-    def predictions(self, model: CellNetwork, recipe: TrainingRecipe, index: int) -> list[Array]:
+    def predictions(self, model: CellNetwork, config: TrainingConfig, index: int) -> list[Array]:
         """Colour probabilities for one input under each view, turned and recoloured back."""
         return [
             view.unturn(model.predict(grids[index]))[..., list(view.palette)]
-            for view, grids in self.views_for(recipe)
+            for view, grids in self.views_for(config)
         ]
 
-    def held_out_errors(self, recipe: TrainingRecipe, pair: int) -> float:
+    def held_out_errors(self, config: TrainingConfig, pair: int) -> float:
         """Wrong cells in the pair left out of training, as a share of the cells that have to change."""
-        grid = self.encoded[0][1][pair]
-        guess = np.mean(self.predictions(self.fit(recipe, pair), recipe, pair), axis=0).argmax(2).ravel()
-        changing = int((grid.choices[:, NO_COLOUR] != grid.target).sum())
+        grid = self.original_grids[pair]
+        model = self.fit(config, left_out=pair)
+        guess = np.mean(self.predictions(model, config, pair), axis=0).argmax(-1).ravel()
+        changing = int((grid.choices[:, OWN_CHOICE] != grid.target).sum())
         return int((guess != grid.target).sum()) / max(changing, 1)
 
-    def choose_recipes(self) -> list[tuple[TrainingRecipe, list[float]]]:
-        """Leave one pair out at a time, the smallest first, dropping the worse recipes after each round."""
-        record: dict[TrainingRecipe, list[float]] = {recipe: [] for recipe in TRAINING_RECIPES}
-        by_size = sorted(range(self.pairs), key=lambda pair: self.encoded[0][1][pair].target.size)
-        for fold, pair in enumerate(by_size[:FOLDS] if self.pairs > 1 else []):
-            for recipe, errors in record.items():
-                errors.append(self.held_out_errors(recipe, pair))
-            record = dict(sorted(record.items(), key=lambda entry: sum(entry[1]))[:2])
-            if fold and min(min(errors) for errors in record.values()) > HOPELESS:
+    def choose_configs(self) -> list[tuple[TrainingConfig, list[float]]]:
+        """The best configurations, with their errors. One pair is left out at a time, the smallest first."""
+        record: list[tuple[TrainingConfig, list[float]]] = [(config, []) for config in TRAINING_CONFIGS]
+        if self.pairs == 1:
+            return record[:CONFIGS_KEPT]
+        by_size = sorted(range(self.pairs), key=lambda pair: self.original_grids[pair].target.size)
+        for fold, pair in enumerate(by_size[:FOLDS]):
+            for config, errors in record:
+                errors.append(self.held_out_errors(config, pair))
+            record = sorted(record, key=lambda entry: sum(entry[1]))[:CONFIGS_KEPT]
+            if fold > 0 and min(min(errors) for _, errors in record) > HOPELESS:
                 return []
-        return list(record.items())[:2]
+        return record
 
     def answers(self) -> Iterator[CandidateAnswer]:
-        for recipe, errors in self.choose_recipes():
-            model = self.fit(recipe, None)
+        for config, errors in self.choose_configs():
+            model = self.fit(config, left_out=None)
             confidence = errors.count(0) / len(errors) if errors else None
-            weight = 1 / (0.1 + sum(errors))
-            for index in range(len(self.encoded[0][1]) - self.pairs):
-                votes = self.predictions(model, recipe, self.pairs + index)
+            weight = 1 / (ERROR_SMOOTHING + sum(errors))
+            for test in range(len(self.original_grids) - self.pairs):
+                votes = self.predictions(model, config, self.pairs + test)
                 # The mean over the views votes as heavily as all of them together.
-                for vote, share in [
-                    (np.mean(votes, axis=0), 1.0),
-                    *((vote, 1 / len(votes)) for vote in votes),
-                ]:
-                    yield CandidateAnswer(index, vote.argmax(2), weight * share, confidence=confidence)
+                yield CandidateAnswer(test, np.mean(votes, axis=0).argmax(-1), weight, confidence=confidence)
+                share = 1 / len(votes)
+                for vote in votes:
+                    yield CandidateAnswer(test, vote.argmax(-1), weight * share, confidence=confidence)
 
 
 def network_answers(
@@ -108,7 +129,9 @@ def network_answers(
         # A turn may suit another size rule.
         if not encoded or shapes == [grid.shape for grid in encoded[0][1]]:
             encoded.append((view, grids))
+    if not encoded:
+        return []
     answers: list[CandidateAnswer] = []
-    with suppress(TimeoutError):
-        answers.extend(PuzzleTrainer(encoded, budget, rng).answers() if encoded else ())
+    with suppress(TimeoutError):  # the answers given before the deadline are kept
+        answers.extend(PuzzleTrainer(encoded, budget, rng).answers())
     return answers

@@ -1,6 +1,8 @@
-"""How badly a candidate answer fits a puzzle's training pairs. No true test output comes here.
+"""Decides how badly a candidate answer fits a puzzle's training pairs. No true test output comes here.
 
 Every check has one form: find what the training pairs have in common, and see if the candidate keeps it.
+A *trial* is a test input with a candidate for its output. The checks are features for fitted models, in the
+solver and in `aggregate`, so changing a constant here calls for fitting both again.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -23,7 +25,15 @@ EVIDENCE_NAMES = (
     "lost_containment",
     "copied_output",
 )
-EVIDENCE_BATCH = 8000  # pairs measured at once; this bounds the memory
+EVIDENCE_BATCH = 8000  # pairs measured at once; more is faster, and takes more memory
+
+# Caps keep one check from outweighing the others.
+MOST_COLOUR_FAULTS = 2
+MOST_CHANGE_ODDNESS = 2
+# Higher values forgive more of a difference from the training pairs.
+LEAST_ROUGHNESS_SPREAD = 0.1
+LEAST_CHANGED_SHARE = 0.001
+PATTERN_TOLERANCE = 2  # times the number of patterns that a training pair usually has alone
 
 
 class EvidenceCase(NamedTuple):
@@ -46,14 +56,16 @@ def weigh_evidence(cases: Sequence[EvidenceCase]) -> tuple[Array, Array]:
 
 
 def evidence_batches(cases: Sequence[EvidenceCase]) -> Iterator[list[EvidenceCase]]:
-    batch, pairs = [], 0
+    batch = []
+    pairs = 0
     for case in cases:
         if case.trials:
             batch.append(case)
             pairs += len(case.train) + len(case.trials)
         if pairs >= EVIDENCE_BATCH:
             yield batch
-            batch, pairs = [], 0
+            batch = []
+            pairs = 0
     if batch:
         yield batch
 
@@ -68,9 +80,8 @@ class TraitChecks:
         self.lengths = np.array([len(case.train) for case in cases])
         self.starts = self.lengths.cumsum() - self.lengths
         self.case_of = np.repeat(np.arange(len(cases)), [len(case.trials) for case in cases])
-        self.in_place = self.over_train(
-            np.minimum, (self.traits.input_size == self.traits.output_size).all(1)
-        )
+        keeps_size = (self.traits.input_size == self.traits.output_size).all(1)
+        self.in_place = self.over_train(np.minimum, keeps_size)
 
     def over_train(self, combine: np.ufunc, values: Array) -> Array:
         """For each trial, the values of its own training pairs combined."""
@@ -89,16 +100,20 @@ class TraitChecks:
     def wrong_size(self) -> Array:
         """Some rule for the size fits the training pairs, and the candidate follows no such rule."""
         given, output = self.traits.input_size, self.traits.output_size
+        # A fixed size, a fixed ratio, a fixed margin, or a fixed margin after transposing.
         rules = np.stack([output, output / given, output - given, output - given[:, ::-1]], 1)
         fits, follows = (flags.all(2) for flags in self.agreed_and_kept(rules))
         wrong: Array = fits.any(1) & ~(fits & follows).any(1)
         return wrong
 
     def wrong_colours(self) -> Array:
+        """The training pairs agree on the colours present, added or removed, and the candidate does not."""
         had, has = self.traits.input_colours > 0, self.traits.output_colours > 0
-        sets = [flags @ (1 << np.arange(OFF_GRID)) for flags in (has, has & ~had, had & ~has)]
-        agreed, kept = self.agreed_and_kept(np.column_stack([*sets, has.sum(1), has.sum(1) - had.sum(1)]))
-        wrong: Array = np.minimum((agreed & ~kept).sum(1), 2) / 2
+        bit_masks = [flags @ (1 << np.arange(OFF_GRID)) for flags in (has, has & ~had, had & ~has)]
+        agreed, kept = self.agreed_and_kept(
+            np.column_stack([*bit_masks, has.sum(1), has.sum(1) - had.sum(1)])
+        )
+        wrong: Array = np.minimum((agreed & ~kept).sum(1), MOST_COLOUR_FAULTS) / MOST_COLOUR_FAULTS
         return wrong
 
     def wrong_counts(self) -> Array:
@@ -109,20 +124,24 @@ class TraitChecks:
         only_shuffled = (np.sort(given) == np.sort(output)).all(1)
         measures = np.column_stack([after, after / np.maximum(before, 1), only_shuffled])
         agreed, kept = self.agreed_and_kept(measures)
-        wrong: Array = (agreed & ~kept & self.over_train(np.minimum, measures != 0)).any(1)
+        never_zero = self.over_train(np.minimum, measures != 0)
+        wrong: Array = (agreed & ~kept & never_zero).any(1)
         return wrong
 
     def odd_roughness(self) -> Array:
+        """How far the gain in borders between colours is from the usual one, in standard deviations."""
         roughening = self.traits.roughening
         usual = self.train_mean(roughening)
         spread = np.sqrt(np.maximum(self.train_mean(roughening**2) - usual**2, 0))
-        oddness: Array = np.log1p(abs(roughening[self.known :] - usual) / (spread + 0.1))
+        oddness: Array = np.log1p(abs(roughening[self.known :] - usual) / (spread + LEAST_ROUGHNESS_SPREAD))
         return oddness
 
     def odd_change(self) -> Array:
         """How far the share of changed cells is from the usual one."""
-        share = self.traits.changed / self.traits.input_size.prod(1) + 0.001
-        oddness: Array = np.minimum(abs(np.log(share[self.known :] / self.train_mean(share))), 2)
+        share = self.traits.changed / self.traits.input_size.prod(1) + LEAST_CHANGED_SHARE
+        oddness: Array = np.minimum(
+            abs(np.log(share[self.known :] / self.train_mean(share))), MOST_CHANGE_ODDNESS
+        )
         return np.where(self.in_place, oddness, 0)
 
     def pattern_surprise(self) -> list[Array]:
@@ -135,9 +154,10 @@ class TraitChecks:
         pairs_with = np.array([each.sum(0, dtype=np.uint8) for each in np.split(train, self.starts[1:])])
         surprises = []
         for shown, pairs_showing in ((trials, pairs_with), (~trials, lengths - pairs_with)):
-            unseen = (shown & (pairs_showing == 0)[self.case_of]).view(np.uint8).sum(2, dtype=np.uint8)
+            is_unseen = shown & (pairs_showing == 0)[self.case_of]
+            unseen = is_unseen.view(np.uint8).sum(2, dtype=np.uint8)  # counting in bytes is faster
             usual = (pairs_showing == 1).sum(2) / self.lengths[:, None]
-            surprise = np.log1p(unseen / (1 + 2 * usual[self.case_of]))
+            surprise = np.log1p(unseen / (1 + PATTERN_TOLERANCE * usual[self.case_of]))
             surprise[~self.in_place, OUTPUT_PATTERN_KINDS:] = 0
             surprises.append(surprise.sum(1))
         return surprises
@@ -145,7 +165,10 @@ class TraitChecks:
     def says_nothing(self, wrong_size: Array) -> Array:
         """One colour, all black, or the input unchanged: plausible only where a training output is so too."""
         has = self.traits.output_colours > 0
-        kinds = np.column_stack([has.sum(1) == 1, ~has[:, 1:].any(1), self.traits.changed == 0])
+        one_colour = has.sum(1) == 1
+        all_black = ~has[:, 1:].any(1)
+        unchanged = self.traits.changed == 0
+        kinds = np.column_stack([one_colour, all_black, unchanged])
         implausible = ~self.over_train(np.maximum, kinds) | wrong_size[:, None]
         empty: Array = (kinds[self.known :] & implausible).any(1)
         return empty
@@ -156,11 +179,16 @@ def same_cells(a: Array, b: Array) -> bool:
 
 
 def is_cut_from(part: Array, whole: Array) -> bool:
-    (height, width), stride = part.shape, whole.shape[1]
+    """Whether `part` is a smaller rectangle of `whole`. Both have one byte for each cell."""
+    height, width = part.shape
+    stride = whole.shape[1]
     if height > len(whole) or width > stride or part.size == whole.size:
         return False
-    cells, rows = whole.tobytes(), [row.tobytes() for row in part]
-    start = cells.find(rows[0]) if all(row in cells for row in rows) else -1
+    cells = whole.tobytes()
+    rows = [row.tobytes() for row in part]
+    if not all(row in cells for row in rows):
+        return False
+    start = cells.find(rows[0])
     while start >= 0:
         places = range(start, start + height * stride, stride)
         if start % stride + width <= stride and all(map(cells.startswith, rows, places)):
@@ -188,5 +216,8 @@ def broken_relations(case: EvidenceCase) -> Iterator[tuple[bool, bool, bool]]:
 
 
 def loses_relation(relations: Sequence[PairRelation], case: EvidenceCase) -> list[bool]:
+    """For each trial, whether it breaks a relation that holds in every training pair."""
     kept = [holds for holds in relations if all(holds(*pair) for pair in case.train)]
-    return [bool(kept) and not all(holds(*pair) for holds in kept) for pair in case.trials]
+    if not kept:
+        return [False] * len(case.trials)
+    return [not all(holds(*pair) for holds in kept) for pair in case.trials]

@@ -1,4 +1,9 @@
-"""Measures thousands of (input, output) pairs at once: sizes, colours, roughness and local patterns."""
+"""Measures thousands of (input, output) pairs at once: sizes, colours, roughness and local patterns.
+
+`evidence` compares these traits between training pairs and candidate answers. For speed, grids of similar
+size are stacked in one array of bytes, and each local pattern is coded as one byte. Flags become the digits
+of those codes by `.view(np.uint8)`, which copies nothing.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +15,15 @@ from arcprio import Array
 OFF_GRID = 10
 PATTERN_CODES = 256
 OUTPUT_PATTERN_KINDS = 2  # the first kinds; the others lay the output over the input
-STACK_SIZE_STEP = 5  # pairs whose sides round up to the same multiples of this share a stack
+# Pairs whose sides round up to the same multiples of this share a stack. Higher means fewer, emptier stacks.
+STACK_SIZE_STEP = 5
+STACK_KEY_STRIDE = 100  # above any side in those multiples, so that each size of stack has its own key
+BLANK_PAGES = 3  # one before the grids and two after, so that a shifted view stays within the stack
+
+# The number of values of each digit in a pattern's code. A code must stay below PATTERN_CODES - 1.
+NEIGHBOUR_COUNTS = 5  # 0 to 4 neighbours are alike
+CELL_ROLES = 8  # three flags: was background, changed, is background
+SEAM_STATES = 4  # two flags: were alike, are alike
 
 GridPair = tuple[Array, Array]
 
@@ -30,7 +43,8 @@ class PairTraits(NamedTuple):
 def measure_pairs(pairs: Sequence[GridPair]) -> PairTraits:
     sizes = np.array([given.shape + output.shape for given, output in pairs])
     sides: Array = np.maximum(sizes[:, :2], sizes[:, 2:])
-    stack_of = -(-sides // STACK_SIZE_STEP) @ [100, 1]
+    rounded_up = (sides + STACK_SIZE_STEP - 1) // STACK_SIZE_STEP
+    stack_of = rounded_up @ [STACK_KEY_STRIDE, 1]
     order = np.argsort(stack_of, kind="stable")
     parts = []
     for members in np.split(order, np.flatnonzero(np.diff(stack_of[order])) + 1):
@@ -45,10 +59,12 @@ class GridStack:
     """Grids padded to one size and laid end to end, so that one operation treats them all."""
 
     def __init__(self, grids: Sequence[Array], height: int, width: int) -> None:
-        padded = np.full((len(grids) + 3, height + 1, width + 1), OFF_GRID, np.uint8)
+        padded = np.full((len(grids) + BLANK_PAGES, height + 1, width + 1), OFF_GRID, np.uint8)
         for page, grid in enumerate(grids, 1):
             padded[page, : len(grid), : grid.shape[1]] = grid
-        self.count, self.stride, self.page_size = len(grids), width + 1, padded[0].size
+        self.count = len(grids)
+        self.stride = width + 1
+        self.page_size = padded[0].size
         self.flat = padded.ravel()
         self.cells = self.shifted(0, 0)
         self.inside = self.cells != OFF_GRID
@@ -59,6 +75,7 @@ class GridStack:
         return self.flat[start : start + self.count * self.page_size]
 
     def matches(self, down: int, right: int) -> Array:
+        """1 where a cell has the colour of its neighbour in the given direction, and 0 elsewhere."""
         equal: Array = self.cells == self.shifted(down, right)
         return equal.view(np.uint8)
 
@@ -88,7 +105,8 @@ class GridStack:
     def patterns_found(self, codes: Array, where: Array) -> Array:
         """A row of flags for each grid. No pattern has the last code, so it takes the cells left out."""
         found = np.zeros((self.count, PATTERN_CODES), bool)
-        found.ravel()[self.numbered(codes | (where.view(np.uint8) - np.uint8(1)), PATTERN_CODES)] = True
+        left_out = where.view(np.uint8) - np.uint8(1)  # wraps round to the last code where False
+        found.ravel()[self.numbered(codes | left_out, PATTERN_CODES)] = True
         found[:, -1] = False
         return found
 
@@ -109,10 +127,12 @@ def local_patterns(given: GridStack, output: GridStack, background: Array) -> li
     diagonal = output.matches(1, 1) + output.matches(1, -1) + output.matches(-1, 1) + output.matches(-1, -1)
     role = pack_flags(given.cells == background, given.cells != output.cells, is_background)
     inside = given.inside & output.inside
+    neighbour_codes = (straight * NEIGHBOUR_COUNTS + diagonal) * 2 + is_background.view(np.uint8)
+    change_codes = (given.like_neighbours() * NEIGHBOUR_COUNTS + straight) * CELL_ROLES + role
     return [
         block_patterns(output, background),
-        output.patterns_found((straight * 5 + diagonal) * 2 + is_background.view(np.uint8), output.inside),
-        output.patterns_found((given.like_neighbours() * 5 + straight) * 8 + role, inside),
+        output.patterns_found(neighbour_codes, output.inside),
+        output.patterns_found(change_codes, inside),
         seam_patterns(given, output, role, inside, 0, 1) | seam_patterns(given, output, role, inside, 1, 0),
     ]
 
@@ -127,7 +147,8 @@ def block_patterns(output: GridStack, background: Array) -> Array:
         for earlier in block[:place]:
             name += is_new.view(np.uint8)
             is_new &= cell != earlier
-        code = code * (place + 2) + name + is_new.view(np.uint8)
+        possible_names = place + 2  # an earlier cell, this one, or background
+        code = code * possible_names + name + is_new.view(np.uint8)
     return output.patterns_found(code, output.inside & (block[-1] != OFF_GRID))
 
 
@@ -137,12 +158,13 @@ def seam_patterns(
     """What becomes of two neighbouring cells: were they alike, are they now, how did each change?"""
     step = down * output.stride + right
     other, other_inside = (np.concatenate([array[step:], array[:step]]) for array in (role, inside))
-    roles = np.minimum(role, other) * 8 + np.maximum(role, other)
-    codes = roles * 4 + given.matches(down, right) * 2 + output.matches(down, right)
+    roles = np.minimum(role, other) * CELL_ROLES + np.maximum(role, other)
+    codes = roles * SEAM_STATES + given.matches(down, right) * 2 + output.matches(down, right)
     return output.patterns_found(codes, inside & other_inside)
 
 
 def pack_flags(*flags: Array) -> Array:
+    """The flags as the binary digits of one byte, the first highest."""
     code: Array = flags[0].view(np.uint8)
     for flag in flags[1:]:
         code = code + code + flag.view(np.uint8)

@@ -8,11 +8,11 @@ import pytest
 from puzzle_support import flipped, made_up, unhurried
 
 from arcprio import ArcprioError
+from solvers.methods import network_inputs, pipeline
 from solvers.methods.candidates import CandidateAnswer, augmented_views, incidental_colours
 from solvers.methods.cell_network import choice_error
 from solvers.methods.language.geometry import SideRule
 from solvers.methods.pipeline import PipelineStage, built_in_graph, read_pipeline, run_pipeline
-from solvers.puzzles import network_inputs, pipeline
 from solvers.puzzles.tasks import Puzzle
 
 
@@ -103,7 +103,9 @@ def test_every_view_can_be_undone_and_keeps_the_colours_that_the_rule_names():
 def test_the_attempts_go_to_the_likeliest_grids_from_any_stage(monkeypatch):
     puzzle, (truth,) = made_up(flipped)
     fits = [after for _, after in puzzle.train]
-    programs = [CandidateAnswer(0, np.roll(truth, n), 1, "long", fits, bits=80, doubt=1) for n in (1, 2)]
+    programs = [
+        CandidateAnswer(0, np.roll(truth, n), 1, "long", fits, bits=80, holdout_error=1) for n in (1, 2)
+    ]
     guesses = [CandidateAnswer(0, truth, confidence=1)]
     monkeypatch.setattr(
         pipeline, "propose_answers", lambda name, *_: programs if name == "search" else guesses

@@ -8,22 +8,22 @@ import pytest
 from puzzle_support import flipped, made_up, unhurried
 
 from solvers.methods.budget import WorkBudget
-from solvers.methods.guide import Guide
 from solvers.methods.language.canvas import (
     COMPASS,
     GRID_TURNS,
     NO_COLOUR,
     Canvas,
-    Situation,
+    Subproblem,
     place_grid,
 )
 from solvers.methods.language.pieces import connect_cells, pieces_of
+from solvers.methods.language.rays import Rays
 from solvers.methods.language.recolouring import cell_rule_steps, scoped_rule_steps
-from solvers.methods.language.sight import Sight
 from solvers.methods.language.symmetry import overlay_image, self_overlaps
 from solvers.methods.pipeline import built_in_graph, checked_answers, run_pipeline
-from solvers.methods.readings import readings_of
+from solvers.methods.representations import representations_of
 from solvers.methods.search import ProgramSearch, search_answers
+from solvers.methods.value_model import ValueModel
 from solvers.puzzles.tasks import Puzzle
 
 
@@ -205,7 +205,7 @@ def test_the_first_attempt_follows_the_rule(rule):
 def test_a_program_run_afresh_gives_the_outputs_claimed_for_it(rule):
     puzzle, _ = made_up(rule, seed=1)
     state = ProgramSearch(puzzle, work()).run()[0]
-    for seen, output in zip(state.reading.canvases, [*state.reading.targets, state.grids[-1]]):
+    for seen, output in zip(state.representation.canvases, [*state.representation.targets, state.grids[-1]]):
         background = seen.background
         canvas = origin = Canvas(seen.grid, background)
         for step in state.steps:
@@ -244,10 +244,10 @@ def test_a_rule_leaves_alone_the_colours_that_no_pair_changes():
         return grid, after
 
     before, truth = joined(np.random.default_rng(5), middle=True)
-    (reading, *_) = readings_of(with_test(made_up(joined)[0], before))
-    first = next(scoped_rule_steps(Situation(reading.canvases, reading.targets, work())))
+    (representation, *_) = representations_of(with_test(made_up(joined)[0], before))
+    first = next(scoped_rule_steps(Subproblem(representation.canvases, representation.targets, work())))
     assert first.text.startswith("for each cell with colour == background")
-    np.testing.assert_array_equal(first.run(reading.canvases[-1])[before > 0], truth[before > 0])
+    np.testing.assert_array_equal(first.run(representation.canvases[-1])[before > 0], truth[before > 0])
 
 
 def test_a_near_miss_beats_a_blank_and_is_not_called_verified():
@@ -260,10 +260,10 @@ def test_a_near_miss_beats_a_blank_and_is_not_called_verified():
 
 
 def test_refitting_without_a_pair_tells_a_rule_from_an_accident():
-    def doubt(make_pair):
-        (reading, *_) = readings_of(made_up(make_pair)[0])
-        steps = cell_rule_steps(Situation(reading.canvases, reading.targets, work()))
-        return min(step.doubt for step in steps)
+    def holdout_error(make_pair):
+        (representation, *_) = representations_of(made_up(make_pair)[0])
+        steps = cell_rule_steps(Subproblem(representation.canvases, representation.targets, work()))
+        return min(step.holdout_error for step in steps)
 
     colours = iter([1, 2, 3, 4])
 
@@ -272,15 +272,18 @@ def test_refitting_without_a_pair_tells_a_rule_from_an_accident():
         grid[2, 2] = colour = next(colours)
         return grid, np.where(grid == 5, [0, 9, 7, 8, 6][colour], grid)
 
-    assert (doubt(fill_enclosed), doubt(accident)) == (0, 1)
+    assert (holdout_error(fill_enclosed), holdout_error(accident)) == (0, 1)
 
 
 def test_the_guide_learns_what_pays_and_credits_the_steps_that_led_there():
-    guide, (good, bad, opening) = Guide(), [(name, "a reading") for name in ("good", "bad", "opening")]
+    value_model, (good, bad, opening) = (
+        ValueModel(),
+        [(name, "a reading") for name in ("good", "bad", "opening")],
+    )
     for _ in range(20):
-        guide.learn([opening, good], 0.8)
-        guide.learn([bad], 0)
-    ahead = dict(zip("gob", guide.bits_ahead([good, opening, bad])))
+        value_model.learn([opening, good], 0.8)
+        value_model.learn([bad], 0)
+    ahead = dict(zip("gob", value_model.priority_bonus([good, opening, bad])))
     assert ahead["g"] > ahead["o"] > ahead["b"] + 4
 
 
@@ -381,7 +384,7 @@ def test_traits_of_pieces():
 
 def test_sight_matches_walking():
     grid = np.random.default_rng(0).choice([0, 0, 0, 1, 2], (6, 9))
-    seen = Sight(Canvas(grid, 0)).ink.reshape(8, *grid.shape)
+    seen = Rays(Canvas(grid, 0)).ink.reshape(8, *grid.shape)
     for (direction, (down, right)), (row, column) in zip(
         list(enumerate(COMPASS.values())) * 54, list(np.ndindex(6, 9)) * 8
     ):

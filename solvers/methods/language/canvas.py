@@ -1,18 +1,43 @@
-"""The types that programs are made of: a canvas, and a step from a canvas to a grid."""
+"""The types that programs are made of, and the choice of each grid's background from its colour counts.
+
+Terms used throughout the language:
+
+- A *canvas* is a grid together with its background colour.
+- *Ink* is the foreground: any colour but the background.
+- A *role* names a colour by the part that it plays, such as `rarest_ink`, so it can differ between grids.
+- A *step* is one operation from a canvas to a grid. A program is a sequence of steps.
+- *Bits* measure description length. The search prefers programs with fewer bits.
+- *Work* is effort in the units of `WorkBudget`. Constants named `*_WORK` estimate what an operation takes.
+  Raising one leaves less of the budget for everything else, so it can change the answers.
+"""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
 from arcprio import Array
 from solvers.methods.budget import WorkBudget
-from solvers.methods.language.prices import phrase_bits, word_bits
+from solvers.methods.language.costs import phrase_bits, word_bits
 
+COLOURS = 10  # ARC's colours are 0 to 9
+BLACK = 0
 NO_COLOUR = 10  # outside the grid, or nothing found
-LONGEST_SIDE, MOST_CELLS = 100, 1600
+# Larger limits admit larger puzzles, but some tables grow with the square of the number of cells.
+LONGEST_SIDE = 100
+MOST_CELLS = 1600
+ABOVE_ANY_COUNT = 9999  # more than MOST_CELLS
+
+# Lower thresholds give more puzzles one background for all grids, at the risk that it is really ink.
+BLACK_BACKGROUND_SHARE = 0.4  # black's share of the cells, relative to the commonest colour's
+BLACK_BACKGROUND_GRIDS = 0.7  # the share of the grids that must contain black
+COMMON_BACKGROUND_SHARE = 0.25  # the share of every grid that another colour must cover
+
+INK_ROLES = {"commonest_ink": 0, "rarest_ink": -1, "second_ink": 1}  # indices into `Canvas.inks`
+
+# The eight symmetries of a square, called turns here. The first four keep a grid's shape.
 GRID_TURNS: dict[str, Callable[[Array], Array]] = {
     "identity": lambda grid: grid,
     "flip_left_right": lambda grid: grid[:, ::-1],
@@ -23,6 +48,9 @@ GRID_TURNS: dict[str, Callable[[Array], Array]] = {
     "rotate_anticlockwise": lambda grid: grid.swapaxes(0, 1)[::-1],
     "antitranspose": lambda grid: grid.swapaxes(0, 1)[::-1, ::-1],
 }
+SHAPE_KEEPING_TURNS = tuple(GRID_TURNS)[:4]
+# Each direction as (down, right). The straight ones come first, and opposites are adjacent.
+
 COMPASS = {
     "up": (-1, 0),
     "down": (1, 0),
@@ -35,19 +63,36 @@ COMPASS = {
 }
 
 
+STRAIGHT_DIRECTIONS = tuple(COMPASS)[:4]
+STRAIGHT = slice(0, 4)  # selects them from an array that is indexed by direction
+
+
+class Work(NamedTuple):
+    """What an operation is charged for each canvas that it treats."""
+
+    per_grid: float
+    per_cell: float = 0
+
+
 def fits_canvas(shape: Sequence[int]) -> bool:
     return 0 < min(shape) <= max(shape) <= LONGEST_SIDE and shape[0] * shape[1] <= MOST_CELLS
 
 
 class Canvas:
-    """A grid and its background. After the first step, also the grid `before` and the program's input."""
+    """A grid and its background.
+
+    After a program's first step, `before` is the grid that the last step was given, and `origin` is the
+    program's input.
+    """
 
     def __init__(
         self, grid: Array, background: int, before: Array | None = None, origin: "Canvas | None" = None
     ) -> None:
-        self.grid, self.background, self.origin = grid, background, origin
+        self.grid = grid
+        self.background = background
+        self.origin = origin
         self.before = grid if before is None else before
-        self.known: dict[Hashable, Any] = {}
+        self.cache: dict[Hashable, Any] = {}
 
     @cached_property
     def ink(self) -> Array:
@@ -55,7 +100,7 @@ class Canvas:
 
     @cached_property
     def counts(self) -> Array:
-        return np.bincount(self.grid.ravel(), minlength=10)
+        return np.bincount(self.grid.ravel(), minlength=COLOURS)
 
     @cached_property
     def inks(self) -> list[int]:
@@ -64,9 +109,10 @@ class Canvas:
         return [colour for colour in order if self.counts[colour] and colour != self.background]
 
     def turned(self, turns: int) -> "Canvas":
+        """The canvas after this many anticlockwise quarter turns."""
         if not turns:
             return self
-        origin = self.origin and self.origin.turned(turns)
+        origin = self.origin.turned(turns) if self.origin else None
         return Canvas(np.rot90(self.grid, turns), self.background, np.rot90(self.before, turns), origin)
 
     def colour(self, role: int | str) -> int:
@@ -79,7 +125,6 @@ class Canvas:
         return self.inks[rank] if len(self.inks) > max(rank, 0) else NO_COLOUR
 
 
-INK_ROLES = {"commonest_ink": 0, "rarest_ink": -1, "second_ink": 1}
 CanvasFunction = TypeVar("CanvasFunction", bound=Callable[..., Any])
 
 
@@ -88,9 +133,9 @@ def once_per_canvas(function: CanvasFunction) -> CanvasFunction:
 
     @wraps(function)
     def remembered(canvas: Canvas, *arguments: Hashable) -> Any:
-        if (function, arguments) not in canvas.known:
-            canvas.known[function, arguments] = function(canvas, *arguments)
-        return canvas.known[function, arguments]
+        if (function, arguments) not in canvas.cache:
+            canvas.cache[function, arguments] = function(canvas, *arguments)
+        return canvas.cache[function, arguments]
 
     return cast(CanvasFunction, remembered)
 
@@ -102,7 +147,7 @@ class ProgramStep:
     text: str
     bits: float
     apply: Callable[[Canvas], Array | None]
-    doubt: float = 0  # the share of pairs that came out wrong when it was fitted without them
+    holdout_error: float = 0  # the share of pairs that it got wrong when fitted without them
 
     def run(self, canvas: Canvas) -> Array | None:
         """None where the step does not apply, or makes something that is no grid."""
@@ -116,15 +161,22 @@ class ProgramStep:
 
 
 def step_calling(function: Callable[..., Array | None], *arguments: object, bits: float = 0) -> ProgramStep:
-    """Its words are priced by use; `bits` pays for what has been fitted, such as a table."""
-    name, listed = function.__name__, ", ".join(map(str, arguments))
+    """A step that calls `function(canvas, *arguments)`, and is printed as that call.
+
+    Its name and arguments cost what `costs` says. `bits` adds the cost of anything fitted, such as a table.
+    """
+    name = function.__name__
+    listed = ", ".join(map(str, arguments))
     bits += word_bits("step", name) + phrase_bits(name, listed)
     return ProgramStep(f"{name}({listed})", bits, lambda canvas: function(canvas, *arguments))
 
 
 @dataclass
-class Situation:
-    """Where a program has got to. `canvases` are the training inputs, then the test inputs."""
+class Subproblem:
+    """What is left to solve after a partial program: turn each training canvas into its target.
+
+    `canvases` come from the training inputs, then from the test inputs, which have no targets.
+    """
 
     canvases: Sequence[Canvas]
     targets: Sequence[Array]
@@ -143,20 +195,24 @@ class Situation:
         return sorted(set.intersection(*(set(canvas.inks) for canvas in self.canvases)))
 
     def charge(self, per_grid: float, per_cell: float = 0) -> None:
+        """Charges the budget for an operation on every canvas."""
         self.budget.charge(sum(per_grid + per_cell * canvas.grid.size for canvas in self.canvases))
 
 
-StepSource = Callable[[Situation], Iterator[ProgramStep]]
+# A family of steps: it proposes the steps that are worth trying on a subproblem.
+
+StepSource = Callable[[Subproblem], Iterator[ProgramStep]]
 
 
 def choose_backgrounds(grids: Sequence[Array]) -> list[int]:
     """Black if it is plentiful; else a colour that leads throughout; else each grid's commonest."""
-    shares = np.array([np.bincount(grid.ravel(), minlength=10) / grid.size for grid in grids])
+    shares = np.array([np.bincount(grid.ravel(), minlength=COLOURS) / grid.size for grid in grids])
     mean = shares.mean(0)
-    if mean[0] >= 0.4 * mean.max() and (shares[:, 0] > 0).mean() > 0.7:
-        return [0] * len(grids)
+    grids_with_black = (shares[:, BLACK] > 0).mean()
+    if mean[BLACK] >= BLACK_BACKGROUND_SHARE * mean.max() and grids_with_black > BLACK_BACKGROUND_GRIDS:
+        return [BLACK] * len(grids)
     leader = int(mean.argmax())
-    if shares[:, leader].min() > 0.25:
+    if shares[:, leader].min() > COMMON_BACKGROUND_SHARE:
         return [leader] * len(grids)
     return [int(colour) for colour in shares.argmax(1)]
 
@@ -182,6 +238,7 @@ def shift_grid(grid: Array, down: int, right: int, fill: int) -> Array:
 
 
 def stretch_grid(grid: Array, shape: Sequence[int]) -> Array:
+    """Resizes by nearest neighbour: each new cell takes the old cell under its centre."""
     rows, columns = ((2 * np.arange(new) + 1) * old // (2 * new) for old, new in zip(grid.shape, shape))
     return np.asarray(grid[rows[:, None], columns])
 
@@ -193,12 +250,12 @@ def tile_grid(grid: Array, shape: Sequence[int]) -> Array:
 
 def leading_colour(counts: Array, rarest: bool = False) -> Array:
     """The commonest or rarest colour present, along a last axis of ten counts."""
-    leader = np.where(counts > 0, counts, 9999).argmin(-1) if rarest else counts.argmax(-1)
+    leader = np.where(counts > 0, counts, ABOVE_ANY_COUNT).argmin(-1) if rarest else counts.argmax(-1)
     return np.where(counts.any(-1), leader, NO_COLOUR)
 
 
 def colour_planes(grid: Array, without: int = NO_COLOUR) -> Array:
-    """One-hot colours on a new last axis."""
+    """One-hot colours on a new last axis. Cells of the colour `without`, or of none, are all zeros."""
     planes = np.eye(NO_COLOUR + 1, dtype=np.int16)
     planes[without] = 0
     return np.asarray(planes[:, :NO_COLOUR][grid])

@@ -1,11 +1,17 @@
-"""What a rule may ask about a cell. Features of kind `colour` are also what it may paint with."""
+"""Computes, from one canvas, every feature that a rule may test about a cell.
+
+Each `add_*` function adds one group of features, with a value for every cell. A rule may also paint with any
+feature of kind `colour`. Order matters: of two features with equal values and cost, the first is kept.
+"""
 
 import numpy as np
 
 from solvers.methods.language.canvas import (
+    COLOURS,
     COMPASS,
     INK_ROLES,
     NO_COLOUR,
+    STRAIGHT_DIRECTIONS,
     Canvas,
     box_around,
     colour_planes,
@@ -19,8 +25,18 @@ from solvers.methods.language.conditions import ItemFeatures
 from solvers.methods.language.inherited import add_inherited, nearest_other_ink
 from solvers.methods.language.panels import ruled_panels
 from solvers.methods.language.pieces import in_square_of, pieces_of, ruled_lines
-from solvers.methods.language.sight import Sight, add_beams, add_neighbours, add_rays, add_view_upwards
+from solvers.methods.language.rays import Rays, add_beams, add_neighbours, add_rays, add_view_upwards
 from solvers.methods.language.symmetry import best_images, continue_rows
+
+# Each further value gives rules more to test, which takes longer and fits more often by accident.
+POSITION_PERIODS = (2, 3)
+SQUARE_SIDES = (2, 3)
+# Parts of the input to crop to, each with the number of commonest inks that it leaves out.
+INPUT_CROPS = {"figure": 0, "lesser_inks": 1, "least_inks": 2}
+
+# A legend entry is `blob size * COLOUR_CODES + colour`, so the least entry comes from the smallest blob.
+COLOUR_CODES = 16
+NO_LEGEND_ENTRY = 10**5 * COLOUR_CODES + NO_COLOUR
 
 
 def add_colour_roles(features: ItemFeatures, canvas: Canvas) -> None:
@@ -38,51 +54,64 @@ def add_positions(features: ItemFeatures, canvas: Canvas) -> None:
     up, back = row[::-1], column[:, ::-1]
     features.add("number", {"diagonal_side": np.sign(row - column), "antidiagonal_side": np.sign(row - back)})
     axes = {"row": row, "column": column, "rows_below": up, "columns_after": back, "diagonal": row + column}
-    features.add("number", {f"{name}_mod_{n}": axis % n for name, axis in axes.items() for n in (2, 3)})
-    features.add("number", {f"in_{side}x{side}": in_square_of(canvas.grid, side) for side in (2, 3)})
+    features.add(
+        "number", {f"{name}_mod_{n}": axis % n for name, axis in axes.items() for n in POSITION_PERIODS}
+    )
+    features.add("number", {f"in_{side}x{side}": in_square_of(canvas.grid, side) for side in SQUARE_SIDES})
 
 
 def add_lines(features: ItemFeatures, canvas: Canvas) -> None:
-    grid, planes = canvas.grid, colour_planes(canvas.grid)
-    ink = np.arange(10) != canvas.background
-    zero = np.zeros_like(grid)
+    """Summaries of the cell's whole row, and of its whole column."""
+    grid = canvas.grid
+    planes = colour_planes(grid)
+    is_ink = np.arange(COLOURS) != canvas.background
+    continued = {"row": continue_rows(grid, canvas.ink), "column": continue_rows(grid.T, canvas.ink.T).T}
+    zeros = np.zeros_like(grid)  # adding these spreads a line's value over its cells
     for name, axis in (("row", 1), ("column", 0)):
         counts = planes.sum(axis, keepdims=True)
-        inked = (counts * ink).sum(2)
-        order = (0, 1) if axis else (1, 0)  # columns are continued as rows
+        ink_counts = counts * is_ink
+        ink_cells = ink_counts.sum(2)
         colours = {
-            f"{name}_ink": zero + leading_colour(counts * ink),
-            f"{name}_continued": continue_rows(grid.transpose(order), canvas.ink.transpose(order)).transpose(
-                order
-            ),
-            f"{name}_colour": zero + leading_colour(counts),
-            f"{name}_rarest_ink": zero + leading_colour(counts * ink, rarest=True),
-            f"{name}_start": zero + grid.take([0], axis),
-            f"{name}_end": zero + grid.take([-1], axis),
+            f"{name}_ink": zeros + leading_colour(ink_counts),
+            f"{name}_continued": continued[name],
+            f"{name}_colour": zeros + leading_colour(counts),
+            f"{name}_rarest_ink": zeros + leading_colour(ink_counts, rarest=True),
+            f"{name}_start": zeros + grid.take([0], axis),
+            f"{name}_end": zeros + grid.take([-1], axis),
+        }
+        numbers = {
+            f"{name}_ink_cells": zeros + ink_cells,
+            f"{name}_colours": zeros + (counts > 0).sum(2),
+            f"{name}_most_inked": (zeros + ink_cells) == ink_cells.max(),
         }
         features.add("colour", colours)
-        numbers = {f"{name}_ink_cells": zero + inked, f"{name}_colours": zero + (counts > 0).sum(2)}
-        features.add("number", {**numbers, f"{name}_most_inked": zero + inked == inked.max()})
+        features.add("number", numbers)
 
 
 def add_legend(features: ItemFeatures, canvas: Canvas) -> None:
-    """Two inks that touch in the smallest blob are read as a key: each colour stands for its partner."""
-    blobs, grid = pieces_of(canvas, "blobs"), canvas.grid
-    size = np.append(blobs.size, 0)[blobs.labels]
-    inks = np.where(canvas.ink, grid, grid.ravel()[nearest_other_ink(canvas)].reshape(grid.shape))
-    keys = []
-    for direction, (down, across) in list(COMPASS.items())[:4]:
+    """Two inks that touch in the smallest blob are read as a legend: each colour stands for its partner."""
+    grid = canvas.grid
+    blobs = pieces_of(canvas, "blobs")
+    blob_size = np.append(blobs.size, 0)[blobs.labels]
+    nearest_ink = grid.ravel()[nearest_other_ink(canvas)].reshape(grid.shape)
+    inks = np.where(canvas.ink, grid, nearest_ink)
+    legends = []
+    for direction in STRAIGHT_DIRECTIONS:
+        down, across = COMPASS[direction]
         beside = shift_grid(grid, -down, -across, canvas.background)
         paired = canvas.ink & (beside != grid) & (beside != canvas.background)
-        key = np.full(10, 10**5 * 16 + NO_COLOUR)
-        np.minimum.at(key, grid[paired], size[paired] * 16 + beside[paired])
-        features.add("colour", {f"partner_{direction}": key[inks] % 16})
-        keys.append(key)
-    features.add("colour", {"partner": np.min(keys, axis=0)[inks] % 16})
+        legend = np.full(COLOURS, NO_LEGEND_ENTRY)
+        np.minimum.at(legend, grid[paired], blob_size[paired] * COLOUR_CODES + beside[paired])
+        features.add("colour", {f"partner_{direction}": legend[inks] % COLOUR_CODES})
+        legends.append(legend)
+    features.add("colour", {"partner": np.min(legends, axis=0)[inks] % COLOUR_CODES})
 
 
 def add_nearest(features: ItemFeatures, canvas: Canvas) -> None:
-    nearest, flat, width = nearest_other_ink(canvas), canvas.grid.ravel(), canvas.grid.shape[1]
+    """The colour of the nearest ink that differs from the cell, and the offset to it."""
+    nearest = nearest_other_ink(canvas)
+    flat = canvas.grid.ravel()
+    width = canvas.grid.shape[1]
     cells = np.arange(flat.size)
     down, across = nearest // width - cells // width, nearest % width - cells % width
     far, near = np.maximum(abs(down), abs(across)), np.minimum(abs(down), abs(across))
@@ -106,16 +135,16 @@ def add_lattice(features: ItemFeatures, canvas: Canvas) -> None:
         "ink_in_panel_column": leading_colour(planes.sum(0, keepdims=True)),
         "first_panel": panels[:1, :1],
     }
-    sums = [planes.cumsum(axis) for axis in (0, 1)]
-    spans = [
-        np.minimum(so_far, so_far.take([-1], axis) - so_far + planes) for axis, so_far in enumerate(sums)
-    ]
-    layers["ink_between_panels"] = leading_colour(spans[0] + spans[1])
+    on_both_sides = []
+    for axis in (0, 1):
+        up_to_here = planes.cumsum(axis)
+        from_here_on = up_to_here.take([-1], axis) - up_to_here + planes
+        on_both_sides.append(np.minimum(up_to_here, from_here_on))
+    layers["ink_between_panels"] = leading_colour(on_both_sides[0] + on_both_sides[1])
     for name, layer in layers.items():
         image = np.full_like(canvas.grid, NO_COLOUR)
-        image[np.ix_(~rows, ~columns)] = (
-            np.broadcast_to(layer, panels.shape).swapaxes(1, 2).reshape((~rows).sum(), -1)
-        )
+        in_every_panel = np.broadcast_to(layer, panels.shape)
+        image[np.ix_(~rows, ~columns)] = in_every_panel.swapaxes(1, 2).reshape((~rows).sum(), -1)
         features.add("colour", {name: image})
 
 
@@ -127,7 +156,7 @@ def add_history(features: ItemFeatures, canvas: Canvas) -> None:
     features.add("colour", {f"input_{role}": np.full(shape, origin.colour(role)) for role in INK_ROLES})
     parts = {"earlier": canvas.before, "input": origin.grid}
     if origin.grid.shape != shape:
-        for name, dropped in (("figure", 0), ("lesser_inks", 1), ("least_inks", 2)):
+        for name, dropped in INPUT_CROPS.items():
             parts[name] = origin.grid[box_around(np.isin(origin.grid, origin.inks[dropped:]))]
     for name, part in parts.items():
         if part.size:
@@ -138,18 +167,18 @@ def add_history(features: ItemFeatures, canvas: Canvas) -> None:
 @once_per_canvas
 def cell_features(canvas: Canvas) -> ItemFeatures:
     features = ItemFeatures()
-    for add in (
-        add_colour_roles,
-        add_positions,
-        add_lines,
-        add_legend,
-        add_nearest,
-        add_lattice,
-        add_history,
-    ):
-        add(features, canvas)
+    add_colour_roles(features, canvas)
+    add_positions(features, canvas)
+    add_lines(features, canvas)
+    add_legend(features, canvas)
+    add_nearest(features, canvas)
+    add_lattice(features, canvas)
+    add_history(features, canvas)
     features.add("colour", {f"best_{name}": image for name, image in best_images(canvas).items()})
-    sight = Sight(canvas)
-    for add_seen in (add_neighbours, add_rays, add_beams, add_view_upwards, add_inherited):
-        add_seen(features, canvas, sight)
+    rays = Rays(canvas)
+    add_neighbours(features, canvas, rays)
+    add_rays(features, canvas, rays)
+    add_beams(features, canvas, rays)
+    add_view_upwards(features, rays)
+    add_inherited(features, canvas, rays)
     return features

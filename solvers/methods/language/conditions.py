@@ -1,4 +1,9 @@
-"""Features of cells or pieces, and the table of every test that a rule may make of them."""
+"""Decides which tests a rule may make, and what each costs, from the features of cells or pieces.
+
+An *item* is a cell or a piece. A *test* compares one feature of an item with a constant or with a role, as
+in `blob.size >= 4`. A *literal* is a test or its negation. `ConditionTable` evaluates every test on every
+item once, so that the rule learners need only combine rows of booleans.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -7,23 +12,41 @@ from typing import NamedTuple
 import numpy as np
 
 from arcprio import Array
-from solvers.methods.language.prices import feature_bits
+from solvers.methods.language.canvas import NO_COLOUR
+from solvers.methods.language.costs import feature_bits
 
-MOST_TESTS = 4500  # the cheapest
-LEVELS = np.arange(-3, 28)  # the values that a number or a colour is compared with
-COLOUR_BITS, ROLE_BITS = 2.0, {"background": 0.5, "colour": 0.5, "rarest_ink": 2.5, "commonest_ink": 2.5}
+# Higher limits let rules say more, and make every round of rule learning slower.
+MOST_TESTS = 4500  # the cheapest are kept
+MOST_NAME_VALUES = 30  # tested for one feature of kind `name`
+LEVELS = np.arange(-3, 28)  # the values that a number or a colour is compared with; they fit a 32-bit mask
+
+# What a test costs beyond its feature. A higher cost makes the learners prefer other kinds of test.
+COLOUR_BITS = 2.0  # naming a fixed colour
+ROLE_BITS = {"background": 0.5, "colour": 0.5, "rarest_ink": 2.5, "commonest_ink": 2.5}
+GENERAL_ROLES = ("background", "colour")  # every colour feature is compared with these
+NEGATION_BITS = 0.3
+EQUALITY_BITS = 0.3  # so that `>=` wins where both would do
+ZERO_OR_ONE_DISCOUNT = 0.5  # these are where a number most often changes its meaning
+CONSTANT_TEST_BITS = 3  # times the share of grids that a test does not split: it may fit by accident
+
+NEGATED_RELATIONS = {"==": "!=", ">=": "<", "has": "lacks"}
 
 
 @dataclass
 class ItemFeatures:
-    """Named values per item. A kind says which tests make sense: `colour`, `number`, `name` or `set`."""
+    """Named features, each with a value for every item. A feature's kind says which tests make sense.
+
+    A `colour` is compared with colours and roles, and a `number` by `==` and `>=`. A `name` is an arbitrary
+    code, compared only by `==`. A `set` is a bit mask of colours, tested by `has`.
+    """
 
     values: dict[str, Array] = field(default_factory=dict)
     kinds: dict[str, str] = field(default_factory=dict)
 
     def add(self, kind: str, features: dict[str, Array]) -> None:
         for name, values in features.items():
-            self.values[name], self.kinds[name] = values.ravel(), kind
+            self.values[name] = values.ravel()
+            self.kinds[name] = kind
 
 
 def relate_values(values: Array, relation: str, other: Array | int) -> Array:
@@ -39,8 +62,8 @@ class Condition(NamedTuple):
     negated: bool = False
 
     def __str__(self) -> str:
-        opposites = {"==": "!=", ">=": "<", "has": "lacks"}
-        return f"{self.feature} {opposites[self.relation] if self.negated else self.relation} {self.value}"
+        relation = NEGATED_RELATIONS[self.relation] if self.negated else self.relation
+        return f"{self.feature} {relation} {self.value}"
 
     def holds(self, features: ItemFeatures) -> Array:
         values = features.values[self.feature]
@@ -59,45 +82,59 @@ def side_by_side(grids: Sequence[ItemFeatures]) -> tuple[dict[str, str], Array]:
 
 
 def describe_rule(conditions: Sequence[Condition], action: str) -> str:
-    return "\n    " + (f"if {' and '.join(map(str, conditions))}: {action}" if conditions else action)
+    """The rule as a new, indented line of program text."""
+    if not conditions:
+        return f"\n    {action}"
+    return f"\n    if {' and '.join(map(str, conditions))}: {action}"
 
 
 def cheapest_distinct(rows: Array, cost: Array) -> list[int]:
+    """The index of the cheapest copy of each distinct row, cheapest first."""
     distinct: dict[bytes, int] = {}
     for index in np.argsort(cost, kind="stable").tolist():
         distinct.setdefault(rows[index].tobytes(), index)
     return list(distinct.values())
 
 
-TestGroup = tuple[
-    str, Array, Array | str, Array
-]  # a relation, features, their constants or one role, and bits
+class TestGroup(NamedTuple):
+    """Tests that share a relation. The arrays have an entry for each test."""
+
+    relation: str
+    features: Array
+    others: Array | str  # a constant for each test, or one role for all
+    bits: Array
 
 
 class ConditionTable:
-    """Every distinct test, and its outcome on the items of all grids; the training grids come first.
+    """Every distinct test, and its outcome on the items of all grids that are within `scope`.
 
-    Literals number the tests, and then their negations. Only the items within `scope` are in the table.
+    `matrix` is indexed by feature and item, and `truth` by test and item. Each grid's items begin at its
+    entry of `starts`. The first `training` grids are the training inputs, with the first `known` items.
+    `bits` and `features` are indexed by literal: first the tests, then their negations.
     """
 
     def __init__(
-        self, grids: Sequence[ItemFeatures], training: int, slot: str, scope: Condition = EVERY_ITEM
+        self, grids: Sequence[ItemFeatures], training: int, context: str, scope: Condition = EVERY_ITEM
     ) -> None:
         kinds, matrix = side_by_side(grids)
         inside = [scope.holds(grid) for grid in grids]
-        self.items, sizes = np.concatenate(inside), [int(some.sum()) for some in inside]
-        self.names, self.kinds = list(kinds), np.array(list(kinds.values()))
+        sizes = [int(some.sum()) for some in inside]
+        self.items = np.concatenate(inside)
+        self.names = list(kinds)
+        self.kinds = np.array(list(kinds.values()))
         self.matrix = matrix.compress(self.items, 1)
         self.values = dict(zip(self.names, self.matrix))
-        self.prices = np.array([feature_bits(slot, name) for name in self.names])
-        self.starts, self.training, self.known = np.cumsum([0, *sizes[:-1]]), training, sum(sizes[:training])
+        self.feature_costs = np.array([feature_bits(context, name) for name in self.names])
+        self.starts = np.cumsum([0, *sizes[:-1]])
+        self.training = training
+        self.known = sum(sizes[:training])
         tests, truth, cost = self.cheapest_tests()
-        # A test that splits only some of the grids is more likely to fit by accident.
-        parts = np.split(truth, self.starts[1:], 1)
-        cost += 3 * np.mean([part.all(1) | ~part.any(1) for part in parts], axis=0)
+        by_grid = np.split(truth, self.starts[1:], 1)
+        cost += CONSTANT_TEST_BITS * np.mean([part.all(1) | ~part.any(1) for part in by_grid], axis=0)
+        # Each row is made to begin with False, so that a test and its opposite count as one.
         kept = cheapest_distinct(np.packbits(truth ^ truth[:, :1], axis=1), cost)
         self.tests, self.truth = tests[kept], truth[kept]
-        self.bits = np.concatenate([cost[kept], cost[kept] + 0.3]).astype(np.float32)
+        self.bits = np.concatenate([cost[kept], cost[kept] + NEGATION_BITS]).astype(np.float32)
         self.features = np.tile(self.tests[:, 0].astype(int), 2)
 
     def cheapest_tests(self) -> tuple[Array, Array, Array]:
@@ -108,52 +145,73 @@ class ConditionTable:
         for relation, features, others, bits in groups:
             cheap = bits <= dearest
             rows = np.empty((cheap.sum(), 3), object)
-            rows[:, 0], rows[:, 1] = features[cheap], relation
-            rows[:, 2] = others if isinstance(others, str) else others[cheap]
-            against = self.values[others] if isinstance(others, str) else others[cheap, None].astype(np.int16)
+            rows[:, 0] = features[cheap]
+            rows[:, 1] = relation
+            if isinstance(others, str):
+                rows[:, 2] = others
+                against = self.values[others]
+            else:
+                rows[:, 2] = others[cheap]
+                against = others[cheap, None].astype(np.int16)
             tests.append(rows)
             truth.append(relate_values(self.matrix[features[cheap]], relation, against))
             cost.append(bits[cheap])
         return np.concatenate(tests), np.concatenate(truth), np.concatenate(cost)
 
     def test_groups(self) -> list[TestGroup]:
-        own = self.names.index("colour")
+        """The tests of every feature, but for features that repeat a cheaper one."""
+        own_colour = self.names.index("colour")
         useful = np.zeros(len(self.names), bool)
-        useful[[own, *cheapest_distinct(self.matrix, self.prices)]] = True
-        colour, number, name, sets = (
+        useful[[own_colour, *cheapest_distinct(self.matrix, self.feature_costs)]] = True
+        colours, numbers, names, sets = (
             np.flatnonzero(useful & (self.kinds == kind)) for kind in ("colour", "number", "name", "set")
         )
         groups = []
-
-        def add(relation: str, features: Array, others: Array | str, bits: Array | float) -> None:
-            groups.append((relation, features, others, self.prices[features] + bits))
-
         for role, bits in ROLE_BITS.items():
-            add("==", colour if bits < 1 else np.array([own]), role, bits)
-            add("has", sets, role, bits)
-        rows, levels = np.nonzero(self.levels_of(colour))
-        add("==", colour[rows], LEVELS[levels], COLOUR_BITS)
-        for value in np.union1d(self.values["colour"], [10]):
-            add("has", sets, np.full(len(sets), value), COLOUR_BITS)
-        present = self.levels_of(number)
-        rows, levels = np.nonzero(present)
-        count, rank, value = present.sum(1)[rows], present.cumsum(1)[rows, levels], LEVELS[levels]
-        # Zero and one are where a number most often changes its meaning.
-        choice = np.log2(count) * np.where((value == 0) | (value == 1), 0.5, 1) * (count > 2)
-        equal, above = (rank > 1) | (count > 2), (rank > 1) & (count > 2)
-        add("==", number[rows[equal]], value[equal], (choice + 0.3 * (count > 2))[equal])
-        add(">=", number[rows[above]], value[above], choice[above])
-        for feature in name:
-            values = np.unique(self.matrix[feature])[:30]
-            add("==", np.full(len(values), feature), values, np.log2(len(values)))
+            compared = colours if role in GENERAL_ROLES else np.array([own_colour])
+            groups.append(self.test_group("==", compared, role, bits))
+            groups.append(self.test_group("has", sets, role, bits))
+        rows, levels = np.nonzero(self.levels_of(colours))
+        groups.append(self.test_group("==", colours[rows], LEVELS[levels], COLOUR_BITS))
+        for colour in np.union1d(self.values["colour"], [NO_COLOUR]):
+            groups.append(self.test_group("has", sets, np.full(len(sets), colour), COLOUR_BITS))
+        groups += self.number_tests(numbers)
+        for feature in names:
+            values = np.unique(self.matrix[feature])[:MOST_NAME_VALUES]
+            groups.append(self.test_group("==", np.full(len(values), feature), values, np.log2(len(values))))
         return groups
+
+    def test_group(
+        self, relation: str, features: Array, others: Array | str, bits: Array | float
+    ) -> TestGroup:
+        return TestGroup(relation, features, others, self.feature_costs[features] + bits)
+
+    def number_tests(self, features: Array) -> list[TestGroup]:
+        """`==` and `>=` against each value that a feature takes. A feature with two values needs one test."""
+        present = self.levels_of(features)
+        rows, levels = np.nonzero(present)
+        values = LEVELS[levels]
+        value_count = present.sum(1)[rows]
+        has_many_values = value_count > 2
+        is_above_lowest = present.cumsum(1)[rows, levels] > 1
+        discount = np.where((values == 0) | (values == 1), ZERO_OR_ONE_DISCOUNT, 1)
+        value_bits = np.where(has_many_values, np.log2(value_count) * discount, 0)
+        equality_bits = np.where(has_many_values, value_bits + EQUALITY_BITS, 0)
+        equal = is_above_lowest | has_many_values
+        at_least = is_above_lowest & has_many_values
+        return [
+            self.test_group("==", features[rows[equal]], values[equal], equality_bits[equal]),
+            self.test_group(">=", features[rows[at_least]], values[at_least], value_bits[at_least]),
+        ]
 
     def levels_of(self, features: Array) -> Array:
         """Which of LEVELS each feature takes."""
         places = self.matrix[features].clip(LEVELS[0], LEVELS[-1]).astype(np.int32) - int(LEVELS[0])
-        return np.asarray(np.bitwise_or.reduce(1 << places, 1)[:, None] >> np.arange(len(LEVELS)) & 1)
+        masks = np.bitwise_or.reduce(1 << places, 1)
+        return np.asarray((masks[:, None] >> np.arange(len(LEVELS))) & 1)
 
     def outcome(self, literal: int | Array) -> Array:
+        """Whether the literal, or each of several, holds for each item."""
         negated, test = divmod(literal, len(self.tests))
         return np.asarray(self.truth[test] != np.asarray(negated, bool)[..., None])
 

@@ -1,4 +1,8 @@
-"""Steps on the grid as a whole: turning, trimming, scaling and tiling."""
+"""Steps on the grid as a whole: turning, trimming, scaling and tiling.
+
+This module also decides the size of a test output. It fits a rule for each side, such as `2*height`, to the
+sizes of the training pairs.
+"""
 
 from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
@@ -13,9 +17,12 @@ from solvers.methods.language.canvas import (
     GRID_TURNS,
     INK_ROLES,
     NO_COLOUR,
+    SHAPE_KEEPING_TURNS,
+    STRAIGHT_DIRECTIONS,
     Canvas,
     ProgramStep,
-    Situation,
+    Subproblem,
+    Work,
     box_around,
     colour_planes,
     fits_canvas,
@@ -25,8 +32,26 @@ from solvers.methods.language.canvas import (
     stretch_grid,
     tile_grid,
 )
+from solvers.methods.language.costs import stem_of
 from solvers.methods.language.pieces import pieces_of, ruled_lines
-from solvers.methods.language.prices import stem_of
+
+# Higher limits admit odder sizes, and give the search more wrong ones to try.
+MOST_SIDE_RULES = 6
+MOST_SHAPE_RULES = 3
+MOST_MOSAIC_BLOCKS = 36
+PLAIN_DENOMINATOR = 3  # factors down to thirds are plausible
+FACTORS_WITH_MARGIN = (Fraction(1), Fraction(2), Fraction(3), Fraction(1, 2))  # as in `2*height+1`
+
+# Penalties that order the rules for the size. Only their ratios matter.
+UNLIKE_MEASURES_PENALTY = 2  # the two sides depend on different things
+UNLIKE_RULES_PENALTY = 1  # the two sides differ in any way
+ODD_FRACTION_PENALTY = 3  # for each side whose denominator is over PLAIN_DENOMINATOR
+
+CENTRE = 0.5  # as a share of the spare rows or columns
+
+TRIMMING_WORK = Work(200)
+SIZE_FITTING_WORK = Work(400, 0.3)
+RESIZING_WORK = Work(250)  # for each rule for the size
 
 
 def turn_grid(canvas: Canvas, turn: str) -> Array:
@@ -34,22 +59,24 @@ def turn_grid(canvas: Canvas, turn: str) -> Array:
 
 
 def let_cells_fall(canvas: Canvas, direction: str) -> Array:
+    """Gravity: the ink of each row or column gathers at one end, in the same order."""
     down, across = COMPASS[direction]
     axis = 0 if down else 1
-    return np.take_along_axis(
-        canvas.grid, np.argsort(canvas.ink * (down + across), axis, kind="stable"), axis
-    )
+    sort_keys = np.where(canvas.ink, down + across, 0)
+    return np.take_along_axis(canvas.grid, np.argsort(sort_keys, axis, kind="stable"), axis)
 
 
 def crop_to_ink(canvas: Canvas) -> Array:
     return canvas.grid[box_around(canvas.ink)]
 
 
+def without_repeated_rows(grid: Array) -> Array:
+    differs_from_last = (grid[1:] != grid[:-1]).any(1)
+    return np.asarray(grid[np.concatenate([[True], differs_from_last])])
+
+
 def drop_repeated_lines(canvas: Canvas) -> Array:
-    grid = canvas.grid
-    for _ in range(2):
-        grid = grid[np.concatenate([[True], (grid[1:] != grid[:-1]).any(1)])].T
-    return grid
+    return without_repeated_rows(without_repeated_rows(canvas.grid).T).T
 
 
 def drop_empty_lines(canvas: Canvas) -> Array:
@@ -69,16 +96,19 @@ def one_period(canvas: Canvas) -> Array:
     return canvas.grid[: shortest_period(canvas.grid), : shortest_period(canvas.grid.T)]
 
 
-def turning_steps(situation: Situation) -> Iterator[ProgramStep]:
-    oblong = any(len(canvas.grid) != canvas.grid.shape[1] for canvas, _ in situation.pairs)
-    for turn in list(GRID_TURNS)[1 : 4 if oblong and situation.shapes_fit else 8]:
-        yield step_calling(turn_grid, turn)
-    for direction in list(COMPASS)[: 4 * situation.shapes_fit]:
-        yield step_calling(let_cells_fall, direction)
+def turning_steps(subproblem: Subproblem) -> Iterator[ProgramStep]:
+    oblong = any(len(canvas.grid) != canvas.grid.shape[1] for canvas, _ in subproblem.pairs)
+    turns = SHAPE_KEEPING_TURNS if oblong and subproblem.shapes_fit else tuple(GRID_TURNS)
+    for turn in turns:
+        if turn != "identity":
+            yield step_calling(turn_grid, turn)
+    if subproblem.shapes_fit:
+        for direction in STRAIGHT_DIRECTIONS:
+            yield step_calling(let_cells_fall, direction)
 
 
-def trimming_steps(situation: Situation) -> Iterator[ProgramStep]:
-    situation.charge(200)
+def trimming_steps(subproblem: Subproblem) -> Iterator[ProgramStep]:
+    subproblem.charge(*TRIMMING_WORK)
     for function in (crop_to_ink, drop_repeated_lines, drop_empty_lines, drop_ruled_lines, one_period):
         yield step_calling(function)
 
@@ -105,8 +135,11 @@ class SideRule(NamedTuple):
     extra: int = 0
 
     def __str__(self) -> str:
-        terms = ([str(self.factor)] if self.factor != 1 or not self.measures else []) + list(self.measures)
-        return "*".join(terms) + (f"{self.extra:+}" if self.extra else "")
+        terms = list(self.measures)
+        if self.factor != 1 or not terms:
+            terms.insert(0, str(self.factor))
+        text = "*".join(terms)
+        return f"{text}{self.extra:+}" if self.extra else text
 
     def length(self, canvas: Canvas) -> int:
         length = self.factor.numerator
@@ -115,43 +148,55 @@ class SideRule(NamedTuple):
         return length // self.factor.denominator + self.extra
 
 
+def candidate_side_rules(canvas: Canvas, wanted: int, axis: int) -> Iterator[SideRule]:
+    """Rules that might give the length `wanted` from this canvas, the simplest first."""
+    own = ("height", "width")[axis]
+    side = canvas.grid.shape[axis]
+    ratio = Fraction(wanted, side)
+    if ratio.denominator <= PLAIN_DENOMINATOR or ratio.numerator == 1:
+        yield SideRule(ratio, (own,))
+    yield SideRule(Fraction(wanted))
+    yield SideRule(Fraction(1), (own, own))
+    for factor in FACTORS_WITH_MARGIN:
+        yield SideRule(factor, (own,), wanted - int(side * factor))
+    for name, measure in CANVAS_MEASURES.items():
+        if value := measure(canvas):
+            yield SideRule(Fraction(1), (own, name))
+            if wanted % value == 0:
+                yield SideRule(Fraction(wanted, value), (name,))
+
+
 def side_rules(pairs: list[tuple[Canvas, Array]], axis: int) -> list[SideRule]:
     """The rules that give this side of every training output, the simplest first."""
-    own = ("height", "width")[axis]
-    first, wanted = pairs[0][0], pairs[0][1].shape[axis]
-    side = first.grid.shape[axis]
+    first_canvas, first_target = pairs[0]
+    fitting = [
+        rule
+        for rule in candidate_side_rules(first_canvas, first_target.shape[axis], axis)
+        if all(rule.length(canvas) == target.shape[axis] for canvas, target in pairs)
+    ]
+    return list(dict.fromkeys(fitting))[:MOST_SIDE_RULES]
 
-    def candidates() -> Iterator[SideRule]:
-        if Fraction(wanted, side).denominator <= 3 or (wanted * 2 <= side and side % wanted == 0):
-            yield SideRule(Fraction(wanted, side), (own,))
-        yield SideRule(Fraction(wanted))
-        yield SideRule(Fraction(1), (own, own))
-        for factor in (Fraction(1), Fraction(2), Fraction(3), Fraction(1, 2)):
-            yield SideRule(factor, (own,), wanted - int(side * factor))
-        for name, measure in CANVAS_MEASURES.items():
-            if value := measure(first):
-                yield SideRule(Fraction(1), (own, name))
-                if wanted % value == 0:
-                    yield SideRule(Fraction(wanted, value), (name,))
 
-    fitting = (rule for rule in candidates() if all(rule.length(c) == t.shape[axis] for c, t in pairs))
-    return list(dict.fromkeys(fitting))[:6]
+def shape_rule_penalty(sides: tuple[SideRule, SideRule]) -> int:
+    """Lowest where height and width follow the same plain rule."""
+    height, width = (side._replace(measures=tuple(map(stem_of, side.measures))) for side in sides)
+    penalty = sum(ODD_FRACTION_PENALTY for side in sides if side.factor.denominator > PLAIN_DENOMINATOR)
+    if height.measures != width.measures:
+        penalty += UNLIKE_MEASURES_PENALTY
+    if height != width:
+        penalty += UNLIKE_RULES_PENALTY
+    return penalty
 
 
 def output_shape_rules(
     pairs: list[tuple[Canvas, Array]], canvases: Sequence[Canvas]
 ) -> list[tuple[SideRule, SideRule]]:
     """The simplest rules for both sides that differ in what they say of some canvas."""
-
-    def oddness(sides: tuple[SideRule, SideRule]) -> float:
-        height, width = (side._replace(measures=tuple(map(stem_of, side.measures))) for side in sides)
-        fractions = sum(side.factor.denominator > 3 for side in sides)
-        return 2 * (height.measures != width.measures) + (height != width) + 3 * fractions
-
     rules: dict[object, tuple[SideRule, SideRule]] = {}
-    for sides in sorted(product(side_rules(pairs, 0), side_rules(pairs, 1)), key=oddness):
-        rules.setdefault(tuple(ruled_shape(canvas, *sides) for canvas in canvases), sides)
-    return list(rules.values())[:3]
+    for sides in sorted(product(side_rules(pairs, 0), side_rules(pairs, 1)), key=shape_rule_penalty):
+        shapes = tuple(ruled_shape(canvas, *sides) for canvas in canvases)
+        rules.setdefault(shapes, sides)
+    return list(rules.values())[:MOST_SHAPE_RULES]
 
 
 def shrink_blocks(canvas: Canvas, shape: tuple[int, int], ignored: int) -> Array | None:
@@ -183,11 +228,12 @@ RESIZINGS: dict[str, Callable[[Canvas, tuple[int, int]], Array | None]] = {
     "top_right": lambda canvas, shape: anchor_grid(canvas, shape, 0, 1),
     "bottom_left": lambda canvas, shape: anchor_grid(canvas, shape, 1, 0),
     "bottom_right": lambda canvas, shape: anchor_grid(canvas, shape, 1, 1),
-    "middle": lambda canvas, shape: anchor_grid(canvas, shape, 0.5, 0.5),
+    "middle": lambda canvas, shape: anchor_grid(canvas, shape, CENTRE, CENTRE),
 }
 
 
 def ruled_shape(canvas: Canvas, height: SideRule, width: SideRule) -> tuple[int, int] | None:
+    """The shape that the rules give for this canvas, or None if no grid may have it."""
     shape = height.length(canvas), width.length(canvas)
     return shape if fits_canvas(shape) else None
 
@@ -206,24 +252,31 @@ def mosaic_of_turns(canvas: Canvas, layout: list[list[str]]) -> Array | None:
 
 def fit_mosaic(pairs: list[tuple[Canvas, Array]]) -> list[list[str]] | None:
     """For outputs made of input-sized blocks, the turn of the input that is most like each block."""
-    ratios = {(t.shape[0] / c.grid.shape[0], t.shape[1] / c.grid.shape[1]) for c, t in pairs}
+    ratios = {size_ratio(canvas.grid, target) for canvas, target in pairs}
+    if len(ratios) > 1:
+        return None
     down, across = ratios.pop()
-    if ratios or down % 1 or across % 1 or down * across > 36:
+    if not (down.is_integer() and across.is_integer()) or down * across > MOST_MOSAIC_BLOCKS:
         return None
     square = all(canvas.grid.shape[0] == canvas.grid.shape[1] for canvas, _ in pairs)
-    turns = list(GRID_TURNS)[: 8 if square else 4]
+    turns = tuple(GRID_TURNS) if square else SHAPE_KEEPING_TURNS
     agreement = np.zeros((len(turns), int(down), int(across)))
-    for (canvas, target), (index, turn) in product(pairs, enumerate(turns)):
+    for canvas, target in pairs:
         blocks = target.reshape(int(down), len(canvas.grid), int(across), -1)
-        agreement[index] += (blocks == turn_grid(canvas, turn)[:, None]).sum((1, 3))
+        for index, turn in enumerate(turns):
+            agreement[index] += (blocks == turn_grid(canvas, turn)[:, None]).sum((1, 3))
     return [[turns[index] for index in row] for row in agreement.argmax(0)]
 
 
-def resizing_steps(situation: Situation) -> Iterator[ProgramStep]:
-    situation.charge(400, 0.3)
-    if layout := fit_mosaic(situation.pairs):
+def size_ratio(grid: Array, target: Array) -> tuple[float, float]:
+    return target.shape[0] / grid.shape[0], target.shape[1] / grid.shape[1]
+
+
+def resizing_steps(subproblem: Subproblem) -> Iterator[ProgramStep]:
+    subproblem.charge(*SIZE_FITTING_WORK)
+    if layout := fit_mosaic(subproblem.pairs):
         yield step_calling(mosaic_of_turns, layout)
-    for order, (height, width) in enumerate(output_shape_rules(situation.pairs, situation.canvases)):
-        situation.charge(250)
+    for order, (height, width) in enumerate(output_shape_rules(subproblem.pairs, subproblem.canvases)):
+        subproblem.charge(*RESIZING_WORK)
         for how in (*RESIZINGS, *INK_ROLES, "background"):
             yield step_calling(resize_grid, how, height, width, bits=order)

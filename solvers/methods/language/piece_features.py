@@ -1,43 +1,80 @@
-"""What a rule may ask about a piece, and the other pieces that it stands in some relation to."""
+"""Computes every feature that a rule may test about a piece, from the piece and the others on its canvas.
+
+The features are the piece's own traits, its rank among the others, and the colours of related pieces, such
+as its container or the nearest piece of the same shape.
+"""
 
 import numpy as np
 
 from arcprio import Array
-from solvers.methods.language.canvas import INK_ROLES, NO_COLOUR, Canvas, leading_colour, once_per_canvas
+from solvers.methods.language.canvas import (
+    COLOURS,
+    INK_ROLES,
+    NO_COLOUR,
+    Canvas,
+    leading_colour,
+    once_per_canvas,
+)
 from solvers.methods.language.conditions import ItemFeatures
 from solvers.methods.language.pieces import Pieces
 
-MOST_RELATED_PIECES = 120
-RANKED_TRAITS = "area specks contents ink colours height width same_shape same_colour same_pattern off_centre"
+MOST_RELATED_PIECES = 120  # relations take time in the square of the number of pieces
+# Each gives the features `most_<trait>` and `least_<trait>`.
+RANKED_TRAITS = (
+    "area",
+    "specks",
+    "contents",
+    "ink",
+    "colours",
+    "height",
+    "width",
+    "same_shape",
+    "same_colour",
+    "same_pattern",
+    "off_centre",
+)
+UNRANKED = -9  # the rank of a piece of background
+CELLS_PER_DISTANCE = 1000  # large, so that size only breaks ties between equally near pieces
+UNRELATED_DISTANCE = 10**6
+GROUP_STRIDE = 10_000  # above any value that is ranked, so that groups do not mix
+SHAPE_CODES = 9973  # a prime that fits the 16 bits of a feature
 
 
 def colour_set(counts: Array) -> Array:
-    return np.asarray((counts > 0) @ (1 << np.arange(10)))
+    """The colours that are present, as a bit mask."""
+    return np.asarray((counts > 0) @ (1 << np.arange(COLOURS)))
 
 
-def relatives(pieces: Pieces, eligible: Array) -> dict[str, Array]:
+def gaps_between(starts: Array, ends: Array) -> Array:
+    """The distance between each two intervals; 0 where they overlap."""
+    ahead = starts - ends[:, None]
+    return np.asarray(np.maximum(np.maximum(ahead, ahead.T), 0))
+
+
+def related_pieces(pieces: Pieces, eligible: Array) -> dict[str, Array]:
     """For each relation and piece, the nearest `eligible` piece that it has that relation to, or -1."""
-    down, across = pieces.top - pieces.bottom[:, None], pieces.left - pieces.right[:, None]
-    down, across = np.maximum(np.maximum(down, down.T), 0), np.maximum(np.maximum(across, across.T), 0)
-    prints, size, inked = pieces.fingerprints, pieces.size, pieces.colour != pieces.background
+    down = gaps_between(pieces.top, pieces.bottom)
+    across = gaps_between(pieces.left, pieces.right)
+    fingerprints = pieces.fingerprints
+    size = pieces.size
+    inked = pieces.colour != pieces.background
 
     def same(values: Array) -> Array:
         return np.asarray(values == values[:, None])
 
     def ranks(values: Array) -> Array:
-        return np.where(inked, np.argsort(np.lexsort((values, ~inked))), -9)
+        return np.where(inked, np.argsort(np.lexsort((values, ~inked))), UNRANKED)
 
-    place, by_size, last = (
-        ranks(pieces.left if pieces.spread_sideways else pieces.top),
-        ranks(size),
-        inked.sum() - 1,
-    )
+    place = ranks(pieces.left if pieces.spread_sideways else pieces.top)
+    by_size = ranks(size)
+    last = inked.sum() - 1
+    # Each relation is indexed by the piece, then by the other piece.
     relations = {
         "nearest": np.ones_like(down, bool),
         "aligned": np.minimum(down, across) == 0,
         "container": pieces.within,
-        "twin": same(prints["shape"]),
-        "turned_twin": same(prints["turned_shape"]),
+        "twin": same(fingerprints["shape"]),
+        "turned_twin": same(fingerprints["turned_shape"]),
         "same_size": same(size),
         "same_holes": same(pieces.holes),
         "same_colour": same(pieces.colour),
@@ -58,17 +95,17 @@ def relatives(pieces: Pieces, eligible: Array) -> dict[str, Array]:
         "place_by_falling_size": place == last - by_size[:, None],
     }
     related = np.concatenate([related, np.broadcast_arrays(*ranked.values())]) & inked
-    closest = np.where(related, 1000 * (down + across) + size, 10**6).argmin(2)
+    closest = np.where(related, CELLS_PER_DISTANCE * (down + across) + size, UNRELATED_DISTANCE).argmin(2)
     return dict(zip([*relations, *ranked], np.where(related.any(2), closest, -1)))
 
 
 def distinct_ranks(values: Array, peers: Array) -> tuple[Array, Array]:
     """How many distinct values are above and below each piece's, among pieces with equal `peers`."""
-    keys = peers.astype(np.int64) * 10_000 + values
+    keys = peers.astype(np.int64) * GROUP_STRIDE + values
     levels = np.unique(keys)
     place = levels.searchsorted(keys)
     base = keys - values
-    return levels.searchsorted(base + 10_000) - 1 - place, place - levels.searchsorted(base)
+    return levels.searchsorted(base + GROUP_STRIDE) - 1 - place, place - levels.searchsorted(base)
 
 
 def piece_ranks(canvas: Canvas, pieces: Pieces) -> dict[str, Array]:
@@ -81,8 +118,9 @@ def piece_ranks(canvas: Canvas, pieces: Pieces) -> dict[str, Array]:
         after, before = distinct_ranks(starts, inked)
         ranks |= {f"order_{axis}": before, f"reverse_order_{axis}": after}
         ranks |= {f"side_{axis}": np.sign(before - after), f"order_{axis}_odd": before % 2}
-    traits = {name: pieces.traits[name] for name in RANKED_TRAITS.split()}
-    traits |= {role: (pieces.histogram * (np.arange(10) == canvas.colour(role))).sum(1) for role in INK_ROLES}
+    traits = {name: pieces.traits[name] for name in RANKED_TRAITS}
+    for role in INK_ROLES:
+        traits[role] = pieces.histogram[:, np.arange(COLOURS) == canvas.colour(role)].sum(1)
     for name, values in traits.items():
         ranks |= {f"most_{name}": values == values.max(), f"least_{name}": values == values.min()}
     return ranks
@@ -92,7 +130,7 @@ def piece_ranks(canvas: Canvas, pieces: Pieces) -> dict[str, Array]:
 def piece_features(canvas: Canvas, pieces: Pieces) -> ItemFeatures:
     features = ItemFeatures()
     roles = {role: np.full(pieces.count, canvas.colour(role)) for role in ("background", *INK_ROLES)}
-    contacts = pieces.contacts * (np.arange(10) != canvas.background)
+    contacts = pieces.ink_only(pieces.contacts)
     colours = {
         "colour": pieces.colour,
         "ink_colour": leading_colour(pieces.ink_histogram),
@@ -101,13 +139,18 @@ def piece_features(canvas: Canvas, pieces: Pieces) -> ItemFeatures:
         "content_colour": leading_colour(pieces.box_histogram),
     }
     if pieces.count <= MOST_RELATED_PIECES:
-        others, palette = pieces.colour != pieces.colour[:, None], np.append(pieces.colour, NO_COLOUR)
-        colours |= {f"{name}_colour": palette[other] for name, other in relatives(pieces, others).items()}
+        others = pieces.colour != pieces.colour[:, None]
+        palette = np.append(pieces.colour, NO_COLOUR)  # the last is for the index -1
+        colours |= {
+            f"{name}_colour": palette[other] for name, other in related_pieces(pieces, others).items()
+        }
     features.add("colour", colours | roles)
     numbers = {name: values for name, values in pieces.traits.items() if name != "off_centre"}
     numbers["square"] = pieces.traits["solid"] & (pieces.height == pieces.width)
     numbers["size_odd"] = pieces.size % 2
     features.add("number", numbers | piece_ranks(canvas, pieces))
-    features.add("name", {name: pieces.fingerprints[name] % 9973 for name in ("shape", "turned_shape")})
+    features.add(
+        "name", {name: pieces.fingerprints[name] % SHAPE_CODES for name in ("shape", "turned_shape")}
+    )
     features.add("set", {"palette": colour_set(pieces.histogram), "touching": colour_set(pieces.contacts)})
     return features

@@ -1,4 +1,16 @@
-"""Ways to cut a canvas into pieces, and the traits of each piece, computed for all pieces at once."""
+"""Segments a canvas into pieces, and computes the traits of all its pieces at once.
+
+What counts as an object differs between puzzles, so there are several kinds of piece:
+
+- `objects` are connected ink of one colour, and `blobs` are connected ink of any colours. Cells that touch at
+  a corner are connected, except in `side_objects` and `side_blobs`.
+- `regions` are areas of one colour that are connected by their sides, the background included.
+- `colours` are all the cells of each ink, connected or not.
+- `panels` are the areas between ruled lines, which are whole rows and columns of one colour.
+- `slabs` are objects without their parts that are one cell thin.
+
+A piece's *specks* are its cells that do not have its commonest colour.
+"""
 
 from collections.abc import Callable
 from functools import cached_property, lru_cache
@@ -7,6 +19,7 @@ import numpy as np
 
 from arcprio import Array, connect, count_equals
 from solvers.methods.language.canvas import (
+    COLOURS,
     LONGEST_SIDE,
     NO_COLOUR,
     Canvas,
@@ -15,14 +28,21 @@ from solvers.methods.language.canvas import (
     shift_grid,
 )
 
-# Summing these over a piece's cells gives a fingerprint that does not depend on where the piece is.
+CACHED_SHAPES = 256  # more saves time on puzzles of many sizes, and takes memory
+SLAB_THICKNESS = 2
+FINGERPRINT_LIMIT = 2**30  # high enough to make collisions rare, and low enough for exact sums of floats
+# By row and column within a piece's box, and by colour. Their sum over its cells is a hash of the piece.
+
 SHAPE_FINGERPRINTS = (
-    np.random.default_rng(0).integers(1, 2**30, (LONGEST_SIDE, LONGEST_SIDE, 11)).astype(float)
+    np.random.default_rng(0)
+    .integers(1, FINGERPRINT_LIMIT, (LONGEST_SIDE, LONGEST_SIDE, COLOURS + 1))
+    .astype(float)
 )
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=CACHED_SHAPES)
 def adjacent_cells(height: int, width: int, diagonal: bool) -> tuple[Array, Array]:
+    """The flat indices of both cells of every pair of neighbours."""
     index = np.arange(height * width).reshape(height, width)
     sides = [(index[:, :-1], index[:, 1:]), (index[:-1], index[1:])]
     if diagonal:
@@ -39,19 +59,26 @@ def connect_cells(keys: Array, diagonal: bool) -> Array:
 
 
 class Pieces:
-    """`labels` numbers the pieces from 0 and is -1 elsewhere. `bottom` and `right` are inclusive."""
+    """One segmentation of a canvas, made from a group number for each cell.
+
+    `labels` is a grid that numbers the pieces from 0, and is -1 elsewhere. `rows`, `columns` and `owner` have
+    an entry for each cell that is in a piece; `order` sorts those by piece, and `starts` says where each
+    piece then begins. Most other arrays have an entry for each piece. `bottom` and `right` are inclusive.
+    """
 
     def __init__(self, canvas: Canvas, groups: Array) -> None:
         self.grid, self.background = canvas.grid, canvas.background
         self.rows, self.columns = np.nonzero(groups >= 0)
         members = groups[self.rows, self.columns]
-        self.size = np.bincount(members)
-        self.owner = (np.cumsum(self.size > 0) - 1)[members]
-        self.size = self.size[self.size > 0]
+        group_sizes = np.bincount(members)
+        is_used = group_sizes > 0
+        self.owner = (np.cumsum(is_used) - 1)[members]
+        self.size = group_sizes[is_used]
         self.count = len(self.size)
         self.labels = np.full(groups.shape, -1)
         self.labels[self.rows, self.columns] = self.owner
-        self.order, self.starts = np.argsort(self.owner, kind="stable"), np.cumsum(self.size) - self.size
+        self.order = np.argsort(self.owner, kind="stable")
+        self.starts = np.cumsum(self.size) - self.size
         rows, columns = self.rows[self.order], self.columns[self.order]
         self.top, self.bottom = rows[self.starts], rows[self.starts + self.size - 1]
         self.left, self.right = (end.reduceat(columns, self.starts) for end in (np.minimum, np.maximum))
@@ -65,10 +92,16 @@ class Pieces:
         return np.where(self.labels[box] == piece, self.grid[box], fill)
 
     def tally(self, owners: Array, colours: Array) -> Array:
-        return np.bincount(owners * 10 + colours, minlength=self.count * 10).reshape(-1, 10)
+        """Counts by piece and colour."""
+        return np.bincount(owners * COLOURS + colours, minlength=self.count * COLOURS).reshape(-1, COLOURS)
+
+    def ink_only(self, counts: Array) -> Array:
+        """Counts by piece and colour, with those of the background set to zero."""
+        return np.where(np.arange(COLOURS) == self.background, 0, counts)
 
     @cached_property
     def spread_sideways(self) -> bool:
+        """Whether the pieces stand more in a row than in a column."""
         return bool(np.ptp(self.left + self.right) > np.ptp(self.top + self.bottom))
 
     @cached_property
@@ -83,7 +116,7 @@ class Pieces:
 
     @cached_property
     def ink_histogram(self) -> Array:
-        return np.asarray(self.histogram * (np.arange(10) != self.background))
+        return self.ink_only(self.histogram)
 
     @cached_property
     def colour(self) -> Array:
@@ -101,13 +134,15 @@ class Pieces:
     @cached_property
     def box_histogram(self) -> Array:
         """The ink in each piece's bounding box that is not part of the piece."""
-        sums = np.zeros((self.grid.shape[0] + 1, self.grid.shape[1] + 1, 10), np.int16)
-        sums[1:, 1:] = (self.grid[..., None] == np.arange(10)).cumsum(0).cumsum(1)
+        sums = np.zeros(
+            (self.grid.shape[0] + 1, self.grid.shape[1] + 1, COLOURS), np.int16
+        )  # a summed-area table
+        sums[1:, 1:] = (self.grid[..., None] == np.arange(COLOURS)).cumsum(0).cumsum(1)
         below, beyond = self.bottom + 1, self.right + 1
         inside = (
             sums[below, beyond] - sums[self.top, beyond] - sums[below, self.left] + sums[self.top, self.left]
         )
-        return np.asarray((inside - self.histogram) * (np.arange(10) != self.background))
+        return self.ink_only(inside - self.histogram)
 
     @cached_property
     def box_labels(self) -> Array:
@@ -121,15 +156,15 @@ class Pieces:
 
     @cached_property
     def fingerprints(self) -> dict[str, Array]:
+        """Hashes of each piece, wherever it is. Only the two shapes ignore which ink a cell has."""
         down, across = self.rows - self.top[self.owner], self.columns - self.left[self.owner]
         up, back = self.bottom[self.owner] - self.rows, self.right[self.owner] - self.columns
         colours = self.grid[self.rows, self.columns]
         kinds = np.where(colours == self.background, 0, NO_COLOUR)
 
         def total(rows: Array, columns: Array, plane: Array) -> Array:
-            return np.bincount(self.owner, SHAPE_FINGERPRINTS[rows, columns, plane], self.count).astype(
-                np.int64
-            )
+            by_cell = SHAPE_FINGERPRINTS[rows, columns, plane]
+            return np.bincount(self.owner, by_cell, self.count).astype(np.int64)
 
         upright = [(down, across), (down, back), (up, across), (up, back)]
         turned = [total(a, b, kinds) for a, b in upright + [(b, a) for a, b in upright]]
@@ -158,30 +193,32 @@ class Pieces:
     @cached_property
     def traits(self) -> dict[str, Array]:
         """Numbers by which a piece can be told from the others."""
-        prints, area = self.fingerprints, self.height * self.width
+        fingerprints = self.fingerprints
+        area = self.height * self.width
+        mirrors = [fingerprints["pattern"] == fingerprints[turn] for turn in ("mirrored", "upturned")]
         height, width = self.grid.shape
         return {
             "size": self.size,
             "area": area,
             "colours": (self.histogram > 0).sum(1),
             "same_colour": count_equals(self.colour),
-            "same_shape": count_equals(prints["shape"]),
-            "same_pattern": count_equals(prints["pattern"]),
+            "same_shape": count_equals(fingerprints["shape"]),
+            "same_pattern": count_equals(fingerprints["pattern"]),
             "holes": self.holes,
             "solid": area == self.size,
             "ink": self.ink_histogram.sum(1),
             "specks": self.size - self.histogram.max(1),
             "contents": self.box_histogram.sum(1),
-            "symmetric": prints["pattern"] == prints["mirrored"],
-            "symmetries": sum(1 * (prints["pattern"] == prints[turn]) for turn in ("mirrored", "upturned")),
+            "symmetric": fingerprints["pattern"] == fingerprints["mirrored"],
+            "symmetries": np.count_nonzero(mirrors, axis=0),
             "on_border": (np.minimum(self.top, self.left) == 0)
             | (self.bottom == height - 1)
             | (self.right == width - 1),
             "height": self.height,
             "width": self.width,
             "tallness": np.sign(self.height - self.width),
-            "same_turned_shape": count_equals(prints["turned_shape"]),
-            "diagonal_symmetry": prints["pattern"] == prints["transposed"],
+            "same_turned_shape": count_equals(fingerprints["turned_shape"]),
+            "diagonal_symmetry": fingerprints["pattern"] == fingerprints["transposed"],
             "containers": self.within.sum(1),
             "off_centre": abs(self.top + self.bottom + 1 - height) + abs(self.left + self.right + 1 - width),
         }
@@ -196,22 +233,31 @@ def in_square_of(grid: Array, side: int) -> Array:
 
 @once_per_canvas
 def ruled_lines(canvas: Canvas) -> tuple[Array, Array]:
-    """Which rows and columns are the lines of one colour that divide the canvas into panels."""
+    """Which rows and columns are the lines of one colour that divide the canvas into panels.
+
+    Where several colours form lines, equal panels count most, then lines of ink, then more panels.
+    """
     grid = canvas.grid
     plain_rows, plain_columns = (grid == grid[:, :1]).all(1), (grid == grid[:1]).all(0)
-    best, best_score = (np.zeros_like(plain_rows), np.zeros_like(plain_columns)), (False, False, False, 0)
+    best = np.zeros_like(plain_rows), np.zeros_like(plain_columns)
+    best_score = (False, False, 0)
     for colour in sorted({*grid[plain_rows, 0].tolist(), *grid[0, plain_columns].tolist()}):
-        lines = plain_rows & (grid[:, 0] == colour), plain_columns & (grid[0] == colour)
-        sizes = [[span.stop - span.start for span in spans_between(line)] for line in lines]
-        panels = len(sizes[0]) * len(sizes[1])
-        even = all(len(set(side)) == 1 for side in sizes)
-        score = (panels > 1, even, colour != canvas.background, panels)
+        rows, columns = plain_rows & (grid[:, 0] == colour), plain_columns & (grid[0] == colour)
+        down, across = spans_between(rows), spans_between(columns)
+        panels = len(down) * len(across)
+        score = (equally_long(down) and equally_long(across), colour != canvas.background, panels)
         if panels > 1 and score > best_score:
-            best, best_score = lines, score
+            best = rows, columns
+            best_score = score
     return best
 
 
+def equally_long(spans: list[slice]) -> bool:
+    return len({span.stop - span.start for span in spans}) == 1
+
+
 def spans_between(lines: Array) -> list[slice]:
+    """The runs of rows, or of columns, that are not lines."""
     edges = np.flatnonzero(np.diff(np.concatenate([[True], lines, [True]]))).tolist()
     return [slice(start, stop) for start, stop in zip(edges[::2], edges[1::2])]
 
@@ -226,17 +272,23 @@ def ink_keys(canvas: Canvas) -> Array:
     return np.where(canvas.ink, canvas.grid, -1)
 
 
+def any_ink_keys(canvas: Canvas) -> Array:
+    return np.where(canvas.ink, 0, -1)
+
+
+def slab_keys(canvas: Canvas) -> Array:
+    return np.where(in_square_of(canvas.grid, SLAB_THICKNESS), ink_keys(canvas), -1)
+
+
 PIECE_KINDS: dict[str, Callable[[Canvas], Array]] = {
-    "blobs": lambda canvas: connect_cells(canvas.ink - 1, True),
-    "objects": lambda canvas: connect_cells(ink_keys(canvas), True),
+    "blobs": lambda canvas: connect_cells(any_ink_keys(canvas), diagonal=True),
+    "objects": lambda canvas: connect_cells(ink_keys(canvas), diagonal=True),
     "colours": ink_keys,
     "panels": panel_groups,
-    "regions": lambda canvas: connect_cells(canvas.grid, False),
-    "side_blobs": lambda canvas: connect_cells(canvas.ink - 1, False),
-    "side_objects": lambda canvas: connect_cells(ink_keys(canvas), False),
-    "slabs": lambda canvas: connect_cells(
-        np.where(in_square_of(canvas.grid, 2), ink_keys(canvas), -1), False
-    ),
+    "regions": lambda canvas: connect_cells(canvas.grid, diagonal=False),
+    "side_blobs": lambda canvas: connect_cells(any_ink_keys(canvas), diagonal=False),
+    "side_objects": lambda canvas: connect_cells(ink_keys(canvas), diagonal=False),
+    "slabs": lambda canvas: connect_cells(slab_keys(canvas), diagonal=False),
 }
 
 
@@ -244,5 +296,5 @@ PIECE_KINDS: dict[str, Callable[[Canvas], Array]] = {
 def pieces_of(canvas: Canvas, kind: str) -> Pieces:
     """Kinds that cut this canvas alike share one `Pieces`, so that its traits are computed once."""
     pieces = Pieces(canvas, PIECE_KINDS[kind](canvas))
-    shared: Pieces = canvas.known.setdefault(pieces.labels.tobytes(), pieces)
+    shared: Pieces = canvas.cache.setdefault(pieces.labels.tobytes(), pieces)
     return shared
