@@ -54,7 +54,7 @@ def test_the_gradient_matches_finite_differences():
 @pytest.mark.parametrize("rule", [halo, staircase])
 def test_marc_learns_a_rule_and_leave_one_out_says_so(rule):
     puzzle, (truth,) = made_up(rule, pairs=6)
-    best = run_pipeline(built_in_graph("marc"), puzzle, unhurried(10))[0]
+    best = run_pipeline(built_in_graph("marc"), puzzle, unhurried(3))[0]
     np.testing.assert_array_equal(best.grid, truth)
     assert best.confidence > 0.5
     assert not best.verified
@@ -69,7 +69,7 @@ def test_marc_learns_a_rule_and_leave_one_out_says_so(rule):
     ids=["noise", "no rule for the size"],
 )
 def test_marc_declines_what_it_cannot_learn(rule):
-    assert run_pipeline(built_in_graph("marc"), made_up(rule)[0], unhurried(2)) == []
+    assert run_pipeline(built_in_graph("marc"), made_up(rule)[0], unhurried(1)) == []
 
 
 def test_marc_leaves_out_views_that_disagree_about_the_size(monkeypatch):
@@ -84,7 +84,7 @@ def test_marc_leaves_out_views_that_disagree_about_the_size(monkeypatch):
 
 def test_marc_is_repeatable_and_copes_with_a_single_pair():
     puzzle, _ = made_up(halo, pairs=1)
-    first, second = (run_pipeline(built_in_graph("marc"), puzzle, unhurried(2)) for _ in range(2))
+    first, second = (run_pipeline(built_in_graph("marc"), puzzle, unhurried(1)) for _ in range(2))
     assert [answer.grid.tolist() for answer in first] == [answer.grid.tolist() for answer in second] != []
     assert first[0].confidence is None
 
@@ -162,7 +162,7 @@ def test_a_pipeline_file_can_search_under_every_view(tmp_path):
     graph = read_pipeline(tmp_path / "mine.json")
     assert graph["programs"] == PipelineStage("propose", ("views",), "search")
     puzzle, (truth,) = made_up(flipped)
-    answer = run_pipeline(graph, puzzle, unhurried(3))[0]
+    answer = run_pipeline(graph, puzzle, unhurried(0.3))[0]
     np.testing.assert_array_equal(answer.grid, truth)
     assert answer.verified
 

@@ -2,6 +2,8 @@
 
 import math
 import time
+from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -174,38 +176,59 @@ def crop_the_wide_boxes(rng):
     return grid, wide[rows.min() : rows.max() + 1, columns.min() : columns.max() + 1]
 
 
-RULES = [
-    crop_the_wide_boxes,
-    mirrored_copies,
-    follow_the_legend,
-    crop_and_turn,
-    swap_colours,
-    mirrored_tiles,
-    scale_by_colours,
-    fractal,
-    exclusive_or,
-    damaged_carpet,
-    hidden_wallpaper,
-    fill_enclosed,
-    beams_from_nozzles,
-    slide_to_wall,
-    finish_the_copy,
-    rings_by_size,
-    layers_in_order,
-]
+# Each rule, with the seconds that size its work. A search spends what is left over on rival programs.
+RULES = {
+    crop_the_wide_boxes: 0.3,
+    mirrored_copies: 0.3,
+    follow_the_legend: 3,
+    crop_and_turn: 1.5,
+    swap_colours: 0.2,
+    mirrored_tiles: 0.3,
+    scale_by_colours: 0.3,
+    fractal: 1.5,
+    exclusive_or: 0.2,
+    damaged_carpet: 0.3,
+    hidden_wallpaper: 0.5,
+    fill_enclosed: 0.5,
+    beams_from_nozzles: 0.3,
+    slide_to_wall: 0.3,
+    finish_the_copy: 0.5,
+    rings_by_size: 0.3,
+    layers_in_order: 0.2,
+}
+
+
+def best_answers(puzzle, seconds, method="search"):
+    return run_pipeline(built_in_graph(method), puzzle, unhurried(seconds))
+
+
+@cache
+def searched(rule):
+    """One search for each rule, shared by the tests: the answers, the programs and the true output."""
+    puzzle, (truth,) = made_up(rule, pairs=4)
+    programs = []
+    run = ProgramSearch.run
+
+    def run_and_keep(search):
+        programs.extend(run(search))
+        return programs
+
+    with patch.object(ProgramSearch, "run", run_and_keep):
+        answers = best_answers(puzzle, RULES[rule])
+    return answers, programs, truth
 
 
 @pytest.mark.parametrize("rule", RULES)
 def test_the_first_attempt_follows_the_rule(rule):
-    puzzle, (truth,) = made_up(rule, pairs=4)
-    np.testing.assert_array_equal(best_answers(puzzle)[0].grid, truth)
+    answers, _, truth = searched(rule)
+    np.testing.assert_array_equal(answers[0].grid, truth)
 
 
 @pytest.mark.parametrize("rule", [crop_and_turn, fractal, slide_to_wall])
 def test_a_program_run_afresh_gives_the_outputs_claimed_for_it(rule):
-    puzzle, _ = made_up(rule, seed=1)
-    state = ProgramSearch(puzzle, work()).run()[0]
-    for seen, output in zip(state.representation.canvases, [*state.representation.targets, state.grids[-1]]):
+    _, (state, *_), _ = searched(rule)
+    representation = state.representation
+    for seen, output in zip(representation.canvases, [*representation.targets, state.grids[-1]]):
         background = seen.background
         canvas = origin = Canvas(seen.grid, background)
         for step in state.steps:
@@ -214,11 +237,7 @@ def test_a_program_run_afresh_gives_the_outputs_claimed_for_it(rule):
 
 
 def test_programs_are_readable():
-    assert search_answers(made_up(flipped)[0], work())[0].program == "turn_grid(flip_up_down)"
-
-
-def best_answers(puzzle, method="search", seconds=3):
-    return run_pipeline(built_in_graph(method), puzzle, unhurried(seconds))
+    assert search_answers(made_up(flipped)[0], work(5e4))[0].program == "turn_grid(flip_up_down)"
 
 
 def with_test(puzzle, before):
@@ -230,7 +249,7 @@ def with_test(puzzle, before):
 )
 def test_a_test_input_that_is_turned_or_recoloured_is_read_like_the_others(change):
     puzzle, (truth,) = made_up(slide_to_wall)
-    answers = best_answers(with_test(puzzle, change(puzzle.test_inputs[0])))
+    answers = best_answers(with_test(puzzle, change(puzzle.test_inputs[0])), seconds=0.3)
     assert any(np.array_equal(answer.grid, change(truth)) for answer in answers[:2])
 
 
@@ -255,7 +274,7 @@ def test_a_near_miss_beats_a_blank_and_is_not_called_verified():
     rng = np.random.default_rng(1)
     for _, after in puzzle.train:
         after.flat[rng.integers(0, 81, 8)] = rng.integers(0, 10, 8)
-    near = [answer for answer in best_answers(puzzle, seconds=1)[:2] if np.array_equal(answer.grid, truth)]
+    near = [answer for answer in best_answers(puzzle, seconds=0.5)[:2] if np.array_equal(answer.grid, truth)]
     assert [answer.verified for answer in near] == [False]
 
 
@@ -275,7 +294,7 @@ def test_refitting_without_a_pair_tells_a_rule_from_an_accident():
     assert (holdout_error(fill_enclosed), holdout_error(accident)) == (0, 1)
 
 
-def test_the_guide_learns_what_pays_and_credits_the_steps_that_led_there():
+def test_the_value_model_learns_what_pays_and_credits_the_steps_that_led_there():
     value_model, (good, bad, opening) = (
         ValueModel(),
         [(name, "a reading") for name in ("good", "bad", "opening")],
@@ -289,7 +308,7 @@ def test_the_guide_learns_what_pays_and_credits_the_steps_that_led_there():
 
 def test_the_learning_search_solves_and_is_repeatable():
     puzzle, (truth,) = made_up(crop_and_turn, pairs=4)
-    first, second = (best_answers(puzzle, "rl-search", 2) for _ in range(2))
+    first, second = (best_answers(puzzle, 1, "rl-search") for _ in range(2))
     np.testing.assert_array_equal(first[0].grid, truth)
     assert [(a.program, a.confidence) for a in first] == [(a.program, a.confidence) for a in second]
 
@@ -297,7 +316,7 @@ def test_the_learning_search_solves_and_is_repeatable():
 @pytest.mark.parametrize(("width", "answered"), [(90, True), (200, False)])
 def test_a_wide_grid_is_solved_or_declined_with_the_reason(width, answered):
     puzzle, (truth,) = made_up(lambda rng: (grid := rng.choice([0, 0, 3], (1, width)), np.sort(grid)))
-    answers = run_pipeline(built_in_graph("barc"), puzzle, bench := unhurried(1))
+    answers = run_pipeline(built_in_graph("barc"), puzzle, bench := unhurried(0.1))
     assert [answer.grid.tolist() for answer in answers[:1]] == [truth.tolist()] * answered
     assert answered or "over 100 a side" in bench.excuses[0]
 
@@ -307,11 +326,11 @@ def noise(rng):
 
 
 def test_noise_has_no_program_and_the_work_is_bounded_and_repeatable():
-    budgets = work(3e5), work(3e5)
+    budgets = work(1.5e5), work(1.5e5)
     puzzle = made_up(noise)[0]
     for budget in budgets:
         assert not any(each.verified for each in checked_answers(search_answers(puzzle, budget), puzzle))
-    assert 3e5 <= budgets[0].spent == budgets[1].spent < 6e5
+    assert 1.5e5 <= budgets[0].spent == budgets[1].spent < 3e5
 
 
 def test_the_clock_stops_a_search_that_has_work_left():
@@ -332,7 +351,8 @@ def test_odd_grids_break_nothing_and_every_answer_is_a_grid(seed):
 
     inputs = [grid() for _ in range(rng.integers(1, 3))]
     train = tuple((before, grid(before.shape if seed % 2 else None)) for before in inputs)
-    for answer in search_answers(Puzzle("odd", train, (grid(),)), work(2.5e5)):
+    units = 2.5e5 if seed < 6 else 6e4  # only the larger budget can pay for rules that face any way
+    for answer in search_answers(Puzzle("odd", train, (grid(),)), work(units)):
         assert [got.shape for got in answer.train_outputs] == [after.shape for _, after in train]
         assert 0 <= answer.grid.min() <= answer.grid.max() <= 9
 
