@@ -8,11 +8,11 @@ import pytest
 from puzzle_support import flipped, made_up, unhurried
 
 from arcprio import ArcprioError
+from solvers.methods import network_inputs, pipeline
 from solvers.methods.candidates import CandidateAnswer, augmented_views, incidental_colours
 from solvers.methods.cell_network import choice_error
 from solvers.methods.language.geometry import SideRule
 from solvers.methods.pipeline import PipelineStage, built_in_graph, read_pipeline, run_pipeline
-from solvers.puzzles import network_inputs, pipeline
 from solvers.puzzles.tasks import Puzzle
 
 
@@ -54,7 +54,7 @@ def test_the_gradient_matches_finite_differences():
 @pytest.mark.parametrize("rule", [halo, staircase])
 def test_marc_learns_a_rule_and_leave_one_out_says_so(rule):
     puzzle, (truth,) = made_up(rule, pairs=6)
-    best = run_pipeline(built_in_graph("marc"), puzzle, unhurried(10))[0]
+    best = run_pipeline(built_in_graph("marc"), puzzle, unhurried(3))[0]
     np.testing.assert_array_equal(best.grid, truth)
     assert best.confidence > 0.5
     assert not best.verified
@@ -69,7 +69,7 @@ def test_marc_learns_a_rule_and_leave_one_out_says_so(rule):
     ids=["noise", "no rule for the size"],
 )
 def test_marc_declines_what_it_cannot_learn(rule):
-    assert run_pipeline(built_in_graph("marc"), made_up(rule)[0], unhurried(2)) == []
+    assert run_pipeline(built_in_graph("marc"), made_up(rule)[0], unhurried(1)) == []
 
 
 def test_marc_leaves_out_views_that_disagree_about_the_size(monkeypatch):
@@ -84,7 +84,7 @@ def test_marc_leaves_out_views_that_disagree_about_the_size(monkeypatch):
 
 def test_marc_is_repeatable_and_copes_with_a_single_pair():
     puzzle, _ = made_up(halo, pairs=1)
-    first, second = (run_pipeline(built_in_graph("marc"), puzzle, unhurried(2)) for _ in range(2))
+    first, second = (run_pipeline(built_in_graph("marc"), puzzle, unhurried(1)) for _ in range(2))
     assert [answer.grid.tolist() for answer in first] == [answer.grid.tolist() for answer in second] != []
     assert first[0].confidence is None
 
@@ -103,7 +103,9 @@ def test_every_view_can_be_undone_and_keeps_the_colours_that_the_rule_names():
 def test_the_attempts_go_to_the_likeliest_grids_from_any_stage(monkeypatch):
     puzzle, (truth,) = made_up(flipped)
     fits = [after for _, after in puzzle.train]
-    programs = [CandidateAnswer(0, np.roll(truth, n), 1, "long", fits, bits=80, doubt=1) for n in (1, 2)]
+    programs = [
+        CandidateAnswer(0, np.roll(truth, n), 1, "long", fits, bits=80, holdout_error=1) for n in (1, 2)
+    ]
     guesses = [CandidateAnswer(0, truth, confidence=1)]
     monkeypatch.setattr(
         pipeline, "propose_answers", lambda name, *_: programs if name == "search" else guesses
@@ -160,7 +162,7 @@ def test_a_pipeline_file_can_search_under_every_view(tmp_path):
     graph = read_pipeline(tmp_path / "mine.json")
     assert graph["programs"] == PipelineStage("propose", ("views",), "search")
     puzzle, (truth,) = made_up(flipped)
-    answer = run_pipeline(graph, puzzle, unhurried(3))[0]
+    answer = run_pipeline(graph, puzzle, unhurried(0.3))[0]
     np.testing.assert_array_equal(answer.grid, truth)
     assert answer.verified
 
