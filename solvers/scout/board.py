@@ -1,4 +1,4 @@
-"""Boards and pictures: a set of cells for each colour."""
+"""Boards and pictures, as one bitboard for each colour, and how to compare, cut and paint them."""
 
 from functools import cached_property
 from typing import ClassVar
@@ -7,27 +7,35 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from arcprio import BAR_PAINT, Array
-from solvers.scout.bits import MARGIN, ROW, box_of, places, turns_between, union
+from solvers.scout.bits import EVERYWHERE, MARGIN, ROW, box_of, places, sign, turns_between, union
 
-HIDDEN = BAR_PAINT  # the colour of the counter, and of what lies outside the board
+HIDDEN = BAR_PAINT  # the colour of the masked counter, and of what lies outside the board
 COLOURS = range(HIDDEN + 1)
-KEY_MODULUS = 1_073_741_789
+KEY_MODULUS = 1_073_741_789  # a prime small enough for Python's fast path of division
+ALL_PLACES = (1 << ROW * ROW) - 1
+BITBOARD_BYTES = ROW * ROW // 8
+MAX_EYE_SHARE = 0.5  # of a sprite's area; more takes plain two-colour sprites to face somewhere
 
-Planes = tuple[int, ...]  # the cells of each colour
-Picture = tuple[tuple[int, int], ...]  # (colour, cells), for the colours that it has
+Planes = tuple[int, ...]  # a whole board: the cells of each colour
+Picture = tuple[tuple[int, int], ...]  # part of a board: (colour, cells) for each colour that it has
 
 
 def planes_of(cells: Array) -> Planes:
-    padded = np.full((len(cells) + MARGIN, ROW), -1, np.int8)
-    padded[MARGIN:, MARGIN : MARGIN + cells.shape[1]] = cells
-    present = np.bincount(cells.ravel(), minlength=len(COLOURS)).tolist()
-    packed = (np.packbits(padded == c, bitorder="little").tobytes() if present[c] else b"" for c in COLOURS)
-    return tuple(int.from_bytes(each, "little") for each in packed)
+    """From an array of colours."""
+    height, width = cells.shape
+    padded = np.full((height + MARGIN, ROW), -1, np.int8)
+    padded[MARGIN:, MARGIN : MARGIN + width] = cells
+    planes = [0] * len(COLOURS)
+    for colour in np.bincount(cells.ravel()).nonzero()[0].tolist():
+        packed = np.packbits(padded == colour, bitorder="little")
+        planes[colour] = int.from_bytes(packed.tobytes(), "little")
+    return tuple(planes)
 
 
 def array_of(cells: int, height: int, width: int) -> Array:
-    bits = np.frombuffer((cells & (1 << ROW * ROW) - 1).to_bytes(ROW * ROW // 8, "little"), np.uint8)
-    rows = np.unpackbits(bits, bitorder="little").reshape(ROW, ROW)
+    """A set of cells as a boolean array."""
+    packed = np.frombuffer((cells & ALL_PLACES).to_bytes(BITBOARD_BYTES, "little"), np.uint8)
+    rows = np.unpackbits(packed, bitorder="little").reshape(ROW, ROW)
     return rows[MARGIN : MARGIN + height, MARGIN : MARGIN + width].astype(bool)
 
 
@@ -44,19 +52,27 @@ def colour_at(planes: Planes, place: int) -> int:
     return HIDDEN
 
 
-def commonest(planes: Planes, cells: int) -> int:
+def commonest(planes: Planes, cells: int = EVERYWHERE) -> int:
+    """The colour that fills most of the cells."""
     return max(COLOURS, key=lambda colour: (planes[colour] & cells).bit_count())
 
 
 def difference(a: Planes, b: Planes) -> int:
+    """The cells whose colour differs."""
     return union([x ^ y for x, y in zip(a, b) if x is not y])
 
 
-def crop(planes: Planes, cells: int, corner: int = 0) -> Picture:
-    return tuple([(c, cut >> corner) for c, plane in enumerate(planes) if (cut := plane & cells)])
+def crop(planes: Planes, cells: int = EVERYWHERE, corner: int = 0) -> Picture:
+    """The picture in some cells, moved so that `corner` becomes place 0."""
+    return tuple([(colour, cut >> corner) for colour, plane in enumerate(planes) if (cut := plane & cells)])
+
+
+def colours_in(planes: Planes, cells: int) -> list[int]:
+    return [colour for colour, plane in enumerate(planes) if plane & cells]
 
 
 def paint(planes: Planes, picture: Picture, corner: int = 0) -> Planes:
+    """The board with a picture drawn on it. Untouched planes stay the same objects, for `difference`."""
     covered = union([cells for _, cells in picture]) << corner
     painted = [plane ^ cut if plane and (cut := plane & covered) else plane for plane in planes]
     for colour, cells in picture:
@@ -65,53 +81,65 @@ def paint(planes: Planes, picture: Picture, corner: int = 0) -> Planes:
 
 
 class Look:
-    """A picture with its corner at place 0. Equal looks are one object, so they compare quickly."""
+    """A sprite's picture, with its corner at place 0. Equal looks are one object, so they compare quickly."""
 
-    known: ClassVar["WeakValueDictionary[Picture, Look]"] = WeakValueDictionary()
+    interned: ClassVar["WeakValueDictionary[Picture, Look]"] = WeakValueDictionary()
 
     def __init__(self, picture: Picture) -> None:
-        self.picture, self.cells = picture, union(cells for _, cells in picture)
-        self.box, self.area = box_of(self.cells), self.cells.bit_count()
-        self.centre, self.palette = self.box.centre, tuple(colour for colour, _ in picture)
-        self.main_colour = max(picture, key=lambda layer: layer[1].bit_count())[0]
+        self.picture = picture
+        self.cells = union(cells for _, cells in picture)
+        self.box = box_of(self.cells)
+        self.area = self.cells.bit_count()
+        self.centre = self.box.centre
+        self.palette = tuple(colour for colour, _ in picture)
+        self.main_colour, _ = max(picture, key=lambda layer: layer[1].bit_count())
 
     @classmethod
     def of(cls, planes: Planes, cells: int) -> "Look":
-        return cls.drawn(crop(planes, cells, box_of(cells).corner))
+        return cls.from_picture(crop(planes, cells, box_of(cells).corner))
 
     @classmethod
-    def drawn(cls, picture: Picture) -> "Look":
-        return cls.known.get(picture) or cls.known.setdefault(picture, cls(picture))
+    def from_picture(cls, picture: Picture) -> "Look":
+        return cls.interned.get(picture) or cls.interned.setdefault(picture, cls(picture))
 
     @cached_property
     def facing(self) -> int:
-        """The side to which the rarest colour of a square look lies, as an eye does; or 0."""
+        """The direction in which the rarest colour of a square look lies, as an eye does; or 0."""
         if self.box.height != self.box.width:
             return 0
         eye = box_of(min((cells for _, cells in self.picture), key=int.bit_count))
         top, left = divmod(eye.corner, ROW)
-        dy, dx = 2 * top + eye.height - self.box.height, 2 * left + eye.width - self.box.width
-        is_eye = not dy * dx and eye.height * eye.width * 2 <= self.area
-        return int(np.sign(dy) * ROW + np.sign(dx)) if is_eye else 0
+        bottom_gap = self.box.height - top - eye.height
+        right_gap = self.box.width - left - eye.width
+        is_on_an_axis = top == bottom_gap or left == right_gap
+        if not is_on_an_axis or eye.height * eye.width > MAX_EYE_SHARE * self.area:
+            return 0
+        return sign(top - bottom_gap) * ROW + sign(left - right_gap)
 
     @cached_property
     def turned(self) -> "Look":
         """A quarter turn clockwise."""
-        last = self.box.height - 1
-        layers = [[1 << p % ROW * ROW + last - p // ROW for p in places(cells)] for _, cells in self.picture]
-        return Look.drawn(tuple(zip(self.palette, map(union, layers))))
+        last_row = self.box.height - 1
+        layers = []
+        for colour, cells in self.picture:
+            coordinates = [divmod(place, ROW) for place in places(cells)]
+            layers.append((colour, union(1 << (x * ROW + last_row - y) for y, x in coordinates)))
+        return Look.from_picture(tuple(layers))
 
     def towards(self, direction: int) -> "Look":
+        """Turned to face a direction. A look that faces nowhere stays as it is."""
         look = self
-        for _ in range(turns_between(self.facing, direction) if self.facing else 0):
-            look = look.turned
+        if self.facing:
+            for _ in range(turns_between(self.facing, direction)):
+                look = look.turned
         return look
 
     def find(self, planes: Planes) -> int:
         """Every corner at which the board shows this look."""
-        found = -1
+        corners = EVERYWHERE
         for colour, cells in self.picture:
             for place in places(cells):
-                if not (found := found & planes[colour] >> place):
+                corners &= planes[colour] >> place
+                if not corners:
                     return 0
-        return found
+        return corners

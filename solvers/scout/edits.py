@@ -1,52 +1,70 @@
-"""The vocabulary of rules: how a board can change, and the recolourings and patches that explain a change."""
+"""The edits that a rule can make to a board, and which recolourings and patches could explain a change.
+
+An edit's `apply` returns the picture to paint, which is empty if the edit does not fit the board.
+An edit with an `anchor` moves with its event: the anchor is where the event was when the edit was learned.
+An edit without one always acts on the same cells. lanes.py proposes transfers.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from solvers.scout.bits import box_of, flood, grow, shift, union
-from solvers.scout.board import Picture, Planes, crop
+from solvers.scout.bits import EVERYWHERE, box_of, flood, grow, shift, union
+from solvers.scout.board import Picture, Planes, colours_in, crop
 from solvers.scout.events import Event, Events
+
+# The regions that a recolouring may act on.
+WHOLE_BOARD = "whole board"
+EVENT_CELLS = "event's cells"
+EVENT_FIGURE = "event's figure"  # all that is joined to the event's cells in one colour
+GIVEN_CELLS = "given cells"
+
+MAX_BOXED_PATCH = 100  # cells; a patch up to this size includes its surroundings, so it fires less wrongly
+MAX_CELLS_PER_FREE_CELL = 3  # a transfer needs one in this many cells ahead of it free; more lets it overrun
 
 
 class Change(NamedTuple):
-    """What an action did besides moving things."""
+    """What an action did besides moving sprites."""
 
     before: Planes
     after: Planes
-    cells: int
-    unseen: int  # ground that was only guessed at
+    cells: int  # those that changed
+    unseen: int  # ground whose colour before was only a guess
     events: Events
 
 
 @dataclass(frozen=True)
 class Recolour:
-    """Maps colours in a region: some `cells`, the `whole` board, the event's `own` cells or their `part`."""
+    """Maps old colours to new ones within a region."""
 
     region: str
-    colours: tuple[tuple[int, int], ...]
-    cells: int = 0
-    anchor: int | None = None  # where the event was, if the cells go with it
+    colours: tuple[tuple[int, int], ...]  # old, new
+    cells: int = 0  # for GIVEN_CELLS
+    anchor: int | None = None
 
     def apply(self, planes: Planes, event: Event) -> Picture:
-        if self.region == "cells":
+        if self.region == GIVEN_CELLS:
             cells = self.cells if self.anchor is None else shift(self.cells, event.anchor - self.anchor)
-        elif self.region == "part":
+        elif self.region == EVENT_FIGURE:
             cells = union(flood(event.cells, planes[old]) for old, _ in self.colours)
+        elif self.region == EVENT_CELLS:
+            cells = event.cells
         else:
-            cells = event.cells if self.region == "own" else -1
+            cells = EVERYWHERE
         return tuple([(new, found) for old, new in self.colours if (found := planes[old] & cells)])
 
     def merged(self, newer: "Recolour") -> "Recolour":
-        moved = 0 if self.anchor is None or newer.anchor is None else self.anchor - newer.anchor
-        colours = tuple((dict(self.colours) | dict(newer.colours)).items())
-        return Recolour(self.region, colours, self.cells | shift(newer.cells, moved), self.anchor)
+        """One recolouring that does the work of both. Where they disagree, the newer wins."""
+        vector = 0 if self.anchor is None or newer.anchor is None else self.anchor - newer.anchor
+        colours = dict(self.colours) | dict(newer.colours)
+        cells = self.cells | shift(newer.cells, vector)
+        return Recolour(self.region, tuple(colours.items()), cells, self.anchor)
 
 
 @dataclass(frozen=True)
 class Patch:
-    """Replaces one picture by another, and perhaps back."""
+    """Replaces one picture by another and, if it toggles, back again."""
 
     old: Picture
     new: Picture
@@ -55,22 +73,31 @@ class Patch:
 
     def apply(self, planes: Planes, event: Event) -> Picture:
         vector = 0 if self.anchor is None else event.anchor - self.anchor
-        for old, new in ((self.old, self.new), (self.new, self.old))[: 1 + self.toggles]:
-            for colour, cells in old:
-                if (moved := shift(cells, vector)) & planes[colour] != moved:
-                    break
-            else:
-                return tuple([(colour, shift(cells, vector)) for colour, cells in new])
-        return ()
+        if shows(planes, self.old, vector):
+            result = self.new
+        elif self.toggles and shows(planes, self.new, vector):
+            result = self.old
+        else:
+            return ()
+        return tuple([(colour, shift(cells, vector)) for colour, cells in result])
+
+
+def shows(planes: Planes, picture: Picture, vector: int) -> bool:
+    """Does the board show the picture, moved by a vector?"""
+    for colour, cells in picture:
+        moved = shift(cells, vector)
+        if moved & planes[colour] != moved:
+            return False
+    return True
 
 
 @dataclass(frozen=True)
 class Transfer:
-    """Carries whatever is in some cells to others, if the cells that it overruns hold what they did."""
+    """Carries whatever is in some cells to others, as when a ring of tiles turns or a bar grows."""
 
     moves: tuple[tuple[int, int], ...]  # cells, vector
     fill: Picture = ()  # for the cells that it empties
-    room: Picture = ()  # cells that it overruns, and their colours
+    room: Picture = ()  # the cells that it overruns, in the colours that they have when free
     anchor: int | None = None
 
     @cached_property
@@ -78,15 +105,17 @@ class Transfer:
         return union(cells for cells, _ in self.moves)
 
     def apply(self, planes: Planes, event: Event) -> Picture:
-        vector = 0 if self.anchor is None else event.anchor - self.anchor
-        moves = [(shift(cells, vector), step) for cells, step in self.moves] if vector else self.moves
-        sources = shift(self.sources, vector)
-        if vector and sources & ~union(planes):
-            return ()
-        if any(3 * (planes[colour] & front).bit_count() < front.bit_count() for colour, front in self.room):
-            return ()
+        moves, sources = self.moves, self.sources
+        if self.anchor is not None and (vector := event.anchor - self.anchor):
+            moves = tuple([(shift(cells, vector), step) for cells, step in moves])
+            sources = shift(sources, vector)
+            if sources & ~union(planes):  # partly off the board
+                return ()
+        for colour, front in self.room:
+            if MAX_CELLS_PER_FREE_CELL * (planes[colour] & front).bit_count() < front.bit_count():
+                return ()
         layers = [
-            (colour, union([shift(moved, step) for cells, step in moves if (moved := plane & cells)]))
+            (colour, union([shift(carried, step) for cells, step in moves if (carried := plane & cells)]))
             for colour, plane in enumerate(planes)
             if plane & sources
         ]
@@ -97,20 +126,30 @@ Edit = Recolour | Patch | Transfer
 
 
 def recolourings(change: Change, cells: int, anchor: int | None, may_toggle: bool) -> Iterator[Recolour]:
-    pairs = [(old, new) for old, was in crop(change.before, cells) for new, _ in crop(change.after, was)]
-    colours = dict(pairs)
-    if len(colours) == len(pairs):
-        back = {new: old for old, new in pairs} | colours
-        for mapping in [back, colours] if may_toggle and back != colours else [colours]:
-            for region in ("whole",) if anchor is None else ("own", "part"):
-                yield Recolour(region, tuple(mapping.items()), anchor=anchor)
-            yield Recolour("cells", tuple(mapping.items()), cells, anchor)
+    """Those that explain the change in some cells. There are none if one colour became several."""
+    pairs = [(old, new) for old, was in crop(change.before, cells) for new in colours_in(change.after, was)]
+    one_way = dict(pairs)
+    if len(one_way) != len(pairs):
+        return
+    both_ways = {new: old for old, new in pairs} | one_way
+    mappings = [both_ways, one_way] if may_toggle and both_ways != one_way else [one_way]
+    regions = [WHOLE_BOARD] if anchor is None else [EVENT_CELLS, EVENT_FIGURE]
+    for mapping in mappings:
+        colours = tuple(mapping.items())
+        for region in regions:
+            yield Recolour(region, colours, anchor=anchor)
+        yield Recolour(GIVEN_CELLS, colours, cells, anchor)
 
 
 def patches(change: Change, cells: int, anchor: int | None, may_toggle: bool) -> Iterator[Patch]:
-    """A small patch is first taken with all that its box holds."""
+    """Those that explain the change in some cells: with their box, with a border too, and alone."""
     box = box_of(cells).cells & ~change.unseen
-    boxes = [box, grow(box) & ~change.unseen] if box.bit_count() <= 100 else []
-    for region in dict.fromkeys([*[each & ~(change.cells ^ cells) for each in boxes], cells]):
-        for toggles in (True, False)[not may_toggle :]:
-            yield Patch(crop(change.before, region), crop(change.after, region), toggles, anchor)
+    regions = [cells]
+    if box.bit_count() <= MAX_BOXED_PATCH:
+        other_changes = change.cells ^ cells
+        regions = [box & ~other_changes, grow(box) & ~change.unseen & ~other_changes, cells]
+    for region in dict.fromkeys(regions):
+        old, new = crop(change.before, region), crop(change.after, region)
+        if may_toggle:
+            yield Patch(old, new, toggles=True, anchor=anchor)
+        yield Patch(old, new, toggles=False, anchor=anchor)

@@ -1,127 +1,170 @@
-"""The model of a game: things move, then rules edit the board, and some steps kill."""
+"""The model of a game: predicts the next state from a state and an action, and learns from the real one.
+
+An action is modelled in three stages. Sprites move (movement.py), the events that this causes trigger
+rules that edit the board (rules.py), and some events carry a risk of ending the game (dangers.py).
+"""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
 from arcprio import UNDO, Action
-from solvers.scout.bits import union
-from solvers.scout.board import HIDDEN, Planes, commonest, crop, difference, paint
+from solvers.scout.bits import EVERYWHERE, union
+from solvers.scout.board import HIDDEN, Planes, colours_in, commonest, crop, difference, paint
 from solvers.scout.dangers import Dangers
 from solvers.scout.edits import Change
 from solvers.scout.events import Events, events_of
-from solvers.scout.lens import Board
-from solvers.scout.lesson import Lesson
+from solvers.scout.grid import Board
 from solvers.scout.movement import Movement, Turn
+from solvers.scout.movement_learning import ObservedTurn
 from solvers.scout.rules import Rule, Rules
 from solvers.scout.settings import Settings
-from solvers.scout.state import ARROWS, USE, Found, Past, State, Thing
-from solvers.scout.tracking import Pursuit, Tracker
+from solvers.scout.state import ARROWS, History, Matches, Sprite, State
+from solvers.scout.tracking import Matcher, Tracker
 
-MAX_CHANGE = 0.2  # of a drawing; more is another view, from which nothing is learned
+# Of a board without tiles. A larger change is taken for another view, and nothing is learned from it.
+MAX_CHANGED_SHARE = 0.2
 
 
-class Forecast(NamedTuple):
+class Prediction(NamedTuple):
     state: State
     events: Events
-    risk: float
-    guesses: list[str]  # the sorts of situation in it that the model has not met
-    rules: list[Rule]
-    things: list[Thing]  # where each went, in the order that they had before
+    risk: float  # of ending the game
+    unknowns: list[str]  # what it had to assume; see movement.py
+    rules: list[Rule]  # those that fired
+    sprites: list[Sprite]  # where each went, in the order that they had before
 
 
 class Model:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.tracker, self.movement, self.rules, self.dangers = Tracker(), Movement(), Rules(), Dangers()
+        self.tracker = Tracker()
+        self.movement = Movement()
+        self.rules = Rules()
+        self.dangers = Dangers()
 
     def begin_level(self, level: int, board: Board, tiled: bool) -> None:
         self.tiled = self.tracker.tiled = tiled
-        self.movement.begin_level(level, union(board.planes[:HIDDEN]))
+        self.movement.begin_level(level, inside=union(board.planes[:HIDDEN]))
         self.rules.begin_level(tiled)
 
     def parse(self, board: Board) -> State:
         """The state that a board shows, with no knowledge of how it came about."""
-        state = self.lift(State(board.planes, (), board.caption, Past()))
-        self.guessed = state.covered  # the cells whose ground has not been seen
+        state = self.extract_sprites(State(board.planes, (), board.hud, History()))
+        self.unseen_ground = state.covered  # cells that have always been under a sprite
         return state
 
-    def lift(self, state: State, within: int = -1) -> State:
-        state = self.tracker.lift(state, within)
-        things = tuple(sorted(state.things, key=lambda thing: self.movement.ranks.get(thing.kind, 0)))
-        return state if things == state.things else state.but(things=things)
+    def extract_sprites(self, state: State, within: int = EVERYWHERE) -> State:
+        """Finds sprites in the ground, and puts the one that the keys steer best first."""
+        state = self.tracker.extract_sprites(state, within)
+        sprites = tuple(sorted(state.sprites, key=lambda sprite: self.movement.ranks.get(sprite.kind, 0)))
+        return state if sprites == state.sprites else replace(state, sprites=sprites)
 
-    def unseen(self, state: State) -> Hashable:
-        """What the model goes by, and a board does not show."""
-        return tuple([getattr(state, name) for name in self.movement.remembered])
+    def hidden_state(self, state: State) -> Hashable:
+        """The values that predictions depend on and the board does not show."""
+        return tuple([getattr(state, name) for name in self.movement.hidden_features])
 
-    def predict(self, state: State, action: Action) -> Forecast:
+    # Predicting
+
+    def predict(self, state: State, action: Action) -> Prediction:
         turn = Turn(self.movement, state, action)
-        turn.foresee()
-        events, after = events_of(turn, action, self.tiled), self.settle(state, turn.things, action)
-        if edits := self.rules.fire(after, events):
-            after = self.redraw(after, reduce(paint, edits.values(), after.planes), state.caption)
+        turn.predict()
+        events = events_of(turn, action, self.tiled)
+        after = self.place_sprites(state, turn.sprites, action)
+        pictures = self.rules.fire(after, events)
+        if pictures:
+            after = self.redraw(after, reduce(paint, pictures.values(), after.planes), state.hud)
         risk = self.dangers.risk(state, events)
-        return Forecast(after, events, risk, turn.guesses, list(edits), turn.things)
+        return Prediction(after, events, risk, turn.unknowns, list(pictures), turn.sprites)
 
-    def settle(self, state: State, things: list[Thing], action: Action) -> State:
-        """A thing that is covered, or has taken the colours of the ground, becomes ground."""
-        ground, covered, (actions, uses, age) = state.ground, 0, state.past
-        kept: list[Thing] = []
-        past = Past((action.id, *actions[:2]), uses + (action.id == USE), age + 1)
-        for thing in things:
-            is_free = thing.cells & ~covered or thing.look.palette in self.movement.steered
-            if is_free and (thing.look in self.tracker.kinds or not kept):
-                kept.append(thing)
-                covered |= thing.cells
+    def place_sprites(self, state: State, sprites: list[Sprite], action: Action) -> State:
+        """The state after sprites have moved. One that is buried, or has an unknown look, becomes ground."""
+        ground = state.ground
+        kept: list[Sprite] = []
+        covered = 0
+        for sprite in sprites:
+            can_emerge = sprite.cells & ~covered or sprite.look.palette in self.movement.self_moving
+            is_avatar = not kept
+            if can_emerge and (is_avatar or sprite.look in self.tracker.kinds):
+                kept.append(sprite)
+                covered |= sprite.cells
             else:
-                ground = paint(ground, thing.look.picture, thing.corner)
-        return (state if ground is state.ground else state.but(ground=ground)).moved(tuple(kept), past)
+                ground = paint(ground, sprite.look.picture, sprite.corner)
+        if ground is not state.ground:
+            state = replace(state, ground=ground)
+        return state.moved(tuple(kept), state.history.after(action.id))
 
-    def redraw(self, state: State, planes: Planes, caption: int, found: int = 0) -> State:
-        """The state that shows `planes`. A thing that they alter becomes ground, unless `found` there."""
-        changed, intact, shown = difference(state.planes, planes), [], 0
-        for thing in state.things:
-            cells = thing.cells & ~union(state.planes[colour] for colour in thing.beneath)
-            if not cells & changed & ~found:
-                over = [colour for colour, _ in crop(planes, thing.cells & changed & ~cells)]
-                intact.append(thing._replace(beneath=tuple({*thing.beneath, *over})) if over else thing)
-                shown |= cells | thing.cells & union(it.cells for it in state.things if it is not thing)
-        ground = paint(planes, crop(state.ground, shown)) if shown else planes
-        edited = State(ground, tuple(intact), caption, state.past)
-        return self.lift(edited, changed | (state.covered & ~edited.covered))
+    def redraw(self, state: State, planes: Planes, hud: int, tracked: int = 0) -> State:
+        """The state that shows `planes`. A sprite that they alter becomes ground, unless it is `tracked`."""
+        changed = difference(state.planes, planes)
+        intact = []
+        hiding_ground = 0  # cells whose ground the board does not show, so that it stays as it was
+        for sprite in state.sprites:
+            visible = sprite.cells & ~union(state.planes[colour] for colour in sprite.beneath)
+            if visible & changed & ~tracked:
+                continue
+            others = union(other.cells for other in state.sprites if other is not sprite)
+            hiding_ground |= visible | (sprite.cells & others)
+            if new_covers := colours_in(planes, sprite.cells & changed & ~visible):
+                sprite = sprite._replace(beneath=tuple({*sprite.beneath, *new_covers}))
+            intact.append(sprite)
+        ground = paint(planes, crop(state.ground, hiding_ground)) if hiding_ground else planes
+        edited = State(ground, tuple(intact), hud, state.history)
+        return self.extract_sprites(edited, within=changed | (state.covered & ~edited.covered))
 
-    def learn(self, state: State, action: Action, forecast: Forecast, board: Board) -> tuple[State, Events]:
+    # Learning
+
+    def learn(
+        self, state: State, action: Action, prediction: Prediction, board: Board
+    ) -> tuple[State, Events]:
         """Returns the state that the board shows, and the events that led to it."""
-        after, changed = board.planes, difference(state.planes, board.planes)
-        if not self.tiled and changed.bit_count() > MAX_CHANGE * self.movement.inside.bit_count():
+        after = board.planes
+        changed = difference(state.planes, after)
+        if not self.tiled and changed.bit_count() > MAX_CHANGED_SHARE * self.movement.inside.bit_count():
             return self.parse(board), {}
         if action.id == UNDO:
-            return self.redraw(self.settle(state, list(state.things), action), after, board.caption), {}
-        state, now = self.track(state, action, forecast, after)
-        lesson = Lesson(self.movement, state, action)
-        lesson.learn(now)
-        events, moved = events_of(lesson, action, self.tiled), self.settle(state, lesson.things, action)
-        found = union(end.cells for end in now if end and action.id in ARROWS)
+            unmoved = self.place_sprites(state, list(state.sprites), action)
+            return self.redraw(unmoved, after, board.hud), {}
+
+        state, matches = self.track(state, action, prediction, after)
+        turn = ObservedTurn(self.movement, state, action)
+        turn.learn(matches)
+        events = events_of(turn, action, self.tiled)
+        moved = self.place_sprites(state, turn.sprites, action)
+
+        tracked = union(end.cells for end in matches if end) if action.id in ARROWS else 0
         if self.settings.rules:
-            unseen = self.guessed & ~moved.covered
-            cells = difference(moved.planes, after) & ~unseen & ~found
-            self.rules.learn(Change(moved.planes, after, cells, unseen, events))
-        result = self.redraw(moved, after, board.caption, found)
-        self.guessed = result.covered & (self.guessed | ~moved.covered)
-        if known := union(leader.cells for leader in result.things[:1] if not leader.beneath) & ~self.guessed:
-            self.tracker.floors[commonest(result.ground, known)] += 1
-        self.tracker.covers |= {thing.kind: thing.beneath for thing in result.things}
+            just_revealed = self.unseen_ground & ~moved.covered
+            edited = difference(moved.planes, after) & ~just_revealed & ~tracked
+            self.rules.learn(Change(moved.planes, after, edited, just_revealed, events))
+
+        result = self.redraw(moved, after, board.hud, tracked)
+        self.unseen_ground = result.covered & (self.unseen_ground | ~moved.covered)
+        self.learn_layers(result)
         self.dangers.learn(state, events, died=False)
         return result, events
 
-    def track(self, state: State, action: Action, forecast: Forecast, after: Planes) -> tuple[State, Found]:
-        """Where each thing went. The state gains any that moved for the first time."""
-        changed, is_arrow = difference(state.planes, after), action.id in ARROWS
-        now = Pursuit(self.tracker, state, after, action.id, self.movement.stride).run(forecast.things)
-        if not is_arrow and not any(each & changed and each & ~changed for each in state.planes):
-            now = [None if was.cells & changed else was for was in state.things]  # recoloured, not moved
-        if is_arrow and self.settings.things and forecast.state.planes != after:
-            known, state = state.covered, self.tracker.adopt(state, after, now, ARROWS[action.id])
-            self.guessed |= state.covered & ~known
-        return state, now
+    def learn_layers(self, state: State) -> None:
+        """Notes what the avatar stands on, and what is drawn over each kind of sprite."""
+        avatar = state.avatar
+        if avatar and not avatar.beneath and (known := avatar.cells & ~self.unseen_ground):
+            self.tracker.floors[commonest(state.ground, known)] += 1
+        self.tracker.covers |= {sprite.kind: sprite.beneath for sprite in state.sprites}
+
+    def track(
+        self, state: State, action: Action, prediction: Prediction, after: Planes
+    ) -> tuple[State, Matches]:
+        """Where each sprite went. The state gains any sprite that an arrow moved for the first time."""
+        matcher = Matcher(self.tracker, state, after, action.id, self.movement.stride)
+        matches = matcher.run(prediction.sprites)
+        changed = matcher.changed
+        if action.id not in ARROWS:
+            is_recolouring = not any(plane & changed and plane & ~changed for plane in state.planes)
+            if is_recolouring:  # whole colours changed, so nothing moved
+                matches = [None if sprite.cells & changed else sprite for sprite in state.sprites]
+        elif self.settings.things and prediction.state.planes != after:
+            covered_before = state.covered
+            state = self.tracker.add_new_sprites(state, after, matches, ARROWS[action.id])
+            self.unseen_ground |= state.covered & ~covered_before
+        return state, matches

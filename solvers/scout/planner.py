@@ -1,100 +1,223 @@
-"""When to think hard, and when to stir. Work is counted, never timed, so a seed always gives the same run."""
+"""Decides how much to search for each plan, and when to act at random instead, from how the level is going.
+
+Each action earns some search work, which is saved up. Most searches are shallow; after a surprise, or when
+enough is saved, one goes deep. Work is counted, never timed, so a seed always gives the same run.
+
+Scout is *stalled* while its plans neither advance a goal nor test anything worthwhile. The game then
+probably hides something, so phases of systematic exploration alternate with random phases. In those, scout
+revisits landmarks in random order, repeats keys and sometimes restarts the level.
+"""
+
+from typing import NamedTuple
 
 from arcprio import CLICK, RESET, UNDO, Action
-from solvers.scout.curiosity import ANYWHERE, Cue, Trail
-from solvers.scout.level import Level
-from solvers.scout.search import PURSUING, ROAMING, TESTING, WHIM, Node, Plan, Search
+from solvers.scout.curiosity import ANYWHERE, Interaction, Trail
+from solvers.scout.knowledge import Knowledge
+from solvers.scout.search import Node, Plan, Purpose, Search
 from solvers.scout.state import USE
 
-LEAST_DOUBT = 0.002
-LINGER = 17  # idle actions, for which a still board may be announcing a win
-REPEATING, REPEAT_CHANCE, USE_CHANCE = "repeating a key", 0.1, 0.6
-BOUTS_PER_RESTART = 4
-MAX_HORIZON = 12
-Budgets = tuple[float, float]  # the actions left in this life, and in a fresh one
+# Earning and spending work. More work finds longer plans, and makes decisions slower.
+EFFORT_AFTER_A_WIN = 1.5  # these three multiply what is earned; search pays best once the goal is known
+EFFORT_ON_TILES = 1.0
+EFFORT_ON_PIXELS = 0.5  # where each prediction is slow
+FIRST_SAVINGS, MAX_SAVINGS = 1.3, 3  # times the setting `max_thought`
+SHALLOW_THOUGHTS = 0.5  # a shallow search's allowance, times the setting `thought`
+REPAIR_THOUGHTS = 3  # the same, when mending a broken plan or seeking a revisit
+DEEP_SEARCHES_IN_SAVINGS = 3  # a deep search may spend one part in this many
+MIN_THOUGHTS_FOR_DEEP = 20  # savings that call for the next deep search: this many times `thought`...
+WORK_MULTIPLE_FOR_DEEP = 4  # ...and this many times what the last one spent
+VALUE_SHARE_FOR_DEEP = 0.5  # or a plan worth less than this share of the last deep search's
+
+# Staleness is the actions spent on a level, over the setting `patience`. Faster rates give up on the
+# model sooner, in favour of trying everything.
+HORIZON_PER_STALENESS, MAX_HORIZON = 3, 12
+THRIFT_PER_STALENESS = 2.5  # divides the work earned
+UNCERTAINTY_POWER = 3  # of staleness; higher keeps the model's trust longer, and then drops it faster
+MIN_UNCERTAINTY = 0.002  # above zero, so that every predicted action is tried in the end
+
+# Acting at random. More of it meets more hidden conditions, and wastes more actions where there are none.
+WAIT_FOR_LATE_WIN = 17  # actions for which a still board is not reset, since it may be announcing a win
+PHASES_PER_RESTART = 4
+REPEAT_CHANCE = 0.1  # that a plan repeats one key
+USE_KEY_CHANCE = 0.6  # that the key is USE
+REPEAT_COUNTS = 3, 10  # from the first up to, but not including, the second
+
+
+class Budget(NamedTuple):
+    """Actions until the counter runs out."""
+
+    now: float
+    after_reset: float
 
 
 class Planner:
-    def __init__(self, level: Level) -> None:
-        self.level, self.settings = level, level.settings
-        # Thought repays most once a win has been seen, and is dear on a fine drawing.
-        self.effort = 1.5 if level.goals.votes else 1.0 if level.model.tiled else 0.5
-        self.savings = 1.3 * self.settings.max_thought * self.effort
-        self.due = 0.0  # the savings at which the next deep search is made, if nothing else calls for one
-        self.paid_until, self.deep_value = 0, 0.0
-        self.lull = self.restarted = 0  # actions spent on dull plans; the bout of the last restart
-        self.whim: Cue | None = None
+    """Lasts for one level."""
 
-    def plan(self, last: Plan, actions: int, budgets: Budgets, may_reset: bool) -> Plan:
-        """`last` may be unfinished. In a lull, bouts of covering the board alternate with restless ones."""
-        level, settings, spent = self.level, self.settings, actions - self.paid_until
-        staleness, may_reset = actions / settings.patience, may_reset and not 0 < level.waited < LINGER
-        level.horizon = min(max(1, 3 * staleness), MAX_HORIZON)
-        thought = settings.thought / max(1, 2.5 * staleness)
-        self.savings = min(self.savings + thought * self.effort * spent, 3 * settings.max_thought)
-        self.paid_until = actions
-        is_dull = last.purpose not in (PURSUING, TESTING) or last.value < settings.whim_value
-        self.lull += spent * is_dull * settings.whims
-        if level.has_news:
-            level.goals.guess(level.model, level.state)
-        is_restless = self.lull // settings.bout % 2 == 1
-        if is_restless and (impulse := self.impulse(last, is_dull, may_reset)):
-            return impulse
-        self.choose_whim(last, is_restless := is_restless and bool(level.state.things))
-        doubts = level.trust.doubts(level.state, LEAST_DOUBT + staleness**3 * (not is_restless))
-        errand = last.errand if last.steps else self.whim and self.whim[1]
-        search = Search(level, doubts if settings.effects else {}, errand, self.whim)
-        is_deep = level.has_news or self.savings >= self.due or last.goal is not None
-        is_deep |= last.value < self.deep_value / 2  # what is near has lost its lead
-        allowance = max(thought * (3 if last.steps or self.whim else 0.5), self.savings / 3 * is_deep)
-        plan = search.run(self.roots(budgets, may_reset), min(allowance, settings.max_thought))
+    def __init__(self, knowledge: Knowledge) -> None:
+        self.knowledge, self.settings = knowledge, knowledge.settings
+        if knowledge.goals.votes:
+            self.effort = EFFORT_AFTER_A_WIN
+        elif knowledge.model.tiled:
+            self.effort = EFFORT_ON_TILES
+        else:
+            self.effort = EFFORT_ON_PIXELS
+        self.savings = FIRST_SAVINGS * self.settings.max_thought * self.effort
+        self.max_savings = MAX_SAVINGS * self.settings.max_thought
+        self.savings_for_deep = 0.0  # at which the next deep search is due
+        self.last_deep_value = 0.0
+        self.actions_at_last_plan = 0
+        self.stalled_actions = 0
+        self.last_restart_phase = 0
+        self.revisit: Interaction | None = None
+
+    @property
+    def phase(self) -> int:
+        """Even phases are systematic, and odd ones are random."""
+        return self.stalled_actions // self.settings.bout
+
+    def plan(self, last: Plan, actions: int, budget: Budget, may_reset: bool) -> Plan:
+        """`last` still has steps if it broke off. `actions` counts those taken on this level."""
+        knowledge, settings = self.knowledge, self.settings
+        new_actions = actions - self.actions_at_last_plan
+        self.actions_at_last_plan = actions
+        staleness = actions / settings.patience
+        knowledge.horizon = min(max(1, HORIZON_PER_STALENESS * staleness), MAX_HORIZON)
+        thought = settings.thought / max(1, THRIFT_PER_STALENESS * staleness)
+        self.savings = min(self.savings + thought * self.effort * new_actions, self.max_savings)
+        if 0 < knowledge.actions_waited < WAIT_FOR_LATE_WIN:
+            may_reset = False
+        if knowledge.has_news:
+            knowledge.goals.guess(knowledge.model, knowledge.state)
+
+        was_purposeful = last.purpose in (Purpose.GOAL, Purpose.EXPERIMENT)
+        is_stalled = not was_purposeful or last.value < settings.whim_value
+        if is_stalled and settings.whims:
+            self.stalled_actions += new_actions
+        is_random_phase = self.phase % 2 == 1
+        if is_random_phase and (plan := self.plan_without_search(last, is_stalled, may_reset)):
+            return plan
+        may_revisit = is_random_phase and bool(knowledge.state.sprites)
+        self.update_revisit(last, may_revisit)
+
+        least_uncertainty = MIN_UNCERTAINTY
+        if not may_revisit:
+            least_uncertainty += staleness**UNCERTAINTY_POWER
+        plan = self.search(last, self.roots(budget, may_reset), thought, least_uncertainty)
+        return plan if plan.steps else self.start_over_at_random()
+
+    # Searching
+
+    def search(self, last: Plan, roots: list[Node], thought: float, least_uncertainty: float) -> Plan:
+        knowledge = self.knowledge
+        uncertainties = {}
+        if self.settings.effects:
+            uncertainties = knowledge.reliability.uncertainties(knowledge.state, least_uncertainty)
+        search = Search(knowledge, uncertainties, self.destination(last), self.revisit)
+        is_deep = self.is_deep_search_due(last)
+        plan = search.run(roots, self.allowance(last, thought, is_deep))
+
         self.savings -= search.work
-        level.has_news, level.roams = False, level.roams + (plan.purpose == ROAMING)
+        knowledge.has_news = False
+        if plan.purpose is Purpose.NEW_BOARD:
+            knowledge.roaming_plans += 1
         if is_deep:
-            self.due = min(3 * settings.max_thought, max(20 * settings.thought, 4 * search.work))
-            self.deep_value = plan.value
-            if search.aim and not search.is_attained:
-                level.goals.searches[search.aim.role] += 1
-        return plan if plan.steps else self.guess()
+            needed = max(MIN_THOUGHTS_FOR_DEEP * self.settings.thought, WORK_MULTIPLE_FOR_DEEP * search.work)
+            self.savings_for_deep = min(self.max_savings, needed)
+            self.last_deep_value = plan.value
+            if search.aim and not search.reaches_aim:
+                knowledge.goals.failed_searches[search.aim.role] += 1
+        return plan
 
-    def roots(self, budgets: Budgets, may_reset: bool) -> list[Node]:
-        level, first = self.level, self.level.model.lift(self.level.start)
-        here = Node(level.state, 0, budgets[0], level.curiosity.trail)
-        start = Node(
-            first, self.settings.reset_cost, budgets[1], Trail(), Action(RESET), here, is_afresh=True
-        )
-        return [here, start] if may_reset and first.key != level.state.key else [here]
-
-    def impulse(self, last: Plan, is_dull: bool, may_reset: bool) -> Plan | None:
-        """A fresh start, in case the level is spoilt; or one key again and again, in case it is counted."""
-        level, rng, bout = self.level, self.settings.rng, self.lull // self.settings.bout
-        if last.purpose == REPEATING:
-            return last if last.steps and last.steps[0][0].id in level.offered else None
-        if is_dull and may_reset and (bout + 1) % BOUTS_PER_RESTART == 0 and bout > self.restarted:
-            self.restarted = bout
-            level.think_again()
-            return Plan([(Action(RESET), None)], "starting afresh")
-        keys = [key for key in level.offered if key not in (CLICK, UNDO) and not last.steps]
-        is_due = level.is_at_goal and USE in keys
-        if is_due or (keys and is_dull and self.restarted and rng.random() < REPEAT_CHANCE):
-            key = USE if is_due or (USE in keys and rng.random() < USE_CHANCE) else int(rng.choice(keys))
-            return Plan([(Action(key), None)] * int(rng.integers(3, 10)), REPEATING)
+    def destination(self, last: Plan) -> int | None:
+        """Where the avatar was going when its plan broke off, or else the place to revisit."""
+        if last.steps:
+            return last.destination
+        if self.revisit:
+            _, place = self.revisit
+            return place
         return None
 
-    def choose_whim(self, last: Plan, is_restless: bool) -> None:
-        """A whim for a sort of landmark lasts while there are more of them to meet."""
-        curiosity, whim = self.level.curiosity, self.whim
-        is_tour = is_restless and whim and whim[1] == ANYWHERE and curiosity.is_landmark(whim[0])
-        if not (last.purpose == WHIM and (last.steps or is_tour)):
-            self.whim = curiosity.whim() if is_restless and len(curiosity.visits) > 1 else None
+    def is_deep_search_due(self, last: Plan) -> bool:
+        return (
+            self.knowledge.has_news
+            or self.savings >= self.savings_for_deep
+            or last.goal is not None
+            or last.value < VALUE_SHARE_FOR_DEEP * self.last_deep_value
+        )
 
-    def guess(self) -> Plan:
+    def allowance(self, last: Plan, thought: float, is_deep: bool) -> float:
+        """The most work that one search may do."""
+        has_somewhere_to_go = bool(last.steps or self.revisit)
+        allowance = thought * (REPAIR_THOUGHTS if has_somewhere_to_go else SHALLOW_THOUGHTS)
+        if is_deep:
+            allowance = max(allowance, self.savings / DEEP_SEARCHES_IN_SAVINGS)
+        return min(allowance, self.settings.max_thought)
+
+    def roots(self, budget: Budget, may_reset: bool) -> list[Node]:
+        """The present state and, if a reset is allowed and would change anything, the level's start."""
+        knowledge = self.knowledge
+        here = Node(knowledge.state, 0, budget.now, knowledge.curiosity.trail)
+        start = knowledge.model.extract_sprites(knowledge.start)
+        if not may_reset or start.key == knowledge.state.key:
+            return [here]
+        cost = self.settings.reset_cost
+        after_reset = Node(start, cost, budget.after_reset, Trail(), Action(RESET), here, is_after_reset=True)
+        return [here, after_reset]
+
+    # Acting at random
+
+    def plan_without_search(self, last: Plan, is_stalled: bool, may_reset: bool) -> Plan | None:
+        """A restart, in case the level is spoilt; or one key many times, in case presses are counted."""
+        knowledge = self.knowledge
+        if last.purpose is Purpose.REPEAT_KEY:  # it goes on whatever happens, while its key is offered
+            if last.steps:
+                action, _ = last.steps[0]
+                if action.id in knowledge.offered:
+                    return last
+            return None
+        is_restart_due = (self.phase + 1) % PHASES_PER_RESTART == 0 and self.phase > self.last_restart_phase
+        if is_stalled and may_reset and is_restart_due:
+            self.last_restart_phase = self.phase
+            knowledge.forget_failures()
+            return Plan([(Action(RESET), None)], Purpose.RESTART)
+        if not last.steps and (key := self.key_to_repeat(is_stalled)) is not None:
+            presses = int(self.settings.rng.integers(*REPEAT_COUNTS))
+            return Plan([(Action(key), None)] * presses, Purpose.REPEAT_KEY)
+        return None
+
+    def key_to_repeat(self, is_stalled: bool) -> int | None:
+        """USE on reaching a goal; otherwise a random key now and then, once a restart has not helped."""
+        rng = self.settings.rng
+        keys = [key for key in self.knowledge.offered if key not in (CLICK, UNDO)]
+        if self.knowledge.is_at_goal and USE in keys:
+            return USE
+        has_restarted = self.last_restart_phase > 0
+        if not (keys and is_stalled and has_restarted and rng.random() < REPEAT_CHANCE):
+            return None
+        if USE in keys and rng.random() < USE_KEY_CHANCE:
+            return USE
+        return int(rng.choice(keys))
+
+    def update_revisit(self, last: Plan, may_revisit: bool) -> None:
+        """A revisit lasts until it is made or, for a whole sort of landmark, while there are more to meet."""
+        curiosity = self.knowledge.curiosity
+        is_tour = False
+        if may_revisit and self.revisit:
+            name, place = self.revisit
+            is_tour = place == ANYWHERE and curiosity.is_landmark(name)
+        if last.purpose is Purpose.REVISIT and (last.steps or is_tour):
+            return
+        has_choice = len(curiosity.visits) > 1
+        self.revisit = curiosity.choose_revisit() if may_revisit and has_choice else None
+
+    def start_over_at_random(self) -> Plan:
         """Everything has been tried, so the game hides something, and all is worth trying again."""
-        level, rng = self.level, self.settings.rng
-        for site in level.graph.sites.values():
-            site.tried.clear()
-            site.edges.clear()
-        level.cache.clear()
-        key = level.offered[rng.integers(len(level.offered))]
-        y, x = rng.integers(level.board.cells.shape).tolist()
-        return Plan([(Action(key, x, y) if key == CLICK else Action(key), None)], "guessing")
+        knowledge, rng = self.knowledge, self.settings.rng
+        for node in knowledge.graph.nodes.values():
+            node.tried.clear()
+            node.edges.clear()
+        knowledge.cached_successors.clear()
+        key = knowledge.offered[rng.integers(len(knowledge.offered))]
+        y, x = rng.integers(knowledge.board.cells.shape).tolist()
+        action = Action(CLICK, x, y) if key == CLICK else Action(key)
+        return Plan([(action, None)], Purpose.RANDOM_ACTION)

@@ -1,32 +1,59 @@
-"""Rules: when this event happens, make that edit. Each is guessed from one change, and tried on the past."""
+"""Decides which rules to believe, from the changes that followed each event.
+
+A rule says: when this event happens (events.py), make that edit (edits.py). When cells change and no rule
+explains them, candidates are made from that one change and tested on the event's earlier changes. The best
+is kept for as long as its hits outweigh its misses.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 
-from solvers.scout import edits, flow
+from solvers.scout import edits, lanes
 from solvers.scout.bits import grow, parts, shift, union
-from solvers.scout.board import Picture, crop
-from solvers.scout.edits import Change, Edit, Recolour, Transfer
-from solvers.scout.events import Events, Name
+from solvers.scout.board import Picture, colours_in
+from solvers.scout.edits import EVENT_CELLS, GIVEN_CELLS, WHOLE_BOARD, Change, Edit, Recolour, Transfer
+from solvers.scout.events import (
+    BUTTON,
+    CELL,
+    CLICKED,
+    CLICKS_ON_CLASS,
+    CLICKS_ON_ONE,
+    KEY,
+    LEAVE,
+    TOUCH,
+    USED,
+    Event,
+    Events,
+    Name,
+)
 from solvers.scout.state import State
 
+HITS_PER_MISS = 3  # that a rule needs; more drops false rules sooner, and true ones with exceptions too
+AT_LIMIT_MISS = 0.1  # what it counts when a control does nothing, having probably only reached its limit
+
+# Raising any of these learns more from each action, and takes longer.
 MAX_RULES = 120
-MAX_CLUSTERS = 5
-REMEMBERED_CHANGES = 16  # for each event
-HITS_PER_MISS = 3
-MAX_CREDIT, IDLE_CREDIT = 100, 0.15  # guessing a rule costs 1, and a rule that holds earns 1
-CONTROLS, SORTS = ("button", "cell"), ("click", "shape")  # clicks on one thing, or on a sort
-REVERSIBLE = (*CONTROLS, *SORTS, "key", "use")
-Reader = Callable[[Name, int | None], list[Transfer]]  # by event and anchor
+MAX_CLUSTERS = 5  # separate changes that are explained, each by its own rule
+REMEMBERED_CHANGES = 16  # for each event, to test candidates on
+EARLIER_EXAMPLES = 8  # of those, that a transfer is read from
+MAX_REPLACED_RULES = 2  # refuted rules for which narrower ones are sought
+# Seeking a rule costs one credit and a hit earns one, so little time goes on a game that no rule fits.
+MAX_CREDIT = 100
+CREDIT_PER_ACTION = 0.15
+
+REVERSIBLE = (*CLICKS_ON_ONE, *CLICKS_ON_CLASS, KEY, USED)  # events whose edits may toggle
+
+Trigger = tuple[Name, int | None]  # an event, and its anchor if the edit is to move with it
+TransferFinder = Callable[[Name, int | None], list[Transfer]]
 
 
 @dataclass(eq=False)
 class Rule:
     event: Name
     edit: Edit
-    replaces: "Rule | None" = None
+    replaces: "Rule | None" = None  # for a candidate, the rule that it extends
     hits: int = 0
     misses: float = 0
 
@@ -37,11 +64,18 @@ class Rule:
     @property
     def is_portable(self) -> bool:
         """True if it names no place, and so may hold on the next level."""
-        anywhere = self.edit.anchor is not None or getattr(self.edit, "region", "") == "whole"
-        return anywhere and self.event[0] not in CONTROLS
+        is_global = isinstance(self.edit, Recolour) and self.edit.region == WHOLE_BOARD
+        return (is_global or self.edit.anchor is not None) and self.event[0] not in CLICKS_ON_ONE
+
+    @property
+    def may_reach_a_limit(self) -> bool:
+        """Is it one control that advances something, such as a slider?"""
+        edit = self.edit
+        is_one_way = isinstance(edit, Recolour) and edit.region == EVENT_CELLS and len(edit.colours) == 1
+        return self.event[0] in CLICKS_ON_ONE and (is_one_way or isinstance(edit, Transfer))
 
     def changes_made(self, change: Change) -> tuple[int, int]:
-        """The cells that it would change, and those of them that it would get wrong."""
+        """The cells that it would change, and the cells that it would get wrong."""
         made = wrong = 0
         for colour, cells in self.edit.apply(change.before, change.events[self.event]):
             made |= cells & ~change.before[colour]
@@ -50,143 +84,211 @@ class Rule:
 
     def judge(self, change: Change) -> int:
         """Counts a hit or a miss, and returns the cells that it explains."""
-        edit, (made, wrong) = self.edit, self.changes_made(change)
-        if made and wrong:
-            # A control that does nothing has probably only reached its limit.
-            is_plain = isinstance(edit, Recolour) and edit.region == "own" and len(edit.colours) == 1
-            is_control = self.event[0] in CONTROLS and (is_plain or isinstance(edit, Transfer))
-            self.misses += 0.1 if is_control and not made & change.cells else 1
+        made, wrong = self.changes_made(change)
+        if not made:
             return 0
-        self.hits += bool(made)
+        if wrong:
+            is_at_limit = self.may_reach_a_limit and not made & change.cells
+            self.misses += AT_LIMIT_MISS if is_at_limit else 1
+            return 0
+        self.hits += 1
         return made
 
 
 class Rules:
     def __init__(self) -> None:
+        self.all: list[Rule] = []
         self.by_event: dict[Name, list[Rule]] = {}
         self.history: dict[Name, deque[Change]] = defaultdict(lambda: deque(maxlen=REMEMBERED_CHANGES))
-        self.all, self.tiled = list[Rule](), False
-        self.paints: set[int] = set()  # the colours that edits have taken or given
+        self.editable_colours: set[int] = set()  # those that changes have taken away or put down
+        self.tiled = False
 
     def begin_level(self, tiled: bool) -> None:
-        self.keep([rule for rule in self.all if rule.is_portable and tiled == self.tiled])
+        self.set_rules([rule for rule in self.all if rule.is_portable and tiled == self.tiled])
         self.history.clear()
-        self.edited = 0  # cells on this level
-        self.credit, self.tiled = float(MAX_CREDIT), tiled
+        self.edited = 0  # the cells that have changed on this level
+        self.credit = float(MAX_CREDIT)
+        self.tiled = tiled
 
-    def keep(self, rules: list[Rule]) -> None:
+    def set_rules(self, rules: list[Rule]) -> None:
         if len(rules) > MAX_RULES:
             rules.remove(min(rules, key=lambda rule: rule.hits))
-        self.all, self.by_event = rules, {}
-        fixed = [rule.edit for rule in rules if isinstance(rule.edit, Transfer) and rule.edit.anchor is None]
-        self.moves = [move for edit in fixed for move in edit.moves]
-        self.mobile = union(cells | shift(cells, vector) for cells, vector in self.moves)
-        for rule in sorted(rules, key=lambda rule: rule.hits):
+        self.all = rules
+        self.by_event = {}
+        for rule in sorted(rules, key=lambda rule: rule.hits):  # the best proven paints last
             self.by_event.setdefault(rule.event, []).append(rule)
+        fixed = [rule.edit for rule in rules if isinstance(rule.edit, Transfer) and rule.edit.anchor is None]
+        self.lane_moves = [move for edit in fixed for move in edit.moves]
+        self.lane_cells = union(cells | shift(cells, vector) for cells, vector in self.lane_moves)
+
+    def triggered_by(self, events: Events) -> list[Rule]:
+        return [rule for name in events for rule in self.by_event.get(name, ())]
 
     def fire(self, state: State, events: Events) -> dict[Rule, Picture]:
-        rules = [rule for name in events for rule in self.by_event.get(name, ())]
-        return {it: picture for it in rules if (picture := it.edit.apply(state.planes, events[it.event]))}
+        """What each rule that applies would paint."""
+        pictures = {}
+        for rule in self.triggered_by(events):
+            if picture := rule.edit.apply(state.planes, events[rule.event]):
+                pictures[rule] = picture
+        return pictures
+
+    # Learning
 
     def learn(self, change: Change) -> None:
-        unexplained, refuted = change.cells, []
         if change.cells:
             self.edited |= change.cells
-            self.paints |= {c for planes in change[:2] for c, _ in crop(planes, change.cells)}
+            self.editable_colours.update(colours_in(change.before, change.cells))
+            self.editable_colours.update(colours_in(change.after, change.cells))
         for name in change.events:
             self.history[name].append(change)
-            for rule in self.by_event.get(name, ()):
-                unexplained &= ~(made := rule.judge(change))
-                self.credit += bool(made)
-                refuted += [] if rule.is_trusted else [rule]
+
+        unexplained = change.cells
+        refuted = []
+        for rule in self.triggered_by(change.events):
+            if explained := rule.judge(change):
+                unexplained &= ~explained
+                self.credit += 1
+            if not rule.is_trusted:
+                refuted.append(rule)
         if refuted:
-            self.keep([rule for rule in self.all if rule not in refuted])
-        self.credit = min(MAX_CREDIT, self.credit + IDLE_CREDIT)
+            self.set_rules([rule for rule in self.all if rule not in refuted])
+
+        self.credit = min(MAX_CREDIT, self.credit + CREDIT_PER_ACTION)
         if self.credit > 0:
             self.explain(change, unexplained)
-            for rule in refuted[:2]:
-                self.explain_again(rule)
+            for rule in refuted[:MAX_REPLACED_RULES]:
+                self.replace_refuted(rule)
 
-    def explain_again(self, refuted: Rule) -> None:
-        """What a refuted rule once explained needs a narrower one."""
+    def replace_refuted(self, refuted: Rule) -> None:
+        """The last change that a refuted rule got right needs a narrower rule."""
         for change in reversed(self.history[refuted.event]):
             cells, wrong = refuted.changes_made(change)
             if cells and not wrong:
-                for rule in (rule for name in change.events for rule in self.by_event.get(name, ())):
+                for rule in self.triggered_by(change.events):
                     made, wrong = rule.changes_made(change)
-                    cells &= -1 if wrong else ~made
+                    if not wrong:
+                        cells &= ~made
                 self.explain(change, cells)
                 return
 
     def explain(self, change: Change, cells: int) -> None:
-        """Adds the rules that have held most often, and then those that explain most."""
-        transfers = cache(partial(self.transfers, change))  # the same for every cluster
+        """Adds a rule for each cluster of cells: the one that has held most, and then explains most."""
+        find_transfers = cache(partial(self.transfers, change))  # they are the same for every cluster
         for _ in range(MAX_CLUSTERS):
             if not cells:
                 return
             self.credit -= 1
             clusters = parts(cells, 0 if self.tiled else 1)
             cluster = clusters[0] if len(clusters) <= MAX_CLUSTERS else cells
-            best, best_score, best_made = None, (0.0, 0), cluster
-            for rule in self.candidates(change, cells, cluster, transfers):
+            best = None
+            best_score = (0.0, 0)
+            dealt_with = cluster
+            for rule in self.candidates(change, cells, cluster, find_transfers):
                 made, wrong = rule.changes_made(change)
                 if made & cells and not wrong and self.backtest(rule):
                     score = rule.hits - HITS_PER_MISS * rule.misses, (made & cells).bit_count()
                     if score > best_score:
-                        best, best_score, best_made = rule, score, made
+                        best, best_score, dealt_with = rule, score, made
             if best:
                 self.adopt(best)
-            cells &= ~best_made
+            cells &= ~dealt_with
 
     def adopt(self, rule: Rule) -> None:
-        rivals = [rule.replaces]
+        """A transfer also displaces its event's rules that are no better proven."""
+        displaced = [rule.replaces]
         if isinstance(rule.edit, Transfer):
-            rivals += [old for old in self.by_event.get(rule.event, ()) if old.hits <= rule.hits]
+            displaced += [old for old in self.by_event.get(rule.event, ()) if old.hits <= rule.hits]
         rule.replaces = None
-        self.keep([old for old in self.all if old not in rivals] + [rule])
+        self.set_rules([old for old in self.all if old not in displaced] + [rule])
 
     def backtest(self, rule: Rule) -> bool:
+        """Judges a candidate on its event's history, latest first, and gives up early on a poor one."""
         for change in reversed(self.history[rule.event]):
             rule.judge(change)
             if rule.misses > 1 + rule.hits / HITS_PER_MISS:
                 return False
         return rule.is_trusted
 
-    def candidates(self, change: Change, cells: int, cluster: int, transfers: Reader) -> Iterator[Rule]:
-        """Likeliest first. An edit near its event goes with it; a remote one belongs to that one control."""
-        events = change.events
-        is_button = any(name[0] == "button" and not events[name].cells & change.cells for name in events)
-        near = {name: it for name, it in events.items() if cells & grow(grow(it.cells)) and not is_button}
-        remote = sorted(events, key=lambda name: (name[0] in SORTS, name[0] not in (*CONTROLS, "touch")))
-        sites = [*((name, event.anchor) for name, event in near.items()), *((name, None) for name in remote)]
-        recoloured = [
-            (edit.region == "cells", name, edit)
-            for name, anchor in sites
-            for region in dict.fromkeys([cells, cluster])
-            for edit in edits.recolourings(change, region, anchor, name[0] in REVERSIBLE)
-            if anchor is not None or edit.region == "whole" or (name[0] == "cell" and self.tiled)
-        ]
-        for _, name, edit in sorted(recoloured, key=lambda each: each[0]):
-            yield from self.with_mergers(name, edit)
-        sites = [(name, anchor) for name, anchor in sites if anchor is not None or name[0] not in SORTS]
-        for name, anchor in sites if not any(name[0] in ("touch", "leave") for name in events) else ():
-            if name[0] in ((*CONTROLS, "key") if anchor is None else ("click",)):
-                yield from (Rule(name, transfer) for transfer in transfers(name, anchor))
-        for name, anchor in sites:
-            if anchor is None or cluster & grow(grow(events[name].cells)):
-                patches = edits.patches(change, cluster, anchor, name[0] in REVERSIBLE)
-                yield from (Rule(name, patch) for patch in patches)
+    # Proposing candidates
 
-    def with_mergers(self, name: Name, edit: Recolour) -> Iterator[Rule]:
+    def candidates(
+        self, change: Change, cells: int, cluster: int, find_transfers: TransferFinder
+    ) -> Iterator[Rule]:
+        """Likeliest first: recolourings, then transfers, then patches."""
+        triggers = triggers_of(change, cells)
+        yield from self.recolour_candidates(change, cells, cluster, triggers)
+
+        # Only a recolouring can be the remote effect of a click on a whole class.
+        triggers = [
+            (name, anchor)
+            for name, anchor in triggers
+            if anchor is not None or name[0] not in CLICKS_ON_CLASS
+        ]
+        sprites_moved = any(name[0] in (TOUCH, LEAVE) for name in change.events)
+        if not sprites_moved:
+            for name, anchor in triggers:
+                causes = (*CLICKS_ON_ONE, KEY) if anchor is None else (CLICKED,)
+                if name[0] in causes:
+                    for transfer in find_transfers(name, anchor):
+                        yield Rule(name, transfer)
+        for name, anchor in triggers:
+            if anchor is None or is_near(cluster, change.events[name]):
+                for patch in edits.patches(change, cluster, anchor, may_toggle=name[0] in REVERSIBLE):
+                    yield Rule(name, patch)
+
+    def recolour_candidates(
+        self, change: Change, cells: int, cluster: int, triggers: list[Trigger]
+    ) -> Iterator[Rule]:
+        """Those that list their cells come last, since they generalise least."""
+        general, particular = [], []
+        for name, anchor in triggers:
+            may_list_cells = anchor is not None or (name[0] == CELL and self.tiled)
+            for region in dict.fromkeys([cells, cluster]):
+                for edit in edits.recolourings(change, region, anchor, may_toggle=name[0] in REVERSIBLE):
+                    if edit.region != GIVEN_CELLS:
+                        general.append((name, edit))
+                    elif may_list_cells:
+                        particular.append((name, edit))
+        for name, edit in general + particular:
+            yield from self.extensions(name, edit)
+            yield Rule(name, edit)
+
+    def extensions(self, name: Name, edit: Recolour) -> Iterator[Rule]:
+        """The event's recolourings of the same sort, each merged with a new one."""
         for old in self.by_event.get(name, ()):
-            is_placed_alike = (old.edit.anchor is None) == (edit.anchor is None)
-            if isinstance(old.edit, Recolour) and old.edit.region == edit.region and is_placed_alike:
-                yield Rule(name, old.edit.merged(edit), old)
-        yield Rule(name, edit)
+            is_anchored_alike = (old.edit.anchor is None) == (edit.anchor is None)
+            if isinstance(old.edit, Recolour) and old.edit.region == edit.region and is_anchored_alike:
+                yield Rule(name, old.edit.merged(edit), replaces=old)
 
     def transfers(self, change: Change, name: Name, anchor: int | None) -> list[Transfer]:
-        """Read off the last changes together, and off this one alone."""
-        past = [*[each for each in self.history[name] if each.cells and each is not change][-8:], change]
-        sightings = [(each, 0 if anchor is None else each.events[name].anchor - anchor) for each in past]
-        found = [flow.transfer(sightings[start:], anchor, self.tiled) for start in sorted({0, len(past) - 1})]
-        return list(filter(None, found))
+        """Read from the event's last changes together, and from this one alone."""
+        earlier = [each for each in self.history[name] if each.cells and each is not change]
+        examples = [
+            (each, 0 if anchor is None else each.events[name].anchor - anchor)
+            for each in (*earlier[-EARLIER_EXAMPLES:], change)
+        ]
+        found = [lanes.transfer(examples, anchor, self.tiled)]
+        if earlier:
+            found.append(lanes.transfer(examples[-1:], anchor, self.tiled))
+        return [transfer for transfer in found if transfer]
+
+
+def is_near(cells: int, event: Event) -> bool:
+    """Within two cells."""
+    return bool(cells & grow(grow(event.cells)))
+
+
+def triggers_of(change: Change, cells: int) -> list[Trigger]:
+    """What may have changed the cells: first each event near them, anchored; then every event, unanchored.
+
+    A button that did not itself change is taken to act at a distance.
+    """
+    events = change.events
+    is_remote = any(name[0] == BUTTON and not event.cells & change.cells for name, event in events.items())
+    triggers: list[Trigger] = []
+    if not is_remote:
+        triggers += [(name, event.anchor) for name, event in events.items() if is_near(cells, event)]
+    switches = [name for name in events if name[0] in (*CLICKS_ON_ONE, TOUCH)]
+    classes = [name for name in events if name[0] in CLICKS_ON_CLASS]
+    others = [name for name in events if name not in switches and name not in classes]
+    return triggers + [(name, None) for name in switches + others + classes]

@@ -1,205 +1,329 @@
-"""One search over real and imagined states, for the most gain per action."""
+"""Decides on a plan: searches observed and predicted states for the step with the most gain per action.
+
+A plan is a path to some state and one last step, which earns the gain. That step may try an untried action
+(graph.py), test an interaction (curiosity.py), advance a goal (goals.py) or just reach a new board.
+Three priority queues take turns: uniform cost, weighted A* towards a goal, and weighted A* towards the
+place where the last plan was going. Work is counted in predicted steps, and never timed.
+"""
 
 import heapq
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
+from enum import Enum
 from itertools import count, cycle
 from typing import NamedTuple
 
 from arcprio import CLICK, Action
 from solvers.base.machine import collector_paused
 from solvers.scout.bits import distance, places
-from solvers.scout.curiosity import ANYWHERE, Cue, Trail
-from solvers.scout.level import Level, Successor
+from solvers.scout.curiosity import ANYWHERE, Interaction, Trail
+from solvers.scout.knowledge import Knowledge, Successor
 from solvers.scout.measures import Goal
 from solvers.scout.state import ARROWS, State
 
-NEAREST, TOWARDS_GOAL, TOWARDS_ERRAND = QUEUES = range(3)
-GUESS_COST = 0.5  # of a step onto something never met
-MAX_TRIAL_GAIN = 4.0
-MAX_ERRAND_NODES = 150
+# Costs and discounts. Harsher ones give safer plans, and leave more unexplored.
+GUESS_COST = 0.5  # actions, for a step onto something never met
+OUT_OF_BUDGET_SHARE = 0.1  # of a gain that comes after the counter should have run out
+MIN_SAFETY = 0.003  # above zero, so that a deadly step is retried when nothing else is left
+REPEAT_DISCOUNT = 3  # divides a plan's value each time that the same last step is planned again
+MAX_REPEATS = 20  # that are counted, so that the value stays above zero
+ROAMS_TO_HALVE_NOVELTY = 20  # plans that only reached a new board
+
+# Bounds on gains, for pruning. Lower bounds save work, and may miss a better plan.
+MAX_UNTRIED_GAIN = 4.0
+MAX_WINNER_GAIN = 10.0  # of an interaction that has won before
+
+# Where the work goes
+STRONG_GOAL_GAIN = 10  # with a goal worth more, the goal's queue gets extra turns
+EXTRA_GOAL_TURNS = 3  # more finds long plans sooner, and overlooks more that is near
+MAX_DESTINATION_NODES = 150  # expanded, after which the last plan's destination is given up
 OVERDRAFT = 1000  # work beyond the allowance, while there is no plan at all
-LATE_SHARE = 0.1  # of a gain that comes after the budget is spent
-LEAST_SAFETY = 0.003
-TRYING, TESTING, PURSUING, ROAMING, WHIM = "trying", "testing", "pursuing a goal", "roaming", "on a whim"
+# With a plan in hand, work goes on in proportion to the actions that a better one could save.
+THOUGHT_SHARE_PER_ACTION = 0.5  # of the setting `thought`
+HOPED_SHARE = 0.5  # of the worth of a goal that has not been reached
+MIN_HOPED_GAIN = 0.125
+MAX_EQUIVALENT_SOLUTIONS = 256  # of a Lights Out puzzle, among which the shortest is sought
 
-Step = tuple[Action, State | None]  # with what should follow
+# What each operation counts as work, roughly in proportion to its time. A plain prediction is about 1.
+NODE_WORK = 0.5
+CACHED_STEP_WORK = 1 / 6
+PREDICTED_STEP_WORK = 7 / 6
+SPRITES_PER_WORK, RULES_PER_WORK = 6, 50  # this many of either add 1 to a prediction
+UNTRIED_LOOKUP_WORK = 1
 
 
-class Node(NamedTuple):
-    state: State
-    cost: float
-    left: float  # actions until the counter runs out
-    trail: Trail
-    action: Action | None = None
-    parent: "Node | None" = None
-    safety: float = 1.0  # the chance of getting here alive, and as foreseen
-    is_afresh: bool = False  # does the way here begin with a reset?
+class Purpose(Enum):
+    """Why a plan was made."""
+
+    UNTRIED_ACTION = "trying"
+    EXPERIMENT = "testing"
+    GOAL = "pursuing a goal"
+    NEW_BOARD = "roaming"
+    REVISIT = "on a whim"
+    REPEAT_KEY = "repeating a key"
+    RESTART = "starting afresh"
+    RANDOM_ACTION = "guessing"
+    GAME_OVER = "dying"
+    FALLBACK = "exploring blindly"
+
+
+Step = tuple[Action, State | None]  # an action, and the state that should follow if that is known
 
 
 @dataclass
 class Plan:
-    steps: list[Step] = field(default_factory=list)
-    purpose: str = ""
+    steps: list[Step] = field(default_factory=list)  # those still to take
+    purpose: Purpose | None = None
     value: float = 0.0  # gain per action
     goal: Goal | None = None
-    errand: int | None = None  # where the leader is bound
+    destination: int | None = None  # where the avatar stands for the last step
+
+
+class Node(NamedTuple):
+    state: State
+    cost: float  # actions, with penalties
+    actions_left: float  # until the counter runs out
+    trail: Trail
+    action: Action | None = None
+    parent: "Node | None" = None
+    safety: float = 1.0  # the chance of getting here alive, and as predicted
+    is_after_reset: bool = False
+
+
+Queue = list[tuple[float, int, Node, Hashable]]  # a heap of priority, tie-break, node and its identity
 
 
 class Search:
-    """Three queues take turns: by cost, towards a goal, and towards the place of an errand."""
+    def __init__(
+        self,
+        knowledge: Knowledge,
+        uncertainties: dict[int, float],
+        destination: int | None,
+        revisit: Interaction | None,
+    ) -> None:
+        self.knowledge, self.settings = knowledge, knowledge.settings
+        self.uncertainties, self.destination, self.revisit = uncertainties, destination, revisit
+        goals = knowledge.goals
+        self.aim = goals.aim()
+        max_interaction = MAX_WINNER_GAIN if knowledge.curiosity.winners else self.settings.discovery_gain
+        self.max_gain = max([max_interaction, *map(goals.worth, goals.active)])
+        self.novelty_gain = self.settings.novelty_gain / (
+            1 + knowledge.roaming_plans / ROAMS_TO_HALVE_NOVELTY
+        )
 
-    def __init__(self, level: Level, doubts: dict[int, float], errand: int | None, whim: Cue | None) -> None:
-        self.level, self.settings, self.doubts, self.errand = level, level.settings, doubts, errand
-        goals = level.goals
-        self.aim, self.whim = goals.aim(), whim
-        worths = map(goals.worth, goals.active)
-        self.ceiling = max([10.0 if level.curiosity.winners else self.settings.discovery_gain, *worths])
-        self.queues: list[list[tuple[float, int, Node, Hashable]]] = [[] for _ in QUEUES]
-        self.order, self.novelty = count(), self.settings.novelty_gain / (1 + level.roams / 20)
-        self.costs: dict[Hashable, float] = {}
-        self.closed: set[tuple[Hashable, float]] = set()
-        self.best, self.is_attained, self.work = Plan(), False, 0.0
+        self.by_cost: Queue = []
+        self.towards_goal: Queue = []
+        self.towards_destination: Queue = []
+        self.order = count()
+        self.costs: dict[Hashable, float] = {}  # the least found, for each identity
+        self.expanded: set[tuple[Hashable, float]] = set()
+        self.work = 0.0
+
+        self.best = Plan()
         self.end: Node | None = None  # where the best plan takes its last step
+        self.reaches_aim = False
 
     @collector_paused()
     def run(self, roots: list[Node], allowance: float) -> Plan:
+        """The best plan found, with no steps if nothing is worth doing. The first root is the present."""
         for root in roots:
-            self.push(root, self.level.identity(root.state))
-        if self.aim and not self.aim.demands and not roots[0].state.things and self.settings.equations:
-            self.try_flips(roots[0], self.aim)
-        is_sure = bool(self.aim) and self.ceiling > 10
-        turns = cycle([self.queues[each] for each in (*QUEUES, *[TOWARDS_GOAL] * 3 * is_sure)])
-        while any(self.queues) and self.work < self.patience(allowance):
-            _, _, node, identity = heapq.heappop(next(filter(None, turns)))
-            if self.costs[identity] == node.cost and (identity, node.cost) not in self.closed:
-                self.closed.add((identity, node.cost))
-                if self.value(self.ceiling, node) > self.best.value:
-                    self.visit(node, identity)
-        step = self.end
-        self.best.errand = step.state.things[0].corner if step and step.state.things else None
-        while step and step.action:
-            self.best.steps.insert(0, (step.action, step.state))
-            step = step.parent
+            self.push(root, self.knowledge.identity(root.state))
+        if self.settings.equations and self.aim and not self.aim.targets and not roots[0].state.sprites:
+            self.solve_lights_out(roots[0], self.aim)
+
+        queues = [self.by_cost, self.towards_goal, self.towards_destination]
+        if self.aim and self.max_gain > STRONG_GOAL_GAIN:
+            queues += [self.towards_goal] * EXTRA_GOAL_TURNS
+        turns = cycle(queues)
+        while any(queues) and self.work < self.work_limit(allowance):
+            queue = next(filter(None, turns))  # the next that is not empty
+            _, _, node, identity = heapq.heappop(queue)
+            if self.costs[identity] == node.cost and (identity, node.cost) not in self.expanded:
+                self.expanded.add((identity, node.cost))
+                if self.value(self.max_gain, node) > self.best.value:
+                    self.expand(node, identity)
+        return self.completed_plan()
+
+    def completed_plan(self) -> Plan:
+        """Puts the path in front of the best last step."""
+        node = self.end
+        if node and node.state.avatar:
+            self.best.destination = node.state.avatar.corner
+        while node and node.action:
+            self.best.steps.insert(0, (node.action, node.state))
+            node = node.parent
         return self.best
 
-    def patience(self, allowance: float) -> float:
-        """The work to spend. The better the plan in hand, next to what might be found, the less."""
+    def work_limit(self, allowance: float) -> float:
+        """The better the plan in hand is, beside what might be found, the sooner the search stops."""
         if not self.end:
             return allowance + OVERDRAFT
-        hoped = self.level.goals.worth(self.aim) if self.aim and not self.is_attained else 0
-        actions_at_stake = self.end.cost + 1 + max(hoped / 2, 0.125) / self.best.value
-        return min(allowance, self.settings.thought / 2 * actions_at_stake) * self.settings.frontier
+        if not self.settings.frontier:
+            return 0
+        hoped_gain = MIN_HOPED_GAIN
+        if self.aim and not self.reaches_aim:
+            hoped_gain = max(HOPED_SHARE * self.knowledge.goals.worth(self.aim), hoped_gain)
+        actions_at_stake = self.end.cost + 1 + hoped_gain / self.best.value
+        return min(allowance, THOUGHT_SHARE_PER_ACTION * self.settings.thought * actions_at_stake)
+
+    # Valuing plans
 
     def value(self, gain: float, node: Node) -> float:
-        gain *= node.safety if node.left >= 1 else node.safety * LATE_SHARE
-        return gain / (node.cost / self.level.horizon + 1 + self.settings.overhead)
+        """Gain per action, of a plan that goes to the node and takes one more step."""
+        chance = node.safety
+        if node.actions_left < 1:
+            chance *= OUT_OF_BUDGET_SHARE
+        return gain * chance / (node.cost / self.knowledge.horizon + 1 + self.settings.overhead)
 
     def least_gain(self, node: Node) -> float:
-        """That could beat the plan in hand."""
+        """What a step from the node must gain to beat the plan in hand."""
         return self.best.value / self.value(1.0, node)
 
-    def offer(self, gain: float, node: Node, step: Step, purpose: str, goal: Goal | None = None) -> None:
-        value, (action, outcome) = self.value(gain, node), step
-        if value > self.best.value and purpose != TRYING:
+    def offer(self, gain: float, node: Node, step: Step, purpose: Purpose, goal: Goal | None = None) -> None:
+        """Makes this step the end of the plan, if it is the best so far."""
+        action, outcome = step
+        value = self.value(gain, node)
+        if value > self.best.value and purpose is not Purpose.UNTRIED_ACTION:
             # A plan that keeps being made has misunderstood something.
-            value /= 3 ** min(20, max(0, self.level.attempts[node.state.key, action] - 1))
+            repeats = max(0, self.knowledge.plans_ended[node.state.key, action] - 1)
+            value /= REPEAT_DISCOUNT ** min(MAX_REPEATS, repeats)
         if value > self.best.value:
-            self.best, self.end = Plan([step], purpose, value, goal), node
-            self.is_attained = bool(goal and outcome and goal is self.aim and not goal.unmet(outcome))
+            self.best = Plan([step], purpose, value, goal)
+            self.end = node
+            self.reaches_aim = bool(goal and outcome and goal is self.aim and not goal.unmet(outcome))
+
+    # Expanding nodes
 
     def push(self, node: Node, identity: Hashable) -> None:
-        state, greed, order = node.state, self.settings.greed, next(self.order)
-        stride = self.level.model.movement.stride
+        """Ties go to the oldest node in the queue by cost, and to the newest in the others."""
+        state, order = node.state, next(self.order)
+        greed, stride = self.settings.greed, self.knowledge.model.movement.stride
         self.costs[identity] = node.cost
-        heapq.heappush(self.queues[NEAREST], (node.cost, order, node, identity))
+        heapq.heappush(self.by_cost, (node.cost, order, node, identity))
         if self.aim:
-            rank = node.cost + greed * self.aim.distance(state, stride)
-            heapq.heappush(self.queues[TOWARDS_GOAL], (rank, -order, node, identity))
-        if self.errand and state.things and len(self.closed) < MAX_ERRAND_NODES:
-            steps = distance(state.things[0].corner, self.errand) / stride
-            heapq.heappush(self.queues[TOWARDS_ERRAND], (node.cost + greed * steps, -order, node, identity))
+            priority = node.cost + greed * self.aim.distance(state, stride)
+            heapq.heappush(self.towards_goal, (priority, -order, node, identity))
+        if self.destination and state.sprites and len(self.expanded) < MAX_DESTINATION_NODES:
+            steps = distance(state.sprites[0].corner, self.destination) / stride
+            heapq.heappush(self.towards_destination, (node.cost + greed * steps, -order, node, identity))
 
-    def visit(self, node: Node, identity: Hashable) -> None:
-        level, state = self.level, node.state
-        is_cached = identity in level.cache
-        successors = level.successors(state, identity)
-        effort = 7 / 6 + len(state.things) / 6 + len(level.model.rules.all) / 50
-        self.work += 0.5 + len(successors) * (1 / 6 if is_cached else effort)
+    def expand(self, node: Node, identity: Hashable) -> None:
+        knowledge, state = self.knowledge, node.state
+        if identity in knowledge.cached_successors:
+            step_work = CACHED_STEP_WORK
+        else:
+            step_work = PREDICTED_STEP_WORK + len(state.sprites) / SPRITES_PER_WORK
+            step_work += len(knowledge.model.rules.all) / RULES_PER_WORK
+        successors = knowledge.successors(state, identity)
+        self.work += NODE_WORK + len(successors) * step_work
+
         least_gain = self.least_gain(node)
-        if least_gain < MAX_TRIAL_GAIN and level.graph.has_seen(state):
-            self.work += 1
-            foreseen = [each.action for each in successors if each.is_edit and each.action.id == CLICK]
-            is_led = state.things and state.things[0].look.palette in level.model.movement.steered
-            doubts = {key: doubt for key, doubt in self.doubts.items() if is_led or key not in ARROWS}
-            gain, action = level.graph.best_trial(state, doubts if state.things else self.doubts, foreseen)
-            self.offer(gain, node, (action, None), TRYING)
+        if least_gain < MAX_UNTRIED_GAIN and knowledge.graph.has_seen(state):
+            self.offer_untried(node, successors)
         for successor in successors:
-            safety = max((1 - successor.risk) ** 2, LEAST_SAFETY)
-            if successor.cues:
-                self.consider(node, successor, safety, least_gain)
+            safety = max((1 - successor.risk) ** 2, MIN_SAFETY)
+            if successor.interactions:
+                self.offer_experiment(node, successor, safety, least_gain)
+                if self.revisit:
+                    self.offer_revisit(node, successor)
             if successor.state:
                 self.follow(node, successor, successor.state, safety)
 
-    def consider(self, node: Node, successor: Successor, safety: float, least_gain: float) -> None:
-        """Offers a step for the situations that it meets."""
-        level, (action, outcome, cues) = self.level, successor[:3]
-        is_ripe = level.goals.is_ripe(outcome or node.state)
-        if gain := level.curiosity.gain(cues, node.state, node.trail, least_gain, is_ripe):
-            gain *= (1 - level.trust.errors.get(action.id, 0)) ** 2  # to a poor model, all is new
-            self.offer(gain * safety, node, (action, outcome), TESTING)
-        if self.whim and self.best.value < self.settings.whim_value * node.safety:
-            fresh = [(cue[0], ANYWHERE) for cue in cues if cue not in node.trail.visited]
-            if self.whim in cues + fresh and not node.is_afresh:
-                self.best, self.end = Plan([(action, outcome)], WHIM, self.settings.whim_value), node
+    def offer_untried(self, node: Node, successors: list[Successor]) -> None:
+        knowledge, avatar = self.knowledge, node.state.avatar
+        self.work += UNTRIED_LOOKUP_WORK
+        clicks = [each.action for each in successors if each.is_by_rule and each.action.id == CLICK]
+        uncertainties = self.uncertainties
+        if avatar and avatar.look.palette not in knowledge.model.movement.self_moving:
+            # It has only ever been pushed, so the model knows nothing of what the arrows do here.
+            uncertainties = {key: share for key, share in uncertainties.items() if key not in ARROWS}
+        gain, action = knowledge.graph.best_untried(node.state, uncertainties, clicks)
+        self.offer(gain, node, (action, None), Purpose.UNTRIED_ACTION)
+
+    def offer_experiment(self, node: Node, successor: Successor, safety: float, least_gain: float) -> None:
+        knowledge = self.knowledge
+        is_ready = knowledge.goals.is_ready_to_win(successor.state or node.state)
+        gain = knowledge.curiosity.gain(successor.interactions, node.state, node.trail, least_gain, is_ready)
+        if gain:
+            gain *= knowledge.reliability.success_rate(successor.action) ** 2  # to a poor model, all is new
+            self.offer(gain * safety, node, (successor.action, successor.state), Purpose.EXPERIMENT)
+
+    def offer_revisit(self, node: Node, successor: Successor) -> None:
+        """A revisit has the same value however far away it is, so the first one found is kept."""
+        value = self.settings.whim_value
+        if node.is_after_reset or self.best.value >= value * node.safety:
+            return
+        met = successor.interactions
+        met_anew = [(name, ANYWHERE) for name, place in met if (name, place) not in node.trail.visited]
+        if self.revisit in met or self.revisit in met_anew:
+            self.best = Plan([(successor.action, successor.state)], Purpose.REVISIT, value)
+            self.end = node
 
     def follow(self, node: Node, successor: Successor, outcome: State, safety: float) -> None:
-        level, action = self.level, successor.action
-        identity = level.identity(outcome)
-        cost = node.cost + 1 + self.settings.risk_cost * successor.risk + GUESS_COST * successor.is_guess
+        """Queues the successor, and offers the step if its board has never been seen."""
+        knowledge, action = self.knowledge, successor.action
+        identity = knowledge.identity(outcome)
+        cost = node.cost + 1 + self.settings.risk_cost * successor.risk
+        if successor.is_guess:
+            cost += GUESS_COST
         if cost >= self.costs.get(identity, math.inf):
             return
-        if upsets := level.upsets.get((node.state.key, action)):
-            safety /= upsets
-        elif not successor.is_real:  # once, since a plan that breaks off is mended
-            safety *= min(1, (1 - level.trust.errors.get(action.id, 0)) / node.safety)
-        if not level.graph.has_seen(outcome):
-            gain, goal = level.goals.gain(node.state, outcome, self.least_gain(node))
+        if times_broken := knowledge.plans_broken.get((node.state.key, action)):
+            safety /= times_broken
+        elif not successor.is_observed:
+            # The model's error counts once for a whole path, since a plan that breaks is mended.
+            safety *= min(1, knowledge.reliability.success_rate(action) / node.safety)
+        if not knowledge.graph.has_seen(outcome):
+            gain, goal = knowledge.goals.gain(node.state, outcome, self.least_gain(node))
             if goal:
-                self.offer(gain * safety, node, (action, outcome), PURSUING, goal)
-            elif self.value(self.novelty, node) > self.best.value:
-                self.offer(self.novelty * safety, node, (action, outcome), ROAMING)
-        safety, left = safety * node.safety, node.left - 1
-        self.push(Node(outcome, cost, left, node.trail, action, node, safety, node.is_afresh), identity)
+                self.offer(gain * safety, node, (action, outcome), Purpose.GOAL, goal)
+            elif self.value(self.novelty_gain, node) > self.best.value:
+                self.offer(self.novelty_gain * safety, node, (action, outcome), Purpose.NEW_BOARD)
+        safety *= node.safety
+        actions_left = node.actions_left - 1
+        child = Node(outcome, cost, actions_left, node.trail, action, node, safety, node.is_after_reset)
+        self.push(child, identity)
 
-    def try_flips(self, node: Node, goal: Goal) -> None:
-        """Where each action flips some cells, those that flip just the wrong ones solve linear equations."""
-        level, wrong = self.level, goal.wrong(node.state)
-        successors = level.successors(node.state, level.identity(node.state))
-        flips = [wrong ^ goal.wrong(each.state or node.state) for each in successors]
+    def solve_lights_out(self, node: Node, goal: Goal) -> None:
+        """If each action flips some cells, finds actions that flip just the wrong ones, and checks them."""
+        knowledge = self.knowledge
+        wrong = goal.wrong_cells(node.state)
+        successors = knowledge.successors(node.state, knowledge.identity(node.state))
+        flips = [wrong ^ goal.wrong_cells(each.state or node.state) for each in successors]
         self.work += len(successors)
-        for index in combination(flips, wrong):
+        for index in solve_xor(flips, wrong):
             action = successors[index].action
-            outcome = level.model.predict(node.state, action).state
-            if not goal.unmet(outcome) and not level.graph.has_seen(outcome):
-                self.offer(level.goals.worth(goal), node, (action, outcome), PURSUING, goal)
-            node = Node(outcome, node.cost + 1, node.left - 1, node.trail, action, node)
+            outcome = knowledge.model.predict(node.state, action).state
+            if not goal.unmet(outcome) and not knowledge.graph.has_seen(outcome):
+                self.offer(knowledge.goals.worth(goal), node, (action, outcome), Purpose.GOAL, goal)
+            node = Node(outcome, node.cost + 1, node.actions_left - 1, node.trail, action, node)
 
 
-def combination(sets: list[int], wanted: int) -> list[int]:
-    """The indices of few sets whose exclusive-or is `wanted`, if any, by Gaussian elimination."""
-    pivots: dict[int, tuple[int, int]] = {}
-    idle = [0]  # combinations that change nothing
-    for index, cells in enumerate([*sets, wanted]):
-        used = 1 << index
+def solve_xor(sets: list[int], wanted: int) -> list[int]:
+    """The indices of few sets whose exclusive-or is `wanted`, by Gaussian elimination; [] if there are none.
+
+    A choice of sets is itself held as bits, one for each index.
+    """
+    pivots: dict[
+        int, tuple[int, int]
+    ] = {}  # by their highest bit: some cells, and the choice that gives them
+
+    def eliminate(cells: int, choice: int) -> tuple[int, int]:
         while cells.bit_length() in pivots:
-            other, others = pivots[cells.bit_length()]
-            cells, used = cells ^ other, used ^ others
-        if cells:
-            pivots[cells.bit_length()] = cells, used
-        elif index == len(sets):
-            return list(places(min((used ^ each for each in idle), key=int.bit_count)))[1:]
-        elif len(idle) < 256 and sets[index]:
-            idle += [each ^ used for each in idle]
-    return []
+            pivot_cells, pivot_choice = pivots[cells.bit_length()]
+            cells ^= pivot_cells
+            choice ^= pivot_choice
+        return cells, choice
+
+    null_space = [0]  # choices that change nothing
+    for index, flipped in enumerate(sets):
+        rest, choice = eliminate(flipped, 1 << index)
+        if rest:
+            pivots[rest.bit_length()] = rest, choice
+        elif flipped and len(null_space) < MAX_EQUIVALENT_SOLUTIONS:
+            null_space += [each ^ choice for each in null_space]
+    rest, solution = eliminate(wanted, 0)
+    if rest:
+        return []
+    return list(places(min((solution ^ each for each in null_space), key=int.bit_count)))

@@ -1,20 +1,24 @@
-"""A state: the things that move, and the ground that they move over."""
+"""A state of the game as scout models it: sprites, the ground that they move over, and a little history.
+
+A *sprite* is any figure that has been seen to move. The *avatar* is the sprite that the keys steer best.
+The *HUD* is whatever the game draws off the board's grid, such as a row of collected keys.
+"""
 
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from solvers.scout.bits import DIRECTIONS, DOWN, LEFT, RIGHT, UP, union
 from solvers.scout.board import Look, Planes, key_of, paint
 
-ARROWS = {1: UP, 2: DOWN, 3: LEFT, 4: RIGHT}
-USE = 5
-MAX_SMALL_AREA = 4
+ARROWS = {1: UP, 2: DOWN, 3: LEFT, 4: RIGHT}  # where each key usually points
+USE = 5  # the key that usually selects, fires or confirms
+MAX_SMALL_AREA = 4  # a larger sprite is recognised when partly hidden; less risks false matches
 
 
-class Thing(NamedTuple):
-    kind: int
+class Sprite(NamedTuple):
+    kind: int  # sprites of one kind move by the same rules
     look: Look
     corner: int
     velocity: int = 0  # its last step, in strides
@@ -27,11 +31,12 @@ class Thing(NamedTuple):
     @property
     def forward(self) -> int:
         """The way it faces, or else the way it was going; or 0."""
-        return self.look.facing or (self.velocity if self.velocity in DIRECTIONS else 0)
+        if self.look.facing:
+            return self.look.facing
+        return self.velocity if self.velocity in DIRECTIONS else 0
 
     @property
     def is_large(self) -> bool:
-        """Enough of it shows to know it by, when some does not."""
         return self.look.area > MAX_SMALL_AREA
 
     @property
@@ -39,99 +44,115 @@ class Thing(NamedTuple):
         return self.corner + self.look.centre
 
 
-Found = list[Thing | None]  # where each thing is now; None for one that is lost
+Matches = list[Sprite | None]  # where each sprite of a state is after an action; None for one that is lost
 
 
-class Past(NamedTuple):
+class History(NamedTuple):
     """What a game may remember without showing it."""
 
-    actions: tuple[int, ...] = (0, 0, 0)  # the last first
-    uses: int = 0  # presses of key 5
+    last_action: int = 0
+    second_last_action: int = 0
+    third_last_action: int = 0
+    uses: int = 0  # presses of the USE key
     age: int = 0  # actions since the level began or was reset
+
+    def after(self, action: int) -> "History":
+        uses = self.uses + 1 if action == USE else self.uses
+        return History(action, self.last_action, self.second_last_action, uses, self.age + 1)
 
 
 @dataclass(eq=False)
 class State:
-    """The first thing leads: it is the one that the keys steer, and it is drawn on top."""
-
     ground: Planes
-    things: tuple[Thing, ...]
-    caption: int
-    past: Past
+    sprites: tuple[Sprite, ...]  # the avatar is first, and is drawn on top
+    hud: int  # a hash
+    history: History
+
+    @property
+    def avatar(self) -> Sprite | None:
+        return self.sprites[0] if self.sprites else None
 
     @cached_property
     def scenery(self) -> Planes:
-        """The ground, with all the things but the leader on top."""
+        """The ground, with every sprite but the avatar on top."""
         planes = self.ground
-        for thing in self.things[:0:-1]:
-            planes = paint(planes, thing.look.picture, thing.corner)
+        for sprite in reversed(self.sprites[1:]):
+            planes = paint(planes, sprite.look.picture, sprite.corner)
         return planes
 
     @cached_property
-    def sketch(self) -> Planes:
-        """The same, with the leader."""
-        if not self.things:
+    def sprites_on_top(self) -> Planes:
+        """The scenery, with the avatar on top."""
+        if not self.sprites:
             return self.ground
-        return paint(self.scenery, self.things[0].look.picture, self.things[0].corner)
+        avatar = self.sprites[0]
+        return paint(self.scenery, avatar.look.picture, avatar.corner)
 
     @cached_property
     def planes(self) -> Planes:
-        """The board as it shows."""
-        if not any(thing.beneath for thing in self.things):
-            return self.sketch
-        planes, inside = self.ground, union(self.ground)
-        for thing in reversed(self.things):
-            over = tuple([(colour, planes[colour] & thing.cells) for colour in thing.beneath])
-            planes = paint(planes, thing.look.picture, thing.corner)
-            planes = paint(planes, over) if over else planes
-        return tuple([plane & inside for plane in planes])  # a thing may hang over the edge
+        """The board as the game shows it, where the ground may be drawn over a sprite."""
+        if not any(sprite.beneath for sprite in self.sprites):
+            return self.sprites_on_top
+        planes = self.ground
+        for sprite in reversed(self.sprites):
+            cover = tuple([(colour, planes[colour] & sprite.cells) for colour in sprite.beneath])
+            planes = paint(planes, sprite.look.picture, sprite.corner)
+            if cover:
+                planes = paint(planes, cover)
+        inside = union(self.ground)  # a sprite may hang over the edge
+        return tuple([plane & inside for plane in planes])
 
-    def but(self, **changes: Any) -> "State":
-        return replace(self, **changes)
-
-    def moved(self, things: tuple[Thing, ...], past: Past) -> "State":
-        """Keeps whatever has been worked out that still holds."""
-        state = State(self.ground, things, self.caption, past)
-        if things == self.things:
-            vars(state).update(vars(self), past=past)
-        elif things[1:] == self.things[1:]:
+    def moved(self, sprites: tuple[Sprite, ...], history: History) -> "State":
+        """The same ground with the sprites elsewhere. Keeps those cached properties that still hold."""
+        state = State(self.ground, sprites, self.hud, history)
+        if sprites == self.sprites:
+            vars(state).update(vars(self), history=history)
+        elif sprites[1:] == self.sprites[1:]:
             state.scenery = self.scenery
         return state
 
-    last_action = property(lambda self: self.past.actions[0])
-    second_last = property(lambda self: self.past.actions[1])
-    third_last = property(lambda self: self.past.actions[2])
-    mode = property(lambda self: self.past.uses % 2)
-    third = property(lambda self: self.past.uses % 3)
-    beat = property(lambda self: self.past.age % 2)
-    triple_beat = property(lambda self: self.past.age % 3)
-    velocities = property(lambda self: tuple([thing.velocity for thing in self.things[1:]]))
-
     @cached_property
     def key(self) -> int:
-        """Blind to what is drawn over large things, so that a plan outlives a slip in the drawing."""
-        over = [c for it in self.things for c in it.beneath if not it.is_large and self.ground[c] & it.cells]
-        return hash((key_of(self.sketch), *over))
+        """A hash of the board. It ignores what covers large sprites, so a plan survives errors in that."""
+        covers = [
+            colour
+            for sprite in self.sprites
+            for colour in sprite.beneath
+            if not sprite.is_large and self.ground[colour] & sprite.cells
+        ]
+        return hash((key_of(self.sprites_on_top), *covers))
 
     @cached_property
     def covered(self) -> int:
-        return union(thing.cells for thing in self.things)
+        """The cells of all the sprites."""
+        return union(sprite.cells for sprite in self.sprites)
 
     @cached_property
     def centres(self) -> dict[int, int]:
-        """Of the things of each kind."""
+        """For each kind, the set of its sprites' centres."""
         found: dict[int, int] = defaultdict(int)
-        for thing in self.things:
-            found[thing.kind] |= 1 << thing.centre
+        for sprite in self.sprites:
+            found[sprite.kind] |= 1 << sprite.centre
         return found
 
+    # What follows is read by name, by the tables in kinds.py.
+
     @cached_property
-    def stock(self) -> int:
-        """A hash of the ground and of how much shows of each colour, wherever the leader stands."""
+    def inventory(self) -> int:
+        """A hash of the ground and of each colour's area. It changes when something is collected."""
         return hash((self.ground, *[plane.bit_count() for plane in self.scenery]))
 
     @cached_property
     def palette(self) -> int:
-        """The colours that are left, as bits."""
+        """The colours that are left on the board, as bits."""
         planes = zip(self.scenery, self.planes)
         return sum([1 << colour for colour, (below, shown) in enumerate(planes) if below or shown])
+
+    last_action = property(lambda self: self.history.last_action)
+    second_last_action = property(lambda self: self.history.second_last_action)
+    third_last_action = property(lambda self: self.history.third_last_action)
+    uses_mod_2 = property(lambda self: self.history.uses % 2)
+    uses_mod_3 = property(lambda self: self.history.uses % 3)
+    age_mod_2 = property(lambda self: self.history.age % 2)
+    age_mod_3 = property(lambda self: self.history.age % 3)
+    velocities = property(lambda self: tuple([sprite.velocity for sprite in self.sprites[1:]]))

@@ -1,22 +1,32 @@
-"""The one learner: an outcome as a function of the least context that the observations allow."""
+"""A lookup table that learns which features of a situation decide an outcome.
+
+A *context* is a tuple of feature names, such as ("action", "place"). The table counts outcomes under each of
+several contexts at once, and predicts with the one that has made the fewest mistakes. For values that it has
+not met, a context backs off to itself without its last feature, as an n-gram model does.
+"""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from operator import attrgetter
 from typing import Generic, TypeVar
 
 Outcome = TypeVar("Outcome", bound=Hashable)
-EXCEPTION_COST = 0.3  # of remembering an exception, where being wrong in a known context costs 1
-MAX_ROWS = 4000
+Features = tuple[str, ...]  # names of a situation's attributes
+
+MISTAKE_COST = 1  # of being wrong about values that were met before
+EXCEPTION_COST = 0.3  # of being wrong about new values; less favours narrow contexts, which memorise
+COST_DIGITS = 6  # costs are rounded, so that floating-point error breaks no tie
+MAX_ROWS = 4000  # for each context; bounds memory, and later values are not learned
 
 
 class Context(Generic[Outcome]):
-    """Some attributes of a situation, with the outcomes seen at each of their values."""
+    """Some features, with the outcomes seen at each combination of their values."""
 
-    def __init__(self, names: tuple[str, ...], wider: "Context[Outcome] | None") -> None:
-        self.names, self.wider = names, wider
-        self.value: Callable[[object], Hashable] = attrgetter(*names) if names else lambda _: None
+    def __init__(self, features: Features, wider: "Context[Outcome] | None") -> None:
+        self.features = features
+        self.wider = wider  # what it backs off to
+        self.value: Callable[[object], Hashable] = attrgetter(*features) if features else lambda _: None
         self.counts: dict[Hashable, Counter[Outcome]] = {}
         self.likeliest: dict[Hashable, Outcome] = {}
         self.cost = 0.0
@@ -27,55 +37,61 @@ class Context(Generic[Outcome]):
             return self.likeliest[value]
         return self.wider.predict(situation) if self.wider else None
 
+    def has_met(self, situation: object) -> bool:
+        return self.value(situation) in self.counts
+
     def count(self, situation: object, outcome: Outcome) -> None:
+        """Of outcomes that are equally common, the latest is the likeliest."""
         value = self.value(situation)
-        if value in self.counts or len(self.counts) < MAX_ROWS:
-            counts = self.counts.get(value) or self.counts.setdefault(value, Counter())
-            counts[outcome] += 1
-            if counts[outcome] >= counts[self.likeliest.get(value, outcome)]:
-                self.likeliest[value] = outcome
+        if value not in self.counts:
+            if len(self.counts) >= MAX_ROWS:
+                return
+            self.counts[value] = Counter()
+        counts = self.counts[value]
+        counts[outcome] += 1
+        if counts[outcome] >= counts[self.likeliest.get(value, outcome)]:
+            self.likeliest[value] = outcome
 
 
 class Table(Generic[Outcome]):
-    """Each context, such as "action place", falls back on itself without its last word.
+    def __init__(self, candidates: Sequence[Features]) -> None:
+        """Of candidates that predict equally well, the first is used."""
+        self.contexts: dict[Features, Context[Outcome]] = {}  # the candidates, and all that they back off to
+        self.candidates = [self.context(features) for features in candidates]
+        self.best = self.candidates[0]
 
-    The table predicts with the one that has cost least so far; of equals, the first.
-    """
-
-    def __init__(self, contexts: str) -> None:
-        self.contexts: dict[tuple[str, ...], Context[Outcome]] = {}
-        self.choices = [self.context(tuple(words.split())) for words in contexts.split(",")]
-        self.best = self.choices[0]
-
-    def context(self, names: tuple[str, ...]) -> Context[Outcome]:
-        if names not in self.contexts:
-            self.contexts[names] = Context(names, self.context(names[:-1]) if names else None)
-        return self.contexts[names]
+    def context(self, features: Features) -> Context[Outcome]:
+        if features not in self.contexts:
+            wider = self.context(features[:-1]) if features else None
+            self.contexts[features] = Context(features, wider)
+        return self.contexts[features]
 
     def learn(self, situation: object, outcome: Outcome) -> None:
-        for context in self.choices:
+        for context in self.candidates:
             if context.predict(situation) != outcome:
-                context.cost += 1 if context.value(situation) in context.counts else EXCEPTION_COST
+                context.cost += MISTAKE_COST if context.has_met(situation) else EXCEPTION_COST
         for context in self.contexts.values():
             context.count(situation, outcome)
-        self.best = min(self.choices, key=lambda context: round(context.cost, 6))
+        self.best = min(self.candidates, key=lambda context: round(context.cost, COST_DIGITS))
 
     def predict(self, situation: object) -> Outcome | None:
         return self.best.predict(situation)
 
     def support(self, situation: object) -> float:
-        """The observations behind its prediction. One of this very situation is as good as many."""
+        """How many observations back its prediction. One that matches in several features is conclusive."""
         context = self.best
-        while context.wider and context.value(situation) not in context.counts:
+        while context.wider and not context.has_met(situation):
             context = context.wider
+        if len(context.features) > 1:
+            return math.inf
         counts = context.counts.get(context.value(situation))
-        return math.inf if len(context.names) > 1 else max(counts.values()) if counts else 0
+        return max(counts.values()) if counts else 0
 
     def has_met(self, situation: object) -> bool:
-        """Has it seen this value of the first attribute that it goes by?"""
-        context = self.contexts[self.best.names[:1]]
-        return context.value(situation) in context.counts
+        """Has it seen this value of the first feature that it predicts from?"""
+        return self.contexts[self.best.features[:1]].has_met(situation)
 
     @property
     def usual(self) -> Outcome | None:
+        """The commonest outcome, whatever the situation."""
         return self.contexts[()].likeliest.get(None)

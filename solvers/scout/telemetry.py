@@ -1,50 +1,81 @@
-"""What scout believes, as JSON values for a recording."""
+"""Decides what a recording shows of scout's beliefs. All values are JSON, and all places are in pixels."""
 
 from typing import Any
 
 import numpy as np
 
 from arcprio import Action, Array, segment
-from solvers.scout.bits import click_at, row_column
+from solvers.scout.bits import Box, click_at, row_column
 from solvers.scout.board import HIDDEN
-from solvers.scout.lens import Lens
+from solvers.scout.grid import Grid
 from solvers.scout.perception import Perception
 from solvers.scout.search import Plan
-from solvers.scout.state import State, Thing
+from solvers.scout.state import Sprite, State
 
-SHOWN_STEPS = 12
+SHOWN_STEPS = 12  # of a plan; more makes recordings larger
+
+Outline = list[int | str]  # x, y, width, height and role
 
 
 def belief(
     perception: Perception, state: State, action: Action, expected: State | None, plan: Plan
 ) -> dict[str, Any]:
-    """The action, and the state expected of it, have already left the plan."""
-    lens, mask = perception.lens, perception.counter.mask
-    ahead = [action, *(lens.to_pixels(step) for step, _ in plan.steps[: SHOWN_STEPS - 1])]
-    course = state, expected, *(then for _, then in plan.steps)
-    leaders = [each.things[0] for each in course if each and each.things]
+    """`action`, and the state `expected` of it, have already been taken off the plan."""
+    grid = perception.grid
+    next_actions = [grid.to_pixels(step) for step, _ in plan.steps[: SHOWN_STEPS - 1]]
     return {
-        "mask": [box[:4] for box in rectangles(mask * 0, mask * 1)],
-        "objects": [described(lens, it, "mover" if i else "leader") for i, it in enumerate(state.things)],
+        "mask": mask_boxes(perception.counter.mask),
+        "objects": sprite_outlines(grid, state),
         "goal": str(plan.goal or ""),
-        "mode": plan.purpose,
-        "plan": [list(step) for step in ahead],
+        "mode": plan.purpose.value if plan.purpose else "",
+        "plan": [list(step) for step in (action, *next_actions)],
         "plan_length": 1 + len(plan.steps),
-        "path": [list(lens.to_pixels(click_at(it.centre))[1:]) for it in leaders] if plan.steps else [],
+        "path": avatar_path(grid, state, expected, plan),
     }
 
 
-def described(lens: Lens, thing: Thing, role: str) -> list[int | str]:
-    (y, x), size, box = row_column(thing.corner), lens.size, thing.look.box
-    return [lens.left + x * size, lens.top + y * size, box.width * size, box.height * size, role]
+def outline(grid: Grid, box: Box, role: str) -> Outline:
+    y, x = row_column(box.corner)
+    size = grid.size
+    return [grid.left + x * size, grid.top + y * size, box.width * size, box.height * size, role]
+
+
+def box_round(sprite: Sprite) -> Box:
+    return sprite.look.box._replace(corner=sprite.corner)
+
+
+def sprite_outlines(grid: Grid, state: State) -> list[Outline]:
+    return [
+        outline(grid, box_round(sprite), "leader" if index == 0 else "mover")
+        for index, sprite in enumerate(state.sprites)
+    ]
+
+
+def avatar_path(grid: Grid, state: State, expected: State | None, plan: Plan) -> list[list[int]]:
+    """The avatar's centre, now and after each step, for a plan of more than one step."""
+    if not plan.steps:
+        return []
+    path = []
+    for each in (state, expected, *(outcome for _, outcome in plan.steps)):
+        if each and each.avatar:
+            centre = grid.to_pixels(click_at(each.avatar.centre))
+            path.append([centre.x, centre.y])
+    return path
+
+
+def mask_boxes(mask: Array) -> list[list[int]]:
+    """Each as x, y, width and height."""
+    return [box for *box, _ in rectangles(np.zeros(mask.shape, int), mask.astype(int))]
 
 
 def rectangles(before: Array, after: Array) -> list[list[int]]:
-    """Each as x, y, width, height and colour. Painted over one frame, they give the other."""
-    s, found = segment(np.where(before == after, HIDDEN, after)), []
-    for index in (s.colour < HIDDEN).nonzero()[0]:
-        boxes = [[s.left[index], s.top[index], s.width[index], s.height[index]]]
-        if s.area[index] < s.width[index] * s.height[index]:
-            boxes = [[x, y, 1, 1] for y, x in np.argwhere(s.labels == index)]
-        found += [[*map(int, box), int(s.colour[index])] for box in boxes]
+    """Each as x, y, width, height and colour. Painted over the first frame, they give the second."""
+    changes = segment(np.where(before == after, HIDDEN, after))
+    found = []
+    for index in (changes.colour < HIDDEN).nonzero()[0]:
+        colour, width, height = (int(each[index]) for each in (changes.colour, changes.width, changes.height))
+        if changes.area[index] == width * height:
+            found.append([int(changes.left[index]), int(changes.top[index]), width, height, colour])
+        else:
+            found += [[x, y, 1, 1, colour] for y, x in np.argwhere(changes.labels == index).tolist()]
     return found

@@ -7,33 +7,25 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from solvers.runs.prior_fitting import (
-    FEATURE_NAMES,
-    Clicks,
-    fit_click_prior,
-    prior_module,
-    unseen_game_accuracy,
-)
-from solvers.scout.priors import click_features, looks_of
 
-from arcprio import Action, segment, sigmoid
+from arcprio import Action, segment
 from solvers.counter import CounterMask
 from solvers.scout.bits import DIRECTIONS, box_of, parts, place_of, places, row_column
 from solvers.scout.board import Look, array_of, difference, key_of, paint, planes_of
 from solvers.scout.discovery import discover
 from solvers.scout.edits import Change
 from solvers.scout.events import Event, clicks_causing
-from solvers.scout.flow import transfer
 from solvers.scout.goals import Goals
 from solvers.scout.graph import Graph
+from solvers.scout.grid import Board, Grid, fit_grid, hide_pointer
 from solvers.scout.guessing import matchings
-from solvers.scout.lens import Board, Lens, fit_lens, hide_pointer
+from solvers.scout.lanes import transfer
 from solvers.scout.measures import Goal
 from solvers.scout.memory import ClassMemory
 from solvers.scout.model import Model
-from solvers.scout.search import combination
+from solvers.scout.search import solve_xor
 from solvers.scout.settings import Settings
-from solvers.scout.state import Past, State, Thing
+from solvers.scout.state import History, Sprite, State
 from solvers.scout.table import Table
 
 
@@ -78,10 +70,10 @@ def test_the_budget_is_read_from_the_bar_that_drains_most():
     assert len(counter.bands) == 2 and counter.actions_left(frames[-1]) == pytest.approx(31, abs=4)
 
 
-def test_an_edit_of_the_ground_that_hides_a_thing_makes_another_state():
+def test_an_edit_of_the_ground_that_hides_a_sprite_makes_another_state():
     boards = [planes_of(np.array([[0, colour]], np.uint8)) for colour in (1, 2)]
-    thing = Thing(0, Look.drawn(((9, 1),)), place_of(0, 1), beneath=(1, 2))
-    assert len({State(planes, (thing,), 0, Past()).key for planes in boards}) == 2
+    sprite = Sprite(0, Look.from_picture(((9, 1),)), place_of(0, 1), beneath=(1, 2))
+    assert len({State(planes, (sprite,), 0, History()).key for planes in boards}) == 2
 
 
 @pytest.mark.parametrize("cell", [(0, 0), (7, 7), (15, 15)])
@@ -89,7 +81,7 @@ def test_a_rare_tile_is_among_the_imagined_clicks_of_a_large_board(cell):
     cells = np.zeros((16, 16), np.uint8)
     cells[cell] = 3
     assert Action(6, *cell) in clicks_causing(
-        [("click",)], State(planes_of(cells), (), 0, Past()), tiled=True
+        [("click",)], State(planes_of(cells), (), 0, History()), tiled=True
     )
 
 
@@ -125,7 +117,7 @@ def test_a_moved_object_is_found_among_still_ones(seed):
     dy, dx = np.random.default_rng(seed).integers(1, 9, 2).tolist()
     still = (5, 50, 50, 4, 3), (7, 5, 40, 2, 2)
     before, after = (planes_of(drawn((5, 20 + y, 20 - x, 4, 3), *still)) for y, x in ((0, 0), (dy, dx)))
-    assert [piece.vector for piece in discover(before, after, [])] == [place_of(dy, -dx) - place_of(0, 0)]
+    assert [move.vector for move in discover(before, after, [])] == [place_of(dy, -dx) - place_of(0, 0)]
 
 
 def turn_ring(cells):
@@ -164,24 +156,24 @@ def test_a_figure_that_turns_as_it_steps_moves_as_one():
 
 
 @pytest.mark.parametrize(("size", "offset"), [(4, 0), (5, 2), (7, 4), (9, 0)])
-def test_the_cell_grid_is_recovered_under_a_caption_and_a_pointer(size, offset):
+def test_the_cell_grid_is_recovered_under_a_hud_and_a_pointer(size, offset):
     cells = np.random.default_rng(size).integers(3, size=(60 // size, 60 // size))
     frame = drawn()
     frame[offset:, offset:][: len(cells) * size, : len(cells) * size] = np.kron(cells, np.ones((size, size)))
     frame[1, 3:9:2] = frame[30, 29:32] = frame[29:32, 30] = 9
     frame = hide_pointer(frame, Action(6, 30, 30))
-    lens = fit_lens([frame], np.zeros((64, 64), bool), is_lenient=False)
-    assert lens == Lens(size, offset, offset)
-    assert np.array_equal(lens.split(frame)[0][: len(cells), : len(cells)], cells)
+    grid = fit_grid([frame], np.zeros((64, 64), bool), is_lenient=False)
+    assert grid == Grid(size, offset, offset)
+    assert np.array_equal(grid.split(frame)[0][: len(cells), : len(cells)], cells)
 
 
 @pytest.mark.parametrize("cause", [(), ("a",), ("b",), ("a", "c")])
 def test_a_table_finds_the_least_context_that_explains(cause):
-    rng, table = np.random.default_rng(0), Table(", a, b, c, a b, a c")
+    rng, table = np.random.default_rng(0), Table([(), ("a",), ("b",), ("c",), ("a", "b"), ("a", "c")])
     for a, b, c in rng.integers(3, size=(200, 3)).tolist():
         situation = SimpleNamespace(a=a, b=b, c=c)
         table.learn(situation, sum(getattr(situation, name) for name in cause))
-    assert table.best.names == cause
+    assert table.best.features == cause
 
 
 def test_memory_carries_a_class_to_the_next_level_but_not_an_object():
@@ -208,45 +200,25 @@ def test_flips_are_solved_as_briefly_as_by_brute_force(seed):
     subsets = (each for size in range(7) for each in itertools.combinations(range(6), size))
     shortest, found = (
         next((each for each in subsets if flipped(each) == wanted), ()),
-        combination(sets, wanted),
+        solve_xor(sets, wanted),
     )
     assert (len(found), flipped(found)) == (len(shortest), flipped(shortest))
 
 
-def test_click_features_ignore_colours_and_mirroring():
-    frame = drawn((1, 5, 5, 9, 9), (2, 8, 8, 3, 3), (2, 30, 0, 3, 3), (3, 50, 20, 1, 21))
-    disguised = np.random.default_rng(0).permutation(16).astype(np.uint8)[frame[::-1, ::-1]]
-    plain, other = (
-        np.transpose([*click_features(s, looks_of(s), 1).values()])[s.labels]
-        for s in map(segment, (frame, disguised))
-    )
-    np.testing.assert_allclose(plain, other[::-1, ::-1])
-
-
-def test_the_prior_recovers_what_games_share_and_is_written_as_python():
-    rng, truth = np.random.default_rng(0), np.linspace(-2, 2, len(FEATURE_NAMES))
-    rows = rng.normal(size=(3, 150, len(truth)))
-    games = [Clicks(x, 1.0 * (rng.random(150) < sigmoid(x @ truth))) for x in rows]
-    written = {}
-    exec(prior_module(fit_click_prior(games)), written)
-    assert np.corrcoef(written["CLICK_PRIOR_WEIGHTS"], truth)[0, 1] > 0.95
-    assert unseen_game_accuracy(games) > 0.9
-
-
 def surveyed_tiles(*boards):
-    graph = Graph(Settings(np.random.default_rng(0)), ClassMemory(), Lens(16))
+    graph = Graph(Settings(np.random.default_rng(0)), ClassMemory(), Grid(16))
     for cells in boards:
-        state = State(planes_of(cells), (), 0, Past())
+        state = State(planes_of(cells), (), 0, History())
         graph.arrive(state, Board(cells, state.planes, 0), [6])
-        yield graph.sites[state.key]
+        yield graph.nodes[state.key]
 
 
 def test_a_tile_is_the_same_object_when_its_neighbours_take_its_colour():
     alone, merged = np.zeros((2, 4, 4), np.uint8)
     alone[2, 2] = merged[1:3, 1:4] = 7
     objects = [
-        site.slots[2, site.choice_of(Action(6, 2, 2), cells)]
-        for site, cells in zip(surveyed_tiles(alone, merged), (alone, merged))
+        node.slots[2, node.choice_of(Action(6, 2, 2), cells)]
+        for node, cells in zip(surveyed_tiles(alone, merged), (alone, merged))
     ]
     assert objects[0] == objects[1]
 
@@ -259,7 +231,7 @@ def test_the_tile_of_the_rarest_colour_is_clicked_first(seed):
 
 
 def still_state(*boxes):
-    return State(planes_of(drawn(*boxes)), (), 0, Past())
+    return State(planes_of(drawn(*boxes)), (), 0, History())
 
 
 def test_a_goal_is_doubted_until_a_plan_for_it_comes_true():
@@ -281,8 +253,8 @@ def test_a_pattern_is_not_copied_onto_the_ground_or_the_wall_round_it(is_walled)
     copied, model = cells.copy(), Model(Settings(None))
     cells[10:14, 10:14], copied[10:14, 10:14] = 2, cells[4:8, 4:8]
     model.begin_level(0, Board(cells, planes_of(cells), 0), tiled=True)
-    model.rules.edited, model.rules.paints = 1 << place_of(10, 10), {2, 3}
-    blank, done = (State(planes_of(each), (), 0, Past()) for each in (cells, copied))
+    model.rules.edited, model.rules.editable_colours = 1 << place_of(10, 10), {2, 3}
+    blank, done = (State(planes_of(each), (), 0, History()) for each in (cells, copied))
     assert [(goal.unmet(blank), goal.unmet(done)) for goal in matchings(model, blank)] == [(4, 0)]
     model.rules.edited = 1 << place_of(2, 12)
     assert not list(matchings(model, blank))

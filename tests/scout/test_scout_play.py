@@ -2,11 +2,12 @@
 
 import gc
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scout_games import Copy, Encore, Ferry, Lights, Maze, Pieces, Place, Rings, Tanks
-from support import assert_one_line_error, run_cli
+from support import run_cli
 
 import arcprio
 from arcprio import RESET, Action, GameState, make_agent
@@ -74,13 +75,16 @@ def test_keys_that_act_two_steps_late_are_learned():
 def test_what_hangs_over_the_edge_is_never_clicked(outside):
     game, scout = Lights(), make_agent("scout")
     assert Run(game, scout, "scout", 0).play(20).error is None
-    level, (height, width) = scout.level, scout.level.board.cells.shape
+    knowledge = scout.knowledge
+    height, width = knowledge.board.cells.shape
     cell = 1 << place_of(min(outside[0], height), min(outside[1], width))
     layers = [(int(colour), cell) for colour in game.colours[2:4]]
     clicks = [
         it
         for layer in layers
-        for it in level.imagine(level.state.but(ground=paint(level.state.ground, (layer,))))
+        for it in knowledge.predicted_successors(
+            replace(knowledge.state, ground=paint(knowledge.state.ground, (layer,)))
+        )
     ]
     assert clicks and all(0 <= y < height and 0 <= x < width for _, x, y in clicks)
 
@@ -123,17 +127,17 @@ def test_a_float_is_brought_level_with_its_mark(tiles, most):
 
 def test_a_win_that_is_announced_late_is_waited_for(monkeypatch):
     assert play(Encore(2), 70)[0].levels_completed
-    monkeypatch.setattr("solvers.scout.planner.LINGER", 0)
+    monkeypatch.setattr("solvers.scout.planner.WAIT_FOR_LATE_WIN", 0)
     assert not play(Encore(2), 70)[0].levels_completed
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_whims_meet_a_condition_that_no_board_shows(seed):
+def test_random_revisits_meet_a_condition_that_no_board_shows(seed):
     assert play(Ferry(), 100, seed=seed)[0].levels_completed
     assert not play(Ferry(), 100, seed=seed, whims=False)[0].levels_completed
 
 
-def test_the_explorer_takes_a_turn_at_each_doubling_of_patience():
+def test_the_fallback_takes_a_turn_at_each_doubling_of_patience():
     scout, blind = make_agent("scout", patience=4), []
     still = arcprio.Observation([np.zeros((64, 64), np.uint8)], (1, 2), GameState.NOT_FINISHED, 0)
     for step in range(40):
@@ -147,7 +151,7 @@ def test_a_bar_that_refills_over_a_still_board_is_no_lost_life():
     for step in range(20):
         frame[63, :16] = 9 * (np.arange(16) < 16 - 4 * (step % 4))
         scout.watch(arcprio.Observation([frame.copy()], (5,), GameState.NOT_FINISHED, 0), Action(5))
-    assert scout.perception.counter.mask.any() and scout.level.state.past.age == 19
+    assert scout.perception.counter.mask.any() and scout.knowledge.state.history.age == 19
 
 
 def test_a_box_against_a_wall_is_still_known_to_be_pushed():
@@ -166,7 +170,7 @@ def test_a_box_pushed_by_the_very_first_step_is_told_from_its_pusher():
     for key in (1, 3, 2, 4, 4):  # the first pushes the box, and the rest leave it behind
         scout.watch(observation, Action(key))
         observation = game.step(Action(key))
-    assert [thing.look.area for thing in scout.level.state.things] == [9]
+    assert [sprite.look.area for sprite in scout.knowledge.state.sprites] == [9]
 
 
 @pytest.mark.parametrize("disguise", [False, True])
@@ -297,17 +301,3 @@ def test_a_recording_that_does_not_serve_is_refused(recording, arguments, cause)
     process = run_cli("play", *(each or recording[0] for each in arguments), "--after", recording[0])
     assert process.returncode and cause in process.stderr and len(process.stderr.splitlines()) == 1
     assert recording[0].read_bytes() == before
-
-
-def test_priors_are_refitted_from_games(tmp_path):
-    out = tmp_path / "weights.py"
-    assert_one_line_error(
-        run_cli("fit-priors", "practice-walk", "--max-actions", 5, "--out", out), "two or more"
-    )
-    assert not out.exists()
-    process = run_cli(
-        "fit-priors", *(f"practice-click-{n}" for n in range(3, 7)), "--max-actions", 40, "--out", out
-    )
-    written = {}
-    exec(out.read_text(), written)
-    assert np.any(written["CLICK_PRIOR_WEIGHTS"]), process.stderr

@@ -77,6 +77,6 @@ def test_scout_survives_a_senseless_game(seed):
     assert (result.error, result.actions) == (None, 120)
 
 
-def test_scout_hands_over_to_the_explorer_and_starts_afresh_without_an_illegal_reset(monkeypatch):
-    monkeypatch.setattr("solvers.scout.graph.MAX_SITES", 40)
+def test_scout_hands_over_to_the_fallback_and_starts_afresh_without_an_illegal_reset(monkeypatch):
+    monkeypatch.setattr("solvers.scout.graph.MAX_NODES", 40)
     assert [play_chaos(seed, 150, patience=6).error for seed in range(5)] == [None] * 5
