@@ -12,6 +12,7 @@ from typing import Any
 from arcprio import CLICK, RESET, Action, Agent, Array, GameState, Observation, needs_reset, offered_actions
 from solvers.prio.agent import Prio
 from solvers.scout.knowledge import Knowledge
+from solvers.scout.measures import Goal
 from solvers.scout.model import Prediction
 from solvers.scout.perception import Perception, View
 from solvers.scout.planner import Budget, Planner
@@ -230,11 +231,18 @@ class Scout(Settings, Agent):
         elif not self.is_on_course:
             knowledge.plans_broken[before.key, action] += 1
 
+    def current_goal(self) -> Goal | None:
+        """The goal that the plan advances, or else the one that scout is searching for a way to."""
+        if self.is_falling_back:
+            return None
+        return self.plan.goal or self.plan.aim or self.knowledge.goals.aim()
+
     def telemetry(self) -> dict[str, Any]:
         if not self.action:
             return {}
+        state, goal = self.knowledge.state, self.current_goal()
         report: dict[str, Any] = {
-            "belief": belief(self.perception, self.knowledge.state, self.action, self.expected, self.plan),
+            "belief": belief(self.perception, state, self.action, self.expected, self.plan, goal),
             "graph_size": len(self.knowledge.graph.nodes),
         }
         if self.predicted_frame is not None:

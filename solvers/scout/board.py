@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from arcprio import BAR_PAINT, Array
+from solvers.base.colours import COLOUR_NAMES
 from solvers.scout.bits import EVERYWHERE, MARGIN, ROW, box_of, places, sign, turns_between, union
 
 HIDDEN = BAR_PAINT  # the colour of the masked counter, and of what lies outside the board
@@ -42,6 +43,10 @@ def array_of(cells: int, height: int, width: int) -> Array:
 def key_of(planes: Planes) -> int:
     """Python's own hash of an integer is blind to a shift by 61 bits, so a second modulus joins it."""
     return hash((planes, *[plane % KEY_MODULUS for plane in planes if plane]))
+
+
+def colour_name(colour: int) -> str:
+    return "masked" if colour == HIDDEN else COLOUR_NAMES[colour]
 
 
 def colour_at(planes: Planes, place: int) -> int:

@@ -8,7 +8,7 @@ because colours and places change between levels.
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Iterator
 
-from solvers.scout.board import HIDDEN
+from solvers.scout.board import HIDDEN, colour_name
 from solvers.scout.guessing import GUESSERS, OWN_COLOUR
 from solvers.scout.measures import Goal, Role, Shortfall, conjunction
 from solvers.scout.model import Model
@@ -89,8 +89,13 @@ class Goals:
             gain = min(1.0, len(losses) * largest_loss / CLEARED_SHARE_FOR_FULL_GAIN / area) ** 2
             if not state.sprites and colour in model.rules.editable_colours:
                 gain = max(gain, EDITABLE_COLOUR_GAIN)
-            cells_per_action = largest_loss / ACTIONS_PER_LOSS
-            yield Goal(("no", colour), gain, banned=(colour,), cells_per_action=cells_per_action)
+            yield Goal(
+                ("no", colour),
+                gain,
+                banned=(colour,),
+                cells_per_action=largest_loss / ACTIONS_PER_LOSS,
+                description=f"remove everything {colour_name(colour)}",
+            )
 
     def believed(self) -> list[Goal]:
         """The goals that held at wins; or only those that the winning step met, if that has always won."""

@@ -11,7 +11,7 @@ from itertools import product
 from typing import NamedTuple
 
 from solvers.scout.bits import DIRECTIONS, EVERYWHERE, ROW, Box, box_of, parts, places, shape_of, shift, union
-from solvers.scout.board import HIDDEN, Look, Planes, commonest, crop
+from solvers.scout.board import HIDDEN, Look, Planes, colour_name, commonest, crop
 from solvers.scout.kinds import STAY
 from solvers.scout.measures import Goal, Role, Target
 from solvers.scout.model import Model
@@ -20,6 +20,11 @@ from solvers.scout.state import State
 # How a mark can ask for a mover, and what they can have in common. These are the words of a role.
 ON, FRAMED_BY, MATCHING = "on", "framed by", "matching"
 OWN_COLOUR, OWN_SHAPE = "its own colour", "its own shape"
+DESCRIPTIONS = {
+    ON: "move the {mover} piece onto the {mark} mark",
+    FRAMED_BY: "move the {mover} piece into the {mark} frame",
+    MATCHING: "move the {mover} piece onto the {mark} mark of the same shape",
+}
 
 # Gains. The less likely a likeness is to be chance, the more its goal is worth, and the sooner it is tried.
 PLACEMENT_GAINS = {ON: 0.5, FRAMED_BY: 2.0, MATCHING: 12.0}
@@ -147,7 +152,8 @@ def targets_for(mover: Mover, colour: int, marks: int, model: Model) -> dict[str
             is_twin = is_own_colour and mark.size == box.size and marks >> mark.corner & 1
             is_wanted = not is_twin
         if cells and is_wanted:
-            found[relation].append(Target(mover.kind, mover.colour, cells, lane_cells))
+            words = DESCRIPTIONS[relation].format(mover=colour_name(mover.colour), mark=colour_name(colour))
+            found[relation].append(Target(mover.kind, mover.colour, cells, lane_cells, mark, words))
     return found
 
 
@@ -249,8 +255,14 @@ def copy_goal(canvas: Box, pattern: Box, ground: Planes, colours: set[int]) -> G
     )
     if len(wanted) <= 1:
         return None
-    cells_per_action = scale**2 / ACTIONS_PER_PANEL_CELL
-    return Goal(("copy the pattern",), PATTERN_GAIN, wanted=wanted, cells_per_action=cells_per_action)
+    names = " and ".join(colour_name(colour) for colour, _ in wanted)
+    return Goal(
+        ("copy the pattern",),
+        PATTERN_GAIN,
+        wanted=wanted,
+        cells_per_action=scale**2 / ACTIONS_PER_PANEL_CELL,
+        description=f"copy the {names} pattern onto the panel that can be changed",
+    )
 
 
 GUESSERS: list[Callable[[Model, State], Iterator[Goal]]] = [placements, matchings]

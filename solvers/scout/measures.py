@@ -11,7 +11,6 @@ from functools import cached_property, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from solvers.base.colours import COLOUR_NAMES
 from solvers.scout import bits
 from solvers.scout.bits import Box, contains, places, shift, union
 from solvers.scout.board import Picture
@@ -21,6 +20,7 @@ MAX_STEPS = 100  # from a target, beyond which all cells count as equally far; m
 SAMPLED_CELLS = 8  # of a colour to clear, among which the nearest is sought; more is slower and more exact
 WALK_WEIGHT = 0.5  # of the avatar's walk to the work, beside the work itself; more keeps it close by
 CACHED_DISTANCE_MAPS, CACHED_MEASURES = 512, 4096  # more trades memory for speed
+MAX_PHRASES = 4  # about targets, in a goal's description; more is complete, and harder to take in
 WHOLE_FRAME = Box(bits.place_of(0, 0), bits.SIDE, bits.SIDE).cells
 
 Role = tuple[int | str, ...]  # what a goal asks, in colours and words that hold from level to level
@@ -57,6 +57,8 @@ class Target:
     colour: int  # of the mover
     cells: int  # which a sprite's centre must be in, or a colour must fill
     lane_cells: int  # where a colour counts as a mover, rather than a mark
+    mark: Box  # the mark that asks for the mover
+    description: str  # such as "move blue onto red"
     moves: list[tuple[int, int]] = field(default_factory=list)  # cells, and a vector that leads out of them
 
     @cached_property
@@ -92,6 +94,7 @@ class Goal:
     wanted: Picture = ()  # what the board should show
     banned: tuple[int, ...] = ()  # colours that should be gone
     cells_per_action: float = 1  # wrong cells that one action is thought to mend
+    description: str = ""  # what `wanted` and `banned` ask, in plain words; targets have their own
 
     @cached_property
     def targets_key(self) -> int:
@@ -159,7 +162,13 @@ class Goal:
         return min([bits.distance(avatar.centre, end) for end in ends], default=0)
 
     def __str__(self) -> str:
-        return " ".join(COLOUR_NAMES[word] if isinstance(word, int) else word for word in self.role)
+        """What should go where, in plain words."""
+        phrases = list(dict.fromkeys(target.description for target in self.targets))
+        if len(phrases) > MAX_PHRASES:
+            phrases = [*phrases[:MAX_PHRASES], f"{len(phrases) - MAX_PHRASES} more like these"]
+        if self.description:
+            phrases.append(self.description)
+        return "; ".join(phrases)
 
 
 def conjunction(goals: list[Goal], gain: float) -> Goal:
@@ -177,4 +186,5 @@ def conjunction(goals: list[Goal], gain: float) -> Goal:
         wanted=tuple(layer for goal in goals for layer in goal.wanted),
         banned=tuple(colour for goal in goals for colour in goal.banned),
         cells_per_action=max(goal.cells_per_action for goal in goals),
+        description="; ".join(goal.description for goal in goals if goal.description),
     )

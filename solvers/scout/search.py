@@ -10,7 +10,7 @@ import heapq
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import Enum, auto
 from itertools import count, cycle
 from typing import NamedTuple
 
@@ -56,16 +56,16 @@ UNTRIED_LOOKUP_WORK = 1
 class Purpose(Enum):
     """Why a plan was made."""
 
-    UNTRIED_ACTION = "trying"
-    EXPERIMENT = "testing"
-    GOAL = "pursuing a goal"
-    NEW_BOARD = "roaming"
-    REVISIT = "on a whim"
-    REPEAT_KEY = "repeating a key"
-    RESTART = "starting afresh"
-    RANDOM_ACTION = "guessing"
-    GAME_OVER = "dying"
-    FALLBACK = "exploring blindly"
+    UNTRIED_ACTION = auto()
+    EXPERIMENT = auto()
+    GOAL = auto()
+    NEW_BOARD = auto()
+    REVISIT = auto()
+    REPEAT_KEY = auto()
+    RESTART = auto()
+    RANDOM_ACTION = auto()
+    GAME_OVER = auto()
+    FALLBACK = auto()
 
 
 Step = tuple[Action, State | None]  # an action, and the state that should follow if that is known
@@ -76,7 +76,8 @@ class Plan:
     steps: list[Step] = field(default_factory=list)  # those still to take
     purpose: Purpose | None = None
     value: float = 0.0  # gain per action
-    goal: Goal | None = None
+    goal: Goal | None = None  # that its last step advances
+    aim: Goal | None = None  # that steered the search, whether or not the plan advances it
     destination: int | None = None  # where the avatar stands for the last step
 
 
@@ -147,6 +148,7 @@ class Search:
 
     def completed_plan(self) -> Plan:
         """Puts the path in front of the best last step."""
+        self.best.aim = self.aim
         node = self.end
         if node and node.state.avatar:
             self.best.destination = node.state.avatar.corner

@@ -5,29 +5,54 @@ from typing import Any
 import numpy as np
 
 from arcprio import Action, Array, segment
-from solvers.scout.bits import Box, click_at, row_column
+from solvers.scout.bits import Box, box_of, click_at, parts, row_column
 from solvers.scout.board import HIDDEN
 from solvers.scout.grid import Grid
+from solvers.scout.measures import Goal
 from solvers.scout.perception import Perception
-from solvers.scout.search import Plan
+from solvers.scout.search import Plan, Purpose
 from solvers.scout.state import Sprite, State
 
 SHOWN_STEPS = 12  # of a plan; more makes recordings larger
+MAX_OUTLINES = 12  # for each of a goal's roles; more is complete, and clutters the picture
+MOVE_THIS, TO_HERE, CHANGE_THIS = "goal: move this", "goal: to here", "goal: change this"
+
+# A replay's timeline gives each mode a colour, so there are few.
+MODES = {
+    Purpose.GOAL: "pursuing a goal",
+    Purpose.EXPERIMENT: "experimenting",
+    Purpose.UNTRIED_ACTION: "exploring",
+    Purpose.NEW_BOARD: "exploring",
+    Purpose.REVISIT: "acting at random",
+    Purpose.REPEAT_KEY: "acting at random",
+    Purpose.RANDOM_ACTION: "acting at random",
+    Purpose.RESTART: "restarting",
+    Purpose.GAME_OVER: "restarting",
+    Purpose.FALLBACK: "playing without a model",
+}
 
 Outline = list[int | str]  # x, y, width, height and role
 
 
 def belief(
-    perception: Perception, state: State, action: Action, expected: State | None, plan: Plan
+    perception: Perception,
+    state: State,
+    action: Action,
+    expected: State | None,
+    plan: Plan,
+    goal: Goal | None,
 ) -> dict[str, Any]:
     """`action`, and the state `expected` of it, have already been taken off the plan."""
     grid = perception.grid
+    objects = sprite_outlines(grid, state)
+    if goal:
+        objects += goal_outlines(grid, state, goal)
     next_actions = [grid.to_pixels(step) for step, _ in plan.steps[: SHOWN_STEPS - 1]]
     return {
         "mask": mask_boxes(perception.counter.mask),
-        "objects": sprite_outlines(grid, state),
-        "goal": str(plan.goal or ""),
-        "mode": plan.purpose.value if plan.purpose else "",
+        "objects": objects,
+        "goal": str(goal) if goal else "",
+        "mode": MODES[plan.purpose] if plan.purpose else "",
         "plan": [list(step) for step in (action, *next_actions)],
         "plan_length": 1 + len(plan.steps),
         "path": avatar_path(grid, state, expected, plan),
@@ -46,9 +71,30 @@ def box_round(sprite: Sprite) -> Box:
 
 def sprite_outlines(grid: Grid, state: State) -> list[Outline]:
     return [
-        outline(grid, box_round(sprite), "leader" if index == 0 else "mover")
+        outline(grid, box_round(sprite), "avatar" if index == 0 else "mover")
         for index, sprite in enumerate(state.sprites)
     ]
+
+
+def goal_outlines(grid: Grid, state: State, goal: Goal) -> list[Outline]:
+    """What should move, where to, and what should change colour. Empty targets come first."""
+    targets = sorted(goal.targets, key=lambda target: target.is_met(state))
+    movers = []
+    for target in targets:
+        if target.kind is None:
+            movers += [box_of(part) for part in parts(target.movers(state))]
+        else:
+            movers += [box_round(sprite) for sprite in state.sprites if sprite.kind == target.kind]
+    boxes_by_role = {
+        MOVE_THIS: movers,
+        TO_HERE: [target.mark for target in targets],
+        CHANGE_THIS: [box_of(part) for part in parts(goal.wrong_cells(state))],
+    }
+    outlines = []
+    for role, boxes in boxes_by_role.items():
+        distinct = list(dict.fromkeys(boxes))
+        outlines += [outline(grid, box, role) for box in distinct[:MAX_OUTLINES]]
+    return outlines
 
 
 def avatar_path(grid: Grid, state: State, expected: State | None, plan: Plan) -> list[list[int]]:

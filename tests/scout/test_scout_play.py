@@ -78,14 +78,10 @@ def test_what_hangs_over_the_edge_is_never_clicked(outside):
     knowledge = scout.knowledge
     height, width = knowledge.board.cells.shape
     cell = 1 << place_of(min(outside[0], height), min(outside[1], width))
-    layers = [(int(colour), cell) for colour in game.colours[2:4]]
-    clicks = [
-        it
-        for layer in layers
-        for it in knowledge.predicted_successors(
-            replace(knowledge.state, ground=paint(knowledge.state.ground, (layer,)))
-        )
-    ]
+    clicks = []
+    for colour in game.colours[2:4].tolist():
+        ground = paint(knowledge.state.ground, ((colour, cell),))
+        clicks += knowledge.predicted_successors(replace(knowledge.state, ground=ground))
     assert clicks and all(0 <= y < height and 0 <= x < width for _, x, y in clicks)
 
 
@@ -120,9 +116,11 @@ def test_a_bar_that_grows_is_foreseen_at_lengths_not_yet_seen(tiles, lessons):
 @pytest.mark.parametrize("tiles, most", [(False, 8), (True, 12)])
 def test_a_float_is_brought_level_with_its_mark(tiles, most):
     game, scout, goals = Tanks(), make_agent("scout", tiles=tiles), []
-    result = Run(game, scout, "scout", 0, [lambda _: goals.append(str(scout.plan.goal))]).play(60)
+    result = Run(
+        game, scout, "scout", 0, [lambda _: goals.append(scout.plan.goal and scout.plan.goal.role)]
+    ).play(60)
     assert result.ended == "win" and result.level_actions[-1] <= most  # five at best
-    assert {"win: on its own colour", "win: framed by its own colour"} & set(goals)
+    assert {("win:", "on", "its own colour"), ("win:", "framed by", "its own colour")} & set(goals)
 
 
 def test_a_win_that_is_announced_late_is_waited_for(monkeypatch):
@@ -142,7 +140,7 @@ def test_the_fallback_takes_a_turn_at_each_doubling_of_patience():
     still = arcprio.Observation([np.zeros((64, 64), np.uint8)], (1, 2), GameState.NOT_FINISHED, 0)
     for step in range(40):
         scout.act(still)
-        blind += [step] * (scout.telemetry()["belief"]["mode"] == "exploring blindly")
+        blind += [step] * (scout.telemetry()["belief"]["mode"] == "playing without a model")
     assert blind == [4, 5, 8, 9, 16, 17, 32, 33]
 
 
@@ -251,7 +249,7 @@ def test_telemetry_gives_each_prediction_and_its_outcome():
         due = due if action.id and observation.levels_completed == before.levels_completed else None
         outcomes.append(due)
     assert {"right", "declined"} <= set(outcomes)
-    assert told["belief"]["objects"][0][4] == "leader" and told["belief"]["goal"]
+    assert told["belief"]["objects"][0][4] == "avatar" and told["belief"]["goal"]
 
 
 def test_the_planned_path_is_the_walk_that_follows():
