@@ -22,7 +22,7 @@ ON, FRAMED_BY, MATCHING = "on", "framed by", "matching"
 OWN_COLOUR, OWN_SHAPE = "its own colour", "its own shape"
 DESCRIPTIONS = {
     ON: "move the {mover} piece onto the {mark} mark",
-    FRAMED_BY: "move the {mover} piece into the {mark} frame",
+    FRAMED_BY: "move the {mover} piece onto the {mark} mark that fits it",
     MATCHING: "move the {mover} piece onto the {mark} mark of the same shape",
 }
 
