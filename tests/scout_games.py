@@ -55,14 +55,15 @@ class Maze(Generated):
         free = [inner[index] for index in rng.permutation(len(inner))]
 
         def place(feature, count):
-            return [free.pop() for _ in range(count * (feature in self.features))]
+            return [free.pop() for _ in range(count)] if feature in self.features else []
 
         self.player, self.goal, self.walls = free.pop(), free.pop(), [free.pop() for _ in range(4)]
         self.boxes, self.ice, self.portals = place("box", 2), place("ice", 8), place("portal", 2)
         self.keys, self.doors, self.twin = place("door", 1), place("door", 3), place("twin", 1)
         self.lava, self.coins = place("lava", 5), place("coins", 4)
         self.waiting = [1, 1]
-        self.patrol, self.way = [(4, 2)] * ("patrol" in self.features), 1
+        self.patrol = [(4, 2)] if "patrol" in self.features else []
+        self.way = 1
 
     def is_open(self, cell):
         return min(cell) >= 0 and max(cell) < SIZE and cell not in self.walls + self.doors

@@ -30,6 +30,14 @@ from solvers.runs.recording import read_actions  # noqa: E402
 from solvers.runs.resampling import interval_over_games  # noqa: E402
 from solvers.scout.settings import Settings  # noqa: E402
 
+# Actions in each run. Longer runs clear more levels, and take longer to measure.
+COMMUNITY_ACTIONS = 500
+PUBLIC_ACTIONS = 4000
+DISGUISE_ACTIONS = 400
+SHORT_ABLATION, LONG_ABLATION = 60, 400
+LATE_SWITCHES = ("whims", "fallback")  # these act only on a level that drags on
+NEXT_LEVEL_ACTIONS, NEXT_LEVEL_BASELINES = 500, 5  # the limit is the lesser of this and so many baselines
+
 
 def bench(options, folder, names, actions, agent=None, root=ROOT, extra=()):
     """Each run, by game and seed."""
@@ -87,19 +95,19 @@ def compare_with_release(options, name, runs, *arguments):
 
 
 def validation(options):
-    runs = bench(options, "VALIDATION_DIR", [], 500)
-    plain = by_game(bench(options, "VALIDATION_DIR", [], 500, "heuristic"), "levels_completed")
+    runs = bench(options, "VALIDATION_DIR", [], COMMUNITY_ACTIONS)
+    plain = by_game(bench(options, "VALIDATION_DIR", [], COMMUNITY_ACTIONS, "heuristic"), "levels_completed")
     below = (report_levels("validation", runs).sum(1) < plain.sum(1)).sum()
     print(f"validation games with fewer levels than heuristic: {below}")
-    compare_with_release(options, "validation", runs, "VALIDATION_DIR", [], 500)
+    compare_with_release(options, "validation", runs, "VALIDATION_DIR", [], COMMUNITY_ACTIONS)
 
 
 def development(options):
-    report_levels("development", bench(options, "DEVELOPMENT_DIR", [], 500))
+    report_levels("development", bench(options, "DEVELOPMENT_DIR", [], COMMUNITY_ACTIONS))
 
 
 def public(options, name):
-    runs = bench(options, "ENVIRONMENTS_DIR", [name], 4000)
+    runs = bench(options, "ENVIRONMENTS_DIR", [name], PUBLIC_ACTIONS)
     report_levels(name, runs)
     report(f"{name} score", by_game(runs, "score"))
     if scores := [run["score"] for (game, _), run in sorted(runs.items()) if game.startswith("vc33")]:
@@ -107,18 +115,20 @@ def public(options, name):
 
 
 def disguise(options):
-    arguments = "ENVIRONMENTS_DIR", ["tuning"], 400
+    arguments = "ENVIRONMENTS_DIR", ["tuning"], DISGUISE_ACTIONS
     plain, disguised = bench(options, *arguments), bench(options, *arguments, extra=["--disguise"])
-    report("tuning score in 400 actions", by_game(plain, "score"))
+    report(f"tuning score in {DISGUISE_ACTIONS} actions", by_game(plain, "score"))
     report("the same, disguised", by_game(disguised, "score"))
     compare_with_release(options, "tuning", plain, *arguments)
 
 
 def ablations(options):
     """Seed 0. The switches that act only on a level that drags on get the longer run."""
-    options, usual = argparse.Namespace(**vars(options) | {"seeds": 1}), {}
+    options = argparse.Namespace(**vars(options) | {"seeds": 1})
+    usual = {}  # the runs with every switch on, by their length
     for name in (name for name, value in arcprio.parameters_of(Settings).items() if value is True):
-        games, actions = ("DEVELOPMENT_DIR", []), 400 if name in ("whims", "fallback") else 60
+        games = "DEVELOPMENT_DIR", []
+        actions = LONG_ABLATION if name in LATE_SWITCHES else SHORT_ABLATION
         usual[actions] = usual.get(actions) or bench(options, *games, actions)
         runs = usual[actions], bench(options, *games, actions, f"scout:{name}=false")
         on, off = (by_game(each, "levels_completed") for each in runs)
@@ -155,8 +165,9 @@ def clears(agent, path, level, seed):
     run = Run(game, AgentSpec(agent).build(seed), agent, seed)
     run.start()
     run.demonstrate(Demonstration(str(path), played.actions, level))
+    limit = min(NEXT_LEVEL_ACTIONS, NEXT_LEVEL_BASELINES * game.baselines[level - 1])
     while run.result.levels_completed < level and not run.won:
-        if run.result.actions - run.result.watched >= min(500, 5 * game.baselines[level - 1]):
+        if run.result.actions - run.result.watched >= limit:
             return False
         run.step()
     return True

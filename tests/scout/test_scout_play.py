@@ -1,6 +1,8 @@
 """Scout on generated games, whose rules it must learn."""
 
+import copy
 import gc
+import itertools
 import json
 from dataclasses import replace
 
@@ -11,6 +13,7 @@ from support import run_cli
 
 import arcprio
 from arcprio import RESET, Action, GameState, make_agent
+from solvers.commands.cli import cli
 from solvers.games.sources import GameSource
 from solvers.runs.loop import Run
 from solvers.scout.bits import place_of
@@ -28,11 +31,9 @@ def foresight(game, steps=300):
     for step in range(steps):
         is_over = observation.state == GameState.GAME_OVER or step % 50 == 49
         action = Action(RESET) if is_over else game.random_action(rng)
-        predicted, before, observation = (
-            scout.watch(observation, action),
-            observation.frame,
-            game.step(action),
-        )
+        predicted = scout.watch(observation, action)
+        before = observation.frame
+        observation = game.step(action)
         is_new = action.id and (before.tobytes(), action) not in seen
         if step > steps / 2 and is_new and (before != observation.frame).any():
             verdicts.append(None if predicted is None else (predicted == observation.frame).all())
@@ -49,16 +50,33 @@ def play(game, actions, **settings):
     return result, taken
 
 
+def clears_a_level(game, actions, **settings):
+    """Stops at the first level cleared."""
+    run = Run(game, make_agent("scout", **settings), "scout", 0)
+    run.start()
+    while run.result.actions < actions and not run.result.levels_completed:
+        run.step()
+    return run.result.levels_completed > 0
+
+
+def call_cli(capsys, *arguments):
+    """The exit code, output and errors of a command, run in this process."""
+    with pytest.raises(SystemExit) as stop:
+        cli([str(argument) for argument in arguments])
+    return stop.value.code, *capsys.readouterr()
+
+
 @pytest.mark.parametrize("features", FEATURES + COMBINED)
 def test_rules_of_movement_are_learned_alone_and_combined(features):
     right, wrong = np.mean([foresight(Maze(seed, features.split())) for seed in (0, 1)], axis=0)
-    assert right > (0.6 if " " in features else 0.75) and wrong < 0.15
+    assert right > 0.75 and wrong < 0.15
 
 
-@pytest.mark.parametrize("game", [Lights, Copy, Rings])
-def test_rules_of_clicks_are_learned(game):
+@pytest.mark.parametrize(("game", "bar"), [(Lights, 0.85), (Rings, 0.85), (Copy, 0.6)])
+def test_rules_of_clicks_are_learned(game, bar):
+    """Copy should reach 0.85 too, and does not: see the limits in docs/scout.md."""
     right, wrong = foresight(game(), 200)
-    assert right > 0.6 and wrong < 0.1
+    assert right > bar and wrong < 0.1
 
 
 def test_a_click_that_picks_a_piece_is_learned():
@@ -124,15 +142,15 @@ def test_a_float_is_brought_level_with_its_mark(tiles, most):
 
 
 def test_a_win_that_is_announced_late_is_waited_for(monkeypatch):
-    assert play(Encore(2), 70)[0].levels_completed
+    assert clears_a_level(Encore(2), 70)
     monkeypatch.setattr("solvers.scout.planner.WAIT_FOR_LATE_WIN", 0)
-    assert not play(Encore(2), 70)[0].levels_completed
+    assert not clears_a_level(Encore(2), 70)
 
 
 @pytest.mark.parametrize("seed", range(3))
 def test_random_revisits_meet_a_condition_that_no_board_shows(seed):
-    assert play(Ferry(), 100, seed=seed)[0].levels_completed
-    assert not play(Ferry(), 100, seed=seed, whims=False)[0].levels_completed
+    assert clears_a_level(Ferry(), 100, seed=seed)
+    assert not clears_a_level(Ferry(), 100, seed=seed, whims=False)
 
 
 def test_the_fallback_takes_a_turn_at_each_doubling_of_patience():
@@ -174,37 +192,63 @@ def test_a_box_pushed_by_the_very_first_step_is_told_from_its_pusher():
 @pytest.mark.parametrize("disguise", [False, True])
 @pytest.mark.parametrize("game", ["practice-walk-1", "practice-push-1", "practice-click-2"])
 def test_practice_games_are_won(game, disguise):
-    assert arcprio.play(game, "scout", max_actions=400, disguise=disguise)["ended"] == "win"
+    assert arcprio.play(game, "scout", max_actions=250, disguise=disguise)["ended"] == "win"
 
 
 def test_a_learned_goal_is_walked_to_by_a_shortest_path():
     result = arcprio.play("practice-walk-1", "scout", max_actions=40)
-    assert result["level_actions"][1] <= result["baselines"][1] + 1  # it has yet to meet a wall
+    assert result["level_actions"][1] == result["baselines"][1]
 
 
-def games_to_tell_settings_apart():
-    yield from (GameSource().find(f"practice-{kind}").open() for kind in ("click", "push"))
-    yield from (
-        Maze(2, ["coins", "lava"]),
-        Lights(),
-        Copy(),
-        Pieces(),
-        Maze(0, ["coins", "lava"]),
-        Maze(1, ["coins", "lava"]),
-    )
+GAMES = {
+    "click": lambda: GameSource().find("practice-click").open(),
+    "push": lambda: GameSource().find("practice-push").open(),
+    "lights": Lights,
+    "copy": Copy,
+    "pieces": Pieces,
+    "maze 0": lambda: Maze(0, ["coins", "lava"]),
+    "maze 1": lambda: Maze(1, ["coins", "lava"]),
+    "maze 2": lambda: Maze(2, ["coins", "lava"]),
+}
+# The game on which each switch shows soonest. This only saves time: the others are tried if it does not.
+TRY_FIRST = {
+    "goals": "push",
+    "things": "push",
+    "guesses": "push",
+    "tiles": "lights",
+    "equations": "lights",
+    "fallback": "pieces",
+    "whims": "pieces",
+    "dangers": "maze 0",
+}
+SWITCHES = [name for name, value in arcprio.parameters_of(Settings).items() if value is True]
+
+
+def actions_on(game, **settings):
+    """Up to 80 actions, each played only when it is asked for."""
+    taken = []
+    scout = make_agent("scout", patience=60, **settings)
+    run = Run(GAMES[game](), scout, "scout", 0, [lambda step: taken.append(step.action)])
+    run.start()
+    while run.result.actions < 80 and not run.won:
+        run.step()
+        yield taken[-1]
 
 
 @pytest.fixture(scope="module")
 def usual_actions():
-    return [play(game, 80, patience=60)[1] for game in games_to_tell_settings_apart()]
+    """One run of each game, which every copy of its iterator shares."""
+    return {game: itertools.tee(actions_on(game), 1)[0] for game in GAMES}
 
 
-@pytest.mark.parametrize(
-    "name", [name for name, value in arcprio.parameters_of(Settings).items() if value is True]
-)
+@pytest.mark.parametrize("name", SWITCHES)
 def test_every_switch_changes_the_play(name, usual_actions):
-    runs = (play(game, 80, patience=60, **{name: False})[1] for game in games_to_tell_settings_apart())
-    assert any(taken != usual for taken, usual in zip(runs, usual_actions))
+    def differs_on(game):
+        pairs = itertools.zip_longest(actions_on(game, **{name: False}), copy.copy(usual_actions[game]))
+        return any(action != usual for action, usual in pairs)
+
+    games = sorted(GAMES, key=lambda game: game != TRY_FIRST.get(name))
+    assert any(differs_on(game) for game in games)
 
 
 @pytest.mark.parametrize("enabled", [False, True])
@@ -239,14 +283,12 @@ def test_telemetry_gives_each_prediction_and_its_outcome():
         observation, drawn = game.step(action), before.frame.copy()
         for x, y, width, height, colour in told.get("predicted", []):
             drawn[y : y + height, x : x + width] = colour
-        due = (
-            "declined"
-            if "predicted" not in told
-            else "right"
-            if (drawn == observation.frame).all()
-            else "wrong"
-        )
-        due = due if action.id and observation.levels_completed == before.levels_completed else None
+        if action.id == RESET or observation.levels_completed != before.levels_completed:
+            due = None
+        elif "predicted" not in told:
+            due = "declined"
+        else:
+            due = "right" if (drawn == observation.frame).all() else "wrong"
         outcomes.append(due)
     assert {"right", "declined"} <= set(outcomes)
     assert told["belief"]["objects"][0][4] == "avatar" and told["belief"]["goal"]
@@ -273,10 +315,11 @@ def recording(tmp_path_factory):
 
 
 @pytest.mark.parametrize("agent", ["scout", "heuristic"])
-def test_an_agent_takes_over_from_a_recording(recording, agent):
+def test_an_agent_takes_over_from_a_recording(recording, agent, capsys):
     path, level_actions = recording
     arguments = "play", "practice-walk-1", "--after", path, "--level", 3, "--max-actions", 1, "--agent", agent
-    result = json.loads(run_cli(*arguments, "--json").stdout)
+    _, output, _ = call_cli(capsys, *arguments, "--json")
+    result = json.loads(output)
     assert (result["level_actions"], result["watched"]) == (level_actions[:2], sum(level_actions[:2]))
     assert result["actions"] == result["watched"] + 1
 
@@ -294,8 +337,9 @@ def test_what_scout_watched_it_knows(recording):
         (["practice-walk-1", "--record", None], "run.jsonl"),
     ],
 )
-def test_a_recording_that_does_not_serve_is_refused(recording, arguments, cause):
+def test_a_recording_that_does_not_serve_is_refused(recording, arguments, cause, capsys):
     before = recording[0].read_bytes()
-    process = run_cli("play", *(each or recording[0] for each in arguments), "--after", recording[0])
-    assert process.returncode and cause in process.stderr and len(process.stderr.splitlines()) == 1
+    arguments = [each or recording[0] for each in arguments]
+    code, _, errors = call_cli(capsys, "play", *arguments, "--after", recording[0])
+    assert code and cause in errors and len(errors.splitlines()) == 1
     assert recording[0].read_bytes() == before
