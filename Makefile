@@ -9,13 +9,40 @@ PYTHON ?= $(shell for p in $(CANDIDATES); do "$$p" -c '$(PROBE)' 2>/dev/null; do
 VENV ?= .venv
 RUN = $(VENV)/bin/python
 
-.PHONY: play aggregate test lint bench-speed bench-scout reproduce
+.PHONY: play aggregate results test lint bench-speed bench-scout reproduce
 
 play: $(VENV)/.base
 	$(RUN) arcprio.py play practice-walk
 
 aggregate: $(VENV)/.base
 	$(RUN) arcprio.py aggregate docs/example
+
+# ARC Prize's published answers to ARC-AGI-1's evaluation puzzles, under the names in Hyun et al., and those
+# puzzles. A method or a set that is already in the folder is left as it is.
+RESULTS ?= results
+ANSWERS_REPOSITORY ?= https://github.com/arcprize/arc-agi-benchmarking
+ANSWERS_COMMIT ?= f9fc31a04b302bcc5d4f807b34f1f8d9b8b0c8ca
+PUZZLES_REPOSITORY ?= https://github.com/fchollet/ARC-AGI
+PUZZLES_COMMIT ?= 399030444e0ab0cc8b4e199870fb20b863846f34
+PUBLISHED_METHODS = \
+	c3-ha=submissions/claude-3-haiku-20240307 c3.5-ha=submissions/claude-3-5-haiku-20241022 \
+	c-son=submissions/claude_sonnet_20241022 dsv3=submissions/deepseek-v3 dsr1=submissions/deepseek-r1 \
+	o1-prev=submissions/open_ai_o1_preview_20241217 o1mini=submissions/open_ai_o1_mini_20241217 \
+	o1low=submissions/open_ai_o1_low_20241217 o1med=submissions/open_ai_o1_med_20241217 \
+	o1high=submissions/open_ai_o1_high_20241217 \
+	o3low=results/open_ai_o3_low_20241220 o3high=results/open_ai_o3_high_20241220
+
+results:
+	@set -e; mkdir -p "$(RESULTS)"; scratch=$$(mktemp -d "$(RESULTS)/.download.XXXXXX"); \
+	trap 'rm -rf "$$scratch"' EXIT; trap 'exit 130' INT TERM; git init --quiet "$$scratch"; \
+	fetch() { git -C "$$scratch" fetch --quiet --depth 1 "$$1" "$$2"; }; \
+	take() { test -e "$(RESULTS)/$$1" && return; git -C "$$scratch" archive -o part.tar "FETCH_HEAD:$$2"; \
+		mkdir "$$scratch/part"; tar -xf "$$scratch/part.tar" -C "$$scratch/part"; \
+		mv "$$scratch/part" "$(RESULTS)/$$1"; }; \
+	fetch "$(PUZZLES_REPOSITORY)" $(PUZZLES_COMMIT); take tasks data/evaluation; \
+	fetch "$(ANSWERS_REPOSITORY)" $(ANSWERS_COMMIT); \
+	for method in $(PUBLISHED_METHODS); do take "$${method%=*}" "$${method#*=}"; done
+	@echo "The answers and puzzles are in $(RESULTS). Next: python arcprio.py aggregate $(RESULTS)/"
 
 test: $(VENV)/.dev
 	$(RUN) -m pytest -n auto --dist worksteal

@@ -19,7 +19,7 @@ ROWS = [
     ["reports", "kaggle"],
     ["commands"],
 ]
-RESULTS_ROWS = [["attempts"], ["submission"], ["reading", "selecting"], ["scoring"]]
+RESULTS_ROWS = [["attempts"], ["submission"], ["submission_check", "reading", "selecting"], ["scoring"]]
 
 
 def imports_of(file):

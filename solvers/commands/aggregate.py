@@ -15,7 +15,7 @@ from solvers.base.files import write_atomically
 from solvers.base.machine import collector_paused
 from solvers.base.outputs import guard_outputs
 from solvers.base.pool import ProgressFactory
-from solvers.commands.options import ANY_PATH, jobs_option, json_option, option
+from solvers.commands.options import ANY_PATH, POSITIVE, jobs_option, json_option, option
 from solvers.commands.progress import progress_bar, without_progress
 from solvers.puzzles.verifier import PROGRAM_MEMORY_MB, PROGRAM_SECONDS
 from solvers.reports.aggregate_text import (
@@ -33,11 +33,14 @@ from solvers.results.attempts import (
     count_of,
     some_names,
 )
+from solvers.results.reading.cells import id_from_cell
+from solvers.results.reading.costs import read_costs
 from solvers.results.reading.discovery import FoundResults, find_results
 from solvers.results.reading.matching import AttemptTable, build_attempt_table
 from solvers.results.reading.programs import run_stored_programs
-from solvers.results.reading.sheets import id_from_cell
+from solvers.results.scoring.explanation import explain_selection
 from solvers.results.scoring.judging import Aggregation
+from solvers.results.scoring.next_methods import FIGURES, best_within, by_what_each_adds
 from solvers.results.scoring.summary import hard_figures, notes_on_figures, summarise_aggregation
 from solvers.results.selecting.ballots import collect_ballots
 from solvers.results.selecting.selection import Choices, Selector
@@ -62,12 +65,17 @@ def aggregate(
     run_programs: bool = False,
     program_seconds: float = PROGRAM_SECONDS,
     program_memory: int = PROGRAM_MEMORY_MB,
+    costs: PathArgument | None = None,
+    budget_seconds: float | None = None,
+    budget_cost: float | None = None,
     jobs: int | None = None,
+    explain: bool = True,
     progress: ProgressFactory = without_progress,
 ) -> dict[str, Any]:
     """Does what `arcprio aggregate` does, with the same options, and returns its --json document.
 
     Prints nothing: warnings are under "problems" and "notes". Raises ArcprioError on bad input.
+    Without `explain` the document lacks the reasons for each grid's rank, which take time.
     """
     roots = [each for path in paths for each in path_list(path)]
     task_paths = [] if tasks is None else path_list(tasks)
@@ -77,10 +85,11 @@ def aggregate(
     wanted = (submission, save_weights, csv, report)
     kinds = (submission_kind(submitted), WEIGHTS_KIND, PUZZLES_TABLE, AGGREGATE_PAGE)
     outputs = [(Path(path), kind) for path, kind in zip(wanted, kinds) if path is not None]
-    inputs = (*roots, *task_paths, weights, hard)
+    inputs = (*roots, *task_paths, weights, hard, costs)
     guard_outputs(outputs, [Path(path) for path in inputs if isinstance(path, str | os.PathLike)])
     given_weights = None if weights is None else read_weights(Path(weights))
     listed = listed_puzzle_ids(hard)
+    stated_costs = {} if costs is None else read_costs(Path(costs))
 
     remarks = Remarks()
     names = list(filter(None, map(str.strip, only.split(",")))) if isinstance(only, str) else list(only)
@@ -92,8 +101,9 @@ def aggregate(
     programs = None
     stored = sum(len(files) for method in table.methods.values() for files in method.programs.values())
     if stored and run_programs:
-        limits = {"seconds": program_seconds, "memory_mb": program_memory}
-        programs = run_stored_programs(table, jobs, progress, remarks, **limits)
+        programs = run_stored_programs(
+            table, jobs, progress, remarks, seconds=program_seconds, memory_mb=program_memory
+        )
     elif stored:
         remarks.problems.append(
             f"{count_of(stored, 'program')} not run; if you trust them, add --run-programs"
@@ -106,14 +116,18 @@ def aggregate(
         raise ArcprioError(
             "--save-weights needs grids, and true answers (--tasks) or stored verdicts for them"
         )
-    choices = selector.choose(given_weights or fitted, all_by_fold=given_weights is None)
+    selection = selector.select(given_weights or fitted, all_by_fold=given_weights is None)
     if submission is not None and not any(method.attempts for method in table.methods.values()):
         cause = remarks.problems[0] if remarks.problems else "the results hold no grids"
         raise ArcprioError(f"nothing to submit: {cause}")
 
-    result = Aggregation(table, attempts, choices)
+    result = Aggregation(table, attempts, selection)
     document = summarise_aggregation(result)
     document["selected"]["weights"] = weights_origin(given_weights, fitted, table, remarks)
+    document["selected"]["ranking"] = explain_selection(result) if explain else None
+    limits = {"seconds": budget_seconds, "cost": budget_cost}
+    budget = {figure: limit for figure, limit in limits.items() if limit is not None}
+    add_next_methods(document, result, stated_costs, budget, remarks)
     document["programs"] = programs
     wants_hard = failed_by is not None or listed
     document["hard"] = hard_figures(result, failed_by, listed, remarks) if wants_hard else None
@@ -122,7 +136,7 @@ def aggregate(
     document["notes"] = notes_on_figures(result, document) + remarks.notes
 
     if submitted:
-        write_submission(submitted, choices, table, found)
+        write_submission(submitted, selection.choices, table, found)
     if save_weights is not None:
         write_weights(Path(save_weights), fitted)
     if csv is not None:
@@ -132,6 +146,30 @@ def aggregate(
 
         write_atomically(Path(report), aggregation_page(result, document))
     return document
+
+
+def add_next_methods(
+    document: dict[str, Any],
+    result: Aggregation,
+    costs: dict[str, dict[str, float]],
+    budget: dict[str, float],
+    remarks: Remarks,
+) -> None:
+    """`costs` from a table win over those that were stored."""
+    methods = document["methods"]
+    spellings = {name.lower(): name for name in methods}
+    for name, figures in costs.items():
+        if method := methods.get(name) or methods.get(spellings.get(name.lower())):
+            method |= {FIGURES[figure]: value for figure, value in figures.items()}
+        else:
+            remarks.notes.append(f"--costs: no method here is named {name}")
+    document["next"] = by_what_each_adds(result, methods)
+    document["budget"] = best = best_within(result, methods, budget) if budget else None
+    if best and best["unpriced"]:
+        unpriced = some_names(best["unpriced"], len(methods))
+        remarks.notes.append(
+            f"Left out of the budget, for want of their figures: {unpriced}; --costs gives them"
+        )
 
 
 def write_submission(path: Path, choices: Choices, table: AttemptTable, found: FoundResults) -> None:
@@ -191,13 +229,16 @@ SECONDS, MEGABYTES = click.FloatRange(0.01, 86400), click.IntRange(256, 1 << 20)
     "Puzzles: a folder or a file; repeat for more. Else looked for beside PATH.",
     multiple=True,
 )
-@option("--only A,B", "Use only these methods.")
+@option("--only A,B", "Use only these methods, or this column of a log.")
 @option("--attempts N", "How many of each method's attempts count.", type=ATTEMPTS, default=COUNTED_ATTEMPTS)
 @option("--submission FILE", "Write the selected attempts for Kaggle.", type=ANY_PATH)
 @option("--weights FILE", "Select with weights that were saved earlier.", type=ANY_PATH)
 @option("--save-weights FILE", "Fit weights on these puzzles and save them.", type=ANY_PATH)
 @option("--failed-by METHOD", "Show who solves the puzzles that this method fails.")
 @option("--hard IDS|FILE", "Show who solves these puzzles.")
+@option("--costs FILE", "A table of each method's seconds and cost for a puzzle.", type=ANY_PATH)
+@option("--budget-seconds S", "Name the best set of methods that takes this long for a puzzle.")
+@option("--budget-cost X", "The same, for this cost.", type=POSITIVE)
 @option("--report FILE", "Write a self-contained HTML page.", type=ANY_PATH)
 @option("--csv FILE", "Write the table of puzzles by methods.", type=ANY_PATH)
 @option("--run-programs", "Run stored programs. This is not a security sandbox.")
@@ -212,7 +253,7 @@ def aggregate_command(paths: tuple[Path, ...], as_json: bool, **options: Any) ->
     """
     given = {name: value for name, value in options.items() if value is not None}
     with collector_paused():  # parsing makes millions of small lists, and no cycles
-        document = aggregate(*paths, progress=progress_bar, **given)
+        document = aggregate(*paths, progress=progress_bar, explain=as_json, **given)
     for line in aggregation_remarks(document):
         click.echo(line, err=True)
     if as_json:

@@ -17,7 +17,7 @@ from solvers.reports.text_table import printable
 COMMANDS_BY_JOB = {
     "Start here": ("play", "aggregate"),
     "ARC-AGI-3 games": ("games", "bench", "train", "replay"),
-    "Static puzzles": ("solve",),
+    "Static puzzles": ("solve", "check"),
     "Competitions": ("compete", "kaggle"),
 }
 COMMAND_NAMES = [name for names in COMMANDS_BY_JOB.values() for name in names]

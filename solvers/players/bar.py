@@ -11,7 +11,7 @@ from solvers.players.things import Thing, things_in
 MAX_THICKNESS, LEAST_LENGTH = 4, 8
 RIM = 8  # pixels, within which a bar lies
 LEAST_DROPS = 3  # before a bar counts as shrinking
-ROUNDING_PIXELS = 1.0  # by which a steady bar may stray from a straight line
+ROUNDING_PIXELS = 1.0  # a steady bar strays from a straight line by less
 
 
 def may_be_bar(thing: Thing) -> bool:
@@ -38,10 +38,11 @@ class Bar:
     def rate(self) -> float:
         """Pixels lost for each action, or 0 unless it has lost them steadily."""
         lengths = np.array(self.lengths)
-        if lengths.min() < 0 or np.count_nonzero(np.diff(lengths)) < LEAST_DROPS:
+        drops = np.flatnonzero(np.diff(lengths))
+        if lengths.min() < 0 or len(drops) < LEAST_DROPS or np.ptp(np.diff(drops)) > 1:
             return 0.0
         straight = np.linspace(lengths[0], lengths[-1], len(lengths))
-        is_steady = np.abs(lengths - straight).max() <= ROUNDING_PIXELS
+        is_steady = np.abs(lengths - straight).max() < ROUNDING_PIXELS
         return float(lengths[0] - lengths[-1]) / (len(lengths) - 1) if is_steady else 0.0
 
 

@@ -17,6 +17,7 @@ MAX_STEPS = 40  # displacements tried, and objects looked for
 MAX_TWINS = 64  # more equal objects than this are a texture, and none of them is followed
 MAX_PATCHES = 4  # listed for one pair of colours
 NEAR_PIXELS = 3  # beyond an object's own size: so far it can step, and further is a jump
+LEAST_JUMPING_PIXELS = 4  # two smaller specks look alike by chance
 MAX_SPRITE_PIXELS = 144  # a larger object that changes its shape is a bar or the ground
 MAX_RESIZED_PIXELS = 1024  # a larger one is the ground, which changes with all that moves on it
 MAX_HIDDEN_PIXELS = 6  # of a bar, by a marker that lies across it
@@ -121,7 +122,7 @@ class Comparison:
 
     def is_unique(self, thing: Thing) -> bool:
         """One before and one after. Of several equal objects, nobody can say which jumped where."""
-        return self.twins[thing.look] == 2
+        return self.twins[thing.look] == 2 and thing.area >= LEAST_JUMPING_PIXELS
 
     def is_recoloured(self, thing: Thing, dx: int, dy: int) -> bool:
         """Were there objects of its outline at both places, before and after? Then only colours changed."""

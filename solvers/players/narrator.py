@@ -132,7 +132,8 @@ def step_lines(steps: list[Told]) -> list[str]:
         action = action_text(last.move.action)
         if earlier:
             numbers = f"{earlier[0].move.number}-{last.move.number}"
-            lines.append(f"{numbers}. {action}*{len(earlier) + 1}, each alike; the last: {last.text}")
+            which = "each time" if earlier[0].text == last.text else "each alike; the last"
+            lines.append(f"{numbers}. {action}*{len(earlier) + 1}, {which}: {last.text}")
         else:
             lines.append(f"{last.move.number}. {action}: {last.text}\n{last.event}".rstrip())
     return lines

@@ -15,6 +15,8 @@ from arcprio import Array, Network, Segments, count_equals, sigmoid
 
 HIDDEN_UNITS = 8
 INITIAL_STD = 0.1
+INITIAL_BIAS = 0.3  # keeps the hidden units alive through the first steps of training
+TYPICAL_INPUT = 0.25  # taken off every input
 FRAME_PIXELS = 64 * 64
 
 # Along each axis a sample lies at one of these depths, counted from either side of the segment's box.
@@ -70,7 +72,7 @@ def encoder_inputs(segments: Segments) -> Array:
     elongation = np.maximum(s.height, s.width) / np.minimum(s.height, s.width)
     scalars = [relative_size(s.area), 2 * relative_size(elongation), 2 * relative_size(count_equals(s.kind))]
     pooled = [channel.astype(np.float32, copy=False) @ SHARED_WEIGHTS for channel in channels]
-    return np.column_stack([*pooled, *scalars]) - np.float32(0.5)
+    return np.column_stack([*pooled, *scalars]) - np.float32(TYPICAL_INPUT)
 
 
 @cache
@@ -80,25 +82,32 @@ def shipped_weights() -> Array:
     return np.array(document["weights"]["encoder"])
 
 
+def centred(values: Array) -> Array:
+    return np.asarray(values - values.mean())
+
+
 class Encoder:
-    """Untrained, it gives every segment even odds."""
+    """It says which clicks are likelier than others, and not how often clicks work: that differs by game.
+
+    So its logits are centred. Untrained, it gives every segment even odds.
+    """
 
     def __init__(self, trained: bool) -> None:
         self.network = Network((INPUTS, HIDDEN_UNITS, 1), np.random.default_rng(0), INITIAL_STD)
-        output_weights, _ = self.network.layers[-1]
-        output_weights[:] = 0
+        (_, hidden_biases), (output_weights, _) = self.network.layers
+        hidden_biases[:], output_weights[:] = INITIAL_BIAS, 0
         if trained:
             self.network.params[:] = shipped_weights()
 
     @property
     def is_blank(self) -> bool:
-        return not any(weights.any() for weights in self.network.layers[-1])
+        return not self.network.layers[-1][0].any()
 
     def logits(self, inputs: Array) -> Array:
         # Rounded, so that equal segments stay equal however a machine orders its sums.
-        return self.network.forward(inputs)[:, 0].round(4)
+        return centred(self.network.forward(inputs)[:, 0]).round(4)
 
     def gradient(self, inputs: Array, fast_logits: Array, rewards: Array) -> Array:
         """Of the mean cross-entropy of the rewards. It is first-order: the fast weights count as given."""
-        chances = sigmoid(self.network.forward(inputs)[:, 0] + fast_logits)
-        return self.network.backward((chances - rewards)[:, None] / len(rewards))
+        chances = sigmoid(centred(self.network.forward(inputs)[:, 0]) + fast_logits)
+        return self.network.backward(centred(chances - rewards)[:, None] / len(rewards))

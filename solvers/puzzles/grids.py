@@ -1,6 +1,7 @@
 """Grids of static puzzles: checked once, then kept as short hashable keys or read-only arrays."""
 
 import re
+import reprlib
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ GRID_SIDE_LIMIT = 255
 GRID_CELL_LIMIT = 4096
 GRID_COLOURS = bytes(range(10))
 DIGITS_AS_COLOURS = bytes.maketrans(b"0123456789", GRID_COLOURS)
+GLIMPSE = reprlib.Repr()  # it shows the first few rows and cells
 
 GridKey = bytes  # the width in one byte, then the cells row by row; equal grids have equal keys
 
@@ -33,6 +35,21 @@ def key_from_rows(rows: Any) -> GridKey | None:
     except (TypeError, ValueError, OverflowError):
         return None
     return None if cells.translate(None, GRID_COLOURS) else bytes(widths) + cells
+
+
+def grid_fault(rows: Any) -> str:
+    """Why `rows` is no valid grid, with a glimpse of it."""
+    if not isinstance(rows, list) or not rows or not all(isinstance(row, list) for row in rows):
+        cause = "text without a whole grid" if isinstance(rows, str) else "not a list of rows"
+    elif len(widths := set(map(len, rows))) > 1:
+        cause = f"rows of {min(widths)} to {max(widths)} cells"
+    elif (
+        max(len(rows), *widths) > GRID_SIDE_LIMIT or len(rows) * max(widths) > GRID_CELL_LIMIT or 0 in widths
+    ):
+        cause = f"{len(rows)} by {max(widths)} cells"
+    else:
+        cause = "a cell that is no colour from 0 to 9"
+    return f"{cause}: {GLIMPSE.repr(rows)}"
 
 
 def key_from_bars(text: str) -> GridKey | None:

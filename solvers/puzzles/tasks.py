@@ -200,6 +200,11 @@ def add_puzzle_file(found: PuzzleSet, file: Path, part: str | None) -> None:
     if is_puzzle_document(document):
         add_puzzle(found, canonical_puzzle_id(file.stem), document, None, str(file))
         return
+    if isinstance(document, list) and document and isinstance(document[0], dict) and "input" in document[0]:
+        layout = '{"train": [...], "test": [...]}'
+        raise ArcprioError(
+            f"{file}: a bare list of pairs, as RE-ARC writes, names no test; split it into {layout}"
+        )
     if not (puzzles := puzzle_collections(document).get(part)):
         raise ArcprioError(f"{file}: not a puzzle: it has no train and test")
     solutions = {}

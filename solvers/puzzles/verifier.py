@@ -12,6 +12,8 @@ import traceback
 from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -56,8 +58,9 @@ def verify_program(
     """Run `source` on the training inputs and, if all outputs match, on the test inputs.
 
     The source defines `transform`, `solve_<id>`, `solve` or `main`, taking one grid. It is given a NumPy
-    array, lists or tuples, whichever works, and finds `np` imported. `seconds` covers all its calls.
-    It may import modules from `import_folder`. Safe to call from threads.
+    array, lists or tuples, indexed [y, x] or [x, y], whichever works, and finds `np` imported.
+    `seconds` covers all its calls. It may import modules from `import_folder` and the folder above.
+    Safe to call from threads.
     """
     started, folder = time.monotonic(), import_folder and os.path.abspath(import_folder)
     with closing(Child(serve_program, source, puzzle, seconds, folder, confined_mb=memory_mb)) as child:
@@ -70,7 +73,8 @@ def verify_program(
 
 
 def serve_program(pipe: Any, source: str, puzzle: Puzzle, seconds: float, folder: str | None) -> None:
-    sys.path += [folder] if folder else []
+    if folder:
+        sys.path[:] = [folder, *sys.path, os.path.dirname(folder)]
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_REAL, max(seconds, 0.001))  # a timer of 0 never fires
     try:
@@ -83,7 +87,7 @@ def serve_program(pipe: Any, source: str, puzzle: Puzzle, seconds: float, folder
 def run_program(source: str, puzzle: Puzzle) -> dict[str, Any]:
     scope: dict[str, Any] = {"__name__": "program", "np": np}
     exec(compile(source, "program.py", "exec"), scope)
-    names = ["transform", f"solve_{puzzle.id}", "solve", "main"]
+    names = [f"solve_{puzzle.id}", f"verify_{puzzle.id}", "transform", "solve", "main"]
     function = next(filter(callable, map(scope.get, names)), None)
     if function is None:
         return {"error": "defines none of the functions " + ", ".join(names)}
@@ -91,22 +95,26 @@ def run_program(source: str, puzzle: Puzzle) -> dict[str, Any]:
     if "np." not in source and "numpy" not in source:
         forms[:2] = forms[1::-1]
     tries = []
-    for form in forms:
-        train = [output_for(function, form(before.tolist())) for before, _ in puzzle.train]
+    for is_transposed, form in product((False, True), forms):  # some index a grid as [x, y]
+        run = partial(output_for, function, form, is_transposed)
+        train = [run(before) for before, _ in puzzle.train]
         right = sum(got == after.tolist() for (got, _), (_, after) in zip(train, puzzle.train))
         if right == len(train):
-            test = [output_for(function, form(grid.tolist())) for grid in puzzle.test_inputs]
+            test = [run(grid) for grid in puzzle.test_inputs]
             return {"train": train, "test": test}
-        tries.append(((right, sum(got is not None for got, _ in train)), train))
+        if not is_transposed:
+            tries.append(((right, sum(got is not None for got, _ in train)), train))
     return {"train": max(tries, key=lambda entry: entry[0])[1]}
 
 
-def output_for(function: Callable[[Any], Any], grid: object) -> tuple[Rows | None, str]:
+def output_for(
+    function: Callable[[Any], Any], form: Callable[[Rows], Any], is_transposed: bool, grid: Array
+) -> tuple[Rows | None, str]:
     try:
-        output = np.asarray(function(grid))
+        output = np.asarray(function(form((grid.T if is_transposed else grid).tolist())))
         if output.ndim != 2 or output.size > GRID_CELL_LIMIT:
             return None, f"returned an array of shape {output.shape}, not a grid"
-        return output.astype(float).tolist(), ""
+        return (output.T if is_transposed else output).astype(float).tolist(), ""
     except BaseException as error:
         return None, describe_program_error(error)
 

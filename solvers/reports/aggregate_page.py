@@ -11,7 +11,7 @@ from solvers.reports.aggregate_text import (
     hard_heading,
     hard_table,
     method_table,
-    scaling_table,
+    next_table,
 )
 from solvers.reports.charts import ChartLine, line_chart
 from solvers.reports.page import html_page, html_table, legend, link, page_file
@@ -21,12 +21,19 @@ from solvers.results.scoring.judging import Aggregation
 from solvers.results.scoring.summary import hard_figures
 
 METHOD_QUESTIONS = {"solved": "solves", "failed": "fails", "unique": "unique"}
-MATRIX_COLOURS = {"solved": "#0072b2", "partly right": "#9ccbe6", "wrong": "#e8ebee", "no answer": "#f3c98b"}
+MATRIX_COLOURS = {
+    "solved": "#0072b2",
+    "partly right": "#9ccbe6",
+    "wrong": "#8884",
+    "no answer": "#f3c98b",
+    "unknown": "#b9a5d6",
+}
 
 
 def aggregation_page(result: Aggregation, document: dict[str, Any]) -> str:
     parts = [
         f'<p class="note">{escape(aggregation_heading(document))}</p>',
+        '<p><button id="find">Find a puzzle</button></p>',
         html_lines(aggregation_findings(document), ""),
         html_lines(document["problems"], "problem"),
         f"<h2>Methods</h2>{linked_method_table(document)}",
@@ -40,8 +47,9 @@ def aggregation_page(result: Aggregation, document: dict[str, Any]) -> str:
         for row, puzzle_id in zip(rows, hard_ids):
             row[0] = link(puzzle_id, question(show="hard", puzzle=puzzle_id))
         parts += [
+            f"<h2>What to run next</h2>{html_table(*next_table(document), 'run-next')}",
+            misses_section(document),
             f"<h2>Accuracy against the number of methods</h2>{scaling_chart(document)}",
-            html_table(*scaling_table(document)),
             f"<h2>Who solves what</h2>{method_matrix(result)}",
             f"<h2>Hard puzzles: {escape(hard_heading(hard))}</h2>",
             html_table(header, rows, "hard") if len(hard["methods"]) > 1 else "",
@@ -59,12 +67,28 @@ def question(**parts: str) -> str:
 def linked_method_table(document: dict[str, Any]) -> str:
     header, rows = method_table(document)
     header.insert(2, "failed")
+    for row in rows[len(document["methods"]) :]:  # the selection
+        row.insert(2, "-")
     for row, (name, figures) in zip(rows, document["methods"].items()):
         solved = figures["solved"]
         row.insert(2, "-" if solved is None else str(document["tasks"] - solved - figures["tasks_unjudged"]))
         for column, show in () if solved is None else METHOD_QUESTIONS.items():
             row[header.index(column)] = link(row[header.index(column)], question(show=show, method=name))
     return html_table(header, rows, "methods")
+
+
+def misses_section(document: dict[str, Any]) -> str:
+    rows = [
+        [
+            link(miss["puzzle"], question(show="missed", puzzle=miss["puzzle"])),
+            miss["test_input"] + 1,
+            miss["rank"],
+            ", ".join(dict.fromkeys(name for name, _ in miss["by"])),
+        ]
+        for miss in document["selected"]["misses"]
+    ]
+    table = html_table(["puzzle", "test input", "rank of the right grid", "given by"], rows, "misses")
+    return f"<h2>Where a right grid lost</h2>{table}" if rows else ""
 
 
 def html_lines(lines: list[str], style_class: str) -> str:
@@ -75,8 +99,13 @@ def html_lines(lines: list[str], style_class: str) -> str:
 def scaling_chart(document: dict[str, Any]) -> str:
     curve, percent = document["scaling"], 100 / document["tasks"]
     lines = [
-        ChartLine(name, [(point["methods"], point[key] * percent) for point in curve])
-        for name, key in (("union, best first", "best_first"), ("union, mean of all sets", "mean"))
+        ChartLine(
+            "union, in the order above",
+            [(n, step["union"] * percent) for n, step in enumerate(document["next"], 1)],
+        ),
+        ChartLine(
+            "union, mean of all sets", [(point["methods"], point["mean"] * percent) for point in curve]
+        ),
     ]
     if (solved := document["selected"]["solved"]) is not None and len(curve) > 1:
         level = [(methods, solved * percent) for methods in (1, len(curve))]
@@ -98,10 +127,15 @@ def method_matrix(result: Aggregation) -> str:
     )
     rows += [("(selected)", result.selected.shares)] if result.selected else []
     marks = []
-    for row, (_, shares) in enumerate(rows):
+    for row, (name, shares) in enumerate(rows):
         strokes = dict.fromkeys(MATRIX_COLOURS, "")
         for column, puzzle_id in enumerate(ids):
-            strokes[outcome_name(shares.get(puzzle_id))] += f"M{column} {row}h1v.9h-1z"
+            is_unknown = (
+                result.is_unknown(name, puzzle_id) if name in result.standings else puzzle_id not in shares
+            )
+            strokes["unknown" if is_unknown else outcome_name(shares.get(puzzle_id))] += (
+                f"M{column} {row}h1v.9h-1z"
+            )
         marks += [f'<path d="{path}" fill="{MATRIX_COLOURS[kind]}"/>' for kind, path in strokes.items()]
     marks += [
         f'<a href="{question(puzzle=puzzle_id)}" tabindex="-1">'

@@ -12,8 +12,9 @@ SELECTION_BASES = {
     "agreement": "reliability estimated from agreement",
     "file": "weights from a file",
 }
+SELECTION_ROW = "(selected)"
 REMARKS_SHOWN = 12
-PUZZLES_TABLE = OutputKind("a table of puzzles by methods", r"task,[^\n]*union,selected\r?\n")
+PUZZLES_TABLE = OutputKind("a table of puzzles by methods", r'"?task"?,[^\n]*union"?,"?selected"?\r?\n')
 
 
 def figure_text(value: float | None, form: str = "") -> str:
@@ -46,15 +47,36 @@ def method_table(document: dict[str, Any]) -> Table:
         if any(figures[column[1]] is not None for figures in methods.values()):
             columns.append(column)
     rows = [[name, *(figure_text(m[key], form) for _, key, form in columns)] for name, m in methods.items()]
+    if (selected := document["selected"])["solved"] is not None:
+        rows.append([SELECTION_ROW, *(figure_text(selected.get(key), form) for _, key, form in columns)])
     return ["method", *(heading for heading, _, _ in columns)], rows
 
 
-def scaling_table(document: dict[str, Any]) -> Table:
-    rows = [
-        [point["added"], str(point["methods"]), str(point["best_first"]), f"{point['mean']:.1f}"]
-        for point in document["scaling"]
+def next_table(document: dict[str, Any]) -> Table:
+    """A column in which nothing is known is left out."""
+    columns = [
+        ("adds", "adds_to_union", "+"),
+        ("union", "union", ""),
+        ("adds", "adds_to_selected", "+"),
+        ("selected", "selected", ""),
+        ("seconds", "seconds", ".1f"),
+        ("cost", "cost", ".3f"),
     ]
-    return ["adding", "methods", "union, best first", "mean of all sets"], rows
+    steps = document["next"]
+    columns = [column for column in columns if any(step[column[1]] is not None for step in steps)]
+    rows = [[step["method"], *(figure_text(step[key], form) for _, key, form in columns)] for step in steps]
+    return ["run next", *(heading for heading, _, _ in columns)], rows
+
+
+def budget_finding(best: dict[str, Any]) -> str:
+    limits = " and ".join(f"{figure} {limit:g}" for figure, limit in best["limits"].items())
+    if not best["methods"]:
+        return f"Within {limits} a puzzle: no method fits"
+    spent = ", ".join(f"{figure} {amount:g}" for figure, amount in best["spent"].items())
+    selected = "" if best["selected"] is None else f", selected {best['selected']}"
+    kind = "Best set" if best["proven"] else "A good set (not proved best)"
+    methods = ", ".join(best["methods"])
+    return f"{kind} within {limits} a puzzle: {methods}; union {best['union']}{selected}, {spent}"
 
 
 def hard_heading(hard: dict[str, Any]) -> str:
@@ -66,7 +88,7 @@ def hard_heading(hard: dict[str, Any]) -> str:
 def hard_table(hard: dict[str, Any]) -> Table:
     def cell(name: str, puzzle: dict[str, Any]) -> str:
         seconds = puzzle["seconds"].get(name)
-        verdict = "yes" if name in puzzle["solved_by"] else "."
+        verdict = "yes" if name in puzzle["solved_by"] else "?" if name in puzzle["unknown"] else "."
         return verdict if seconds is None else f"{verdict} ({seconds:.1f})"
 
     methods = hard["methods"]
@@ -87,6 +109,8 @@ def aggregation_findings(document: dict[str, Any]) -> list[str]:
     if selected["solved"] is not None:
         basis = SELECTION_BASES[selected["weights"]]
         lines.append(f"Selected: {share(selected['solved'])}, chosen without each puzzle's answer; {basis}")
+    if misses := sorted({miss["puzzle"] for miss in selected["misses"]}):
+        lines.append(f"A right grid lost in {count_of(len(misses), 'puzzle')}: {some_names(misses)}")
     if union["solved"] is not None:
         lines.append(f"Union: {share(union['solved'])}, a ceiling: picking the right method takes the answer")
     if union["test_inputs"] is not None:
@@ -94,6 +118,8 @@ def aggregation_findings(document: dict[str, Any]) -> list[str]:
     if union["smallest_set"]:
         kind = "Smallest set" if union["smallest_set_proven"] else "A small set (not proved smallest)"
         lines.append(f"{kind} that reaches the union: {', '.join(union['smallest_set'])}")
+    if document["budget"]:
+        lines.append(budget_finding(document["budget"]))
     if programs:
         line = f"Programs: {programs['run']} run, {len(programs['errors'])} with errors, "
         line += f"{programs['verified']} verified"
@@ -108,8 +134,8 @@ def aggregation_findings(document: dict[str, Any]) -> list[str]:
 
 def aggregation_text(document: dict[str, Any]) -> str:
     blocks = [printable(aggregation_heading(document)), format_table(*method_table(document))]
-    if len(document["scaling"]) > 1:
-        blocks.append(format_table(*scaling_table(document)))
+    if len(document["next"]) > 1:
+        blocks.append(format_table(*next_table(document)))
     if hard := document["hard"]:
         blocks.append(f"{printable(hard_heading(hard))}\n{format_table(*hard_table(hard))}")
     blocks.append("\n".join(map(printable, aggregation_findings(document))))

@@ -32,6 +32,8 @@ def write_replays(folder: Path, played: Played, workers: int | None, progress: P
     work = []
     for job, run in played:
         recording, page, steps = (folder / run_file(kind, job) for kind in ("recordings", "replays", "steps"))
+        if "cannot write" in (run.result.error or ""):  # the disk is full
+            continue
         if recording.exists() and not (page.exists() and page.stat().st_mtime >= recording.stat().st_mtime):
             work.append((run.result, recording, page, steps))
     with progress(len(work), "replay") as advance, closing(run_jobs(write_replay, work, workers)) as done:

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable, Sequence
 
 Table = tuple[list[str], list[list[str]]]  # header, rows
@@ -27,13 +26,18 @@ def csv_cell(value: object) -> str:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
     if value is None or isinstance(value, int | float):
         return "" if value is None else f"{value:.9g}" if isinstance(value, float) else str(int(value))
-    # Many spreadsheets start a new cell at a semicolon too.
-    return re.sub(r"(^|;)(?=[\s\"]*[=+@-])", r"\1'", printable(value))
+    text = printable(value)
+    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Short rows are filled with empty cells."""
     text = io.StringIO()
-    lines = ([*map(csv_cell, row), *[""] * (len(header) - len(row))] for row in (header, *rows))
-    csv.writer(text, lineterminator="\n").writerows(lines)
+    for row in (header, *rows):
+        cells = [*map(csv_cell, row), *[""] * (len(header) - len(row))]
+        # Many spreadsheets start a new cell at a semicolon, unless it is quoted.
+        has_semicolon = any(";" in cell for cell in cells)
+        csv.writer(
+            text, lineterminator="\n", quoting=csv.QUOTE_ALL if has_semicolon else csv.QUOTE_MINIMAL
+        ).writerow(cells)
     return text.getvalue()

@@ -19,6 +19,8 @@ class StoredAttempt(NamedTuple):
     verified: bool = False  # from a program that fits the training pairs
     confidence: float | None = None  # the method's own, from 0 to 1
     program: str | None = None  # that gave the grid
+    fault: str = ""  # why it is malformed
+    oversized: GridKey | None = None  # what it gave, if that is a grid beyond the set's size
 
 
 TestInputId = tuple[str, int]
@@ -35,6 +37,8 @@ class MethodResults:
     seconds: dict[str, float] = field(default_factory=dict)
     programs: dict[str, list[Path]] = field(default_factory=dict)
     costs: dict[str, float] = field(default_factory=dict)
+    input_verdicts: dict[str, dict[int, float]] = field(default_factory=dict)  # by test input, where given so
+    failures: dict[str, dict[str, str]] = field(default_factory=dict)  # of programs: the cause, by source
     doubtful: set[str] = field(default_factory=set)  # labels of rows that may be totals, not puzzles
     listed: set[str] = field(default_factory=set)  # puzzles that its table has a row for, perhaps a blank one
 
@@ -61,6 +65,7 @@ class MethodResults:
                 conflicts.append(puzzle_id)
         for puzzle_id, files in other.programs.items():
             self.programs.setdefault(puzzle_id, []).extend(files)
+        self.input_verdicts.update(other.input_verdicts)
         self.seconds.update(other.seconds)
         self.costs.update(other.costs)
         self.doubtful |= other.doubtful
@@ -75,6 +80,7 @@ class MethodResults:
             {new_ids[old]: value for old, value in self.seconds.items() if old in new_ids},
             {new_ids[old]: value for old, value in self.programs.items() if old in new_ids},
             {new_ids[old]: value for old, value in self.costs.items() if old in new_ids},
+            {new_ids[old]: value for old, value in self.input_verdicts.items() if old in new_ids},
         )
 
 

@@ -175,7 +175,10 @@ class Run:
             if after:
                 self.demonstrate(after)
             last_action = math.inf if max_actions is None else self.result.watched + max_actions
-            while not self.won and self.result.actions < last_action and time.monotonic() < deadline:
+            while not self.won and time.monotonic() < deadline:
+                # Lost replies count as actions, but a server that has gone must not pass for a spent budget.
+                if self.result.actions >= last_action and self.lost_in_a_row < 2:
+                    break
                 self.step()
         except TokensSpent:
             self.result.ended, self.agent_gave_out = "tokens", True

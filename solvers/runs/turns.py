@@ -93,9 +93,13 @@ class Turns:
                     on_turn(f"{levels} levels, {(self.play_until - time.monotonic()) / 60:.1f} minutes left")
             time.sleep(NAP_SECONDS)
             for entrant in self.playing:
-                levels = entrant.run.result.levels_completed
+                before = entrant.run.result
                 entrant.watch()
-                if not entrant.is_playing or entrant.run.result.levels_completed > levels:
+                now = entrant.run.result
+                has_moved_on = (
+                    now.level_count > before.level_count or now.levels_completed > before.levels_completed
+                )
+                if has_moved_on or not entrant.is_playing:
                     keep(entrant)
 
     def has_idle_core(self) -> bool:

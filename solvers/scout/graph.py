@@ -161,7 +161,8 @@ class Graph:
         if self.grid.tiled:
             clicks = click_on_each_tile(clicks, segments, cells)
         elif self.settings.priors:
-            clicks = clicks._replace(priors=sigmoid(self.encoder.logits(encoder_inputs(segments))))
+            relative_odds = 2 * sigmoid(self.encoder.logits(encoder_inputs(segments)))  # 1 for a usual click
+            clicks = clicks._replace(priors=CLICK_PRIOR * relative_odds)
         priors = clicks.priors * self.rng.uniform(MIN_JITTER, 1, len(clicks.priors))
         priors[cells.ravel()[clicks.spots] == HIDDEN] = 0
         best = (-priors).argsort(kind="stable")[:MAX_CLICKS]

@@ -54,8 +54,8 @@ def test_status_bars_are_long_or_repeated_and_hug_an_edge(turns):
     frame[2, 10:15], expected[2, 10:15] = 8, True
     frame[1, 20:24] = 9  # too short
     frame[2:4, 30:60] = 10  # too deep
-    frame[62, 10:18:2], expected[62, 10:18:2] = 11, True
-    frame[62, 30:36:2] = frame[30, 0] = 12  # the third twin is on another edge
+    frame[62, 10:16:2], expected[62, 10:16:2] = 11, True
+    frame[62, 30:34:2] = frame[30, 0] = 12  # the third dot is on another edge
     assert np.array_equal(status_bar_mask(segment(np.rot90(frame, turns))), np.rot90(expected, turns))
 
 

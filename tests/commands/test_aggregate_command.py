@@ -35,7 +35,7 @@ def test_json_is_all_of_standard_output_and_equals_the_librarys_document(results
     write(results / "cut.json", '{"a": [')
     process = run_cli("aggregate", results, "--json")
     assert json.loads(process.stdout) == arcprio.aggregate(results)
-    assert (process.returncode, "cut.json" in process.stderr) == (0, True)
+    assert (process.returncode, "cut.json" in process.stderr) == (1, True)
 
 
 def test_the_csv_holds_no_formula_and_reads_back(results, tmp_path):

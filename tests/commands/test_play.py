@@ -14,11 +14,11 @@ from support import ARCPRIO, ROOT, assert_one_line_error, require, run_cli
 import arcprio
 from arcprio import LEARNERS, PALETTE, ArcprioError
 from solvers.agents import OWN_AGENTS, AgentSpec
+from solvers.base.colours import frame_as_ansi
 from solvers.games.game import game_score
 from solvers.games.practice import find_practice_recipe
-from solvers.reports.run_text import frame_as_ansi
 from solvers.runs.loop import Run
-from solvers.runs.supervisor import WeightTrace
+from solvers.runs.process import WeightTrace
 from solvers.weights import load_learner_weights, save_learner_weights
 
 PLAY_KEYS = "game_id agent seed score levels_completed actions level_actions agent_seconds game_seconds"
@@ -258,3 +258,73 @@ def test_watch_draws_on_the_terminal_and_leaves_the_json_clean():
     os.close(ours)
     os.close(theirs)
     assert re.findall(rb"action (\d)", shown) == [b"0", b"1", b"2", b"3"] and "▀".encode() in shown
+
+
+def test_an_output_replaces_only_an_earlier_one_of_its_own_kind(tmp_path):
+    def play(*options):
+        return run_cli("play", "practice-click", "--max-actions=3", *options, cwd=tmp_path)
+
+    for _ in range(2):
+        assert play("--agent=mlp", "--save-weights=w.json", "--record=r.jsonl.gz").returncode == 0
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    for process in (
+        play("--agent=mlp", "--record=w.json"),
+        play("--agent=mlp", "--save-weights=r.jsonl.gz"),
+        play("--agent=fomaml", "--save-weights=w.json"),
+        run_cli("train", "practice-click", "--agent=fomaml", "--out=w.json", cwd=tmp_path),
+        run_cli("replay", "r.jsonl.gz", "--html=w.json", cwd=tmp_path),
+        run_cli("bench", "practice-click", "--csv=w.json", cwd=tmp_path),
+    ):
+        assert_one_line_error(process, "exists, and is not")
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+
+
+def test_two_runs_cannot_record_into_one_file(tmp_path):
+    options, second = {"max_actions": 5, "record": tmp_path / "r.jsonl"}, []
+
+    def start_another(step):
+        if step.result.actions == 2:
+            second.append(arcprio.play("practice-walk", "random", **options))
+
+    arcprio.play("practice-click", "random", listener=start_another, **options)
+    assert "another run is being recorded" in second[0]["error"]
+    assert json.loads(run_cli("replay", options["record"], "--json").stdout)["actions"] == 5
+
+
+def test_a_run_after_a_recording_is_the_same_run_or_stops_where_the_frames_differ(tmp_path):
+    made = arcprio.play(
+        "practice-click", "prio", 1, max_actions=60, disguise=True, record=tmp_path / "a.jsonl"
+    )
+    options = {"max_actions": 0, "after": tmp_path / "a.jsonl"}
+    plain = arcprio.play("practice-click", "random", 1, **options)
+    assert plain["score"] is None and "first differ after action 1" in plain["error"]
+    same = arcprio.play("practice-click", "random", 1, disguise=True, record=tmp_path / "b.jsonl", **options)
+    replayed = json.loads(run_cli("replay", tmp_path / "b.jsonl", "--json").stdout)
+    assert (same["score"], same["watched"], replayed["watched"]) == (made["score"], 60, 60) and made["score"]
+
+
+def test_an_action_list_may_hold_objects_and_has_a_limit(tmp_path):
+    solution = find_practice_recipe("practice-walk").open().solutions[0]
+    listed = {"game_id": "practice-walk", "actions": [{"action": f"ACTION{key}"} for key in solution]}
+    (tmp_path / "a.json").write_text(json.dumps(listed))
+    assert json.loads(run_cli("replay", tmp_path / "a.json", "--json").stdout)["level_actions"] == [
+        len(solution)
+    ]
+    (tmp_path / "a.json").write_text(
+        '{"game_id": "practice-walk", "actions": [' + "[1]," * 1_100_000 + "[1]]}"
+    )
+    assert_one_line_error(run_cli("play", "practice-walk", "--after", tmp_path / "a.json"), "500,000 actions")
+
+
+def test_without_a_network_the_error_gives_the_next_step(tmp_path):
+    assert_one_line_error(
+        run_cli("play", "vc33", "--agent=fomaml", cwd=tmp_path), "--games-dir", "play practice-click"
+    )
+
+
+def test_an_mlp_of_another_width_loads(tmp_path):
+    wide, usual = arcprio.make_agent("mlp", width=16), arcprio.make_agent("mlp")
+    save_learner_weights(wide, tmp_path / "w.json")
+    load_learner_weights(usual, tmp_path / "w.json")
+    f = np.random.default_rng(0).random((5, 4))
+    assert np.array_equal(usual.learner.score(f), wide.learner.score(f))

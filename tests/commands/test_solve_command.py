@@ -5,12 +5,14 @@ import signal
 import socket
 import subprocess
 import threading
+from contextlib import nullcontext
 
 import pytest
 from puzzle_support import chat_server, flipped, made_up, write_puzzle
-from support import ARCPRIO, assert_one_line_error, run_cli
+from support import ARCPRIO, ROOT, assert_one_line_error, run_cli
 
 import arcprio
+from solvers.commands.solve import SolveListener
 from solvers.methods.llm.consultation import grid_as_text
 from solvers.methods.schedule import Schedule
 
@@ -39,7 +41,7 @@ def answer_files(folder):
 def test_solve_then_aggregate_gives_a_submission(tasks, tmp_path):
     (tasks / "broken.json").write_text('{"train": [')
     process = solve(tasks, "--jobs", 2, "--json")
-    assert process.returncode == 0, process.stderr
+    assert process.returncode == 1, process.stderr
     assert process.stderr.count("\n") == 1 and "broken.json" in process.stderr
     summary = json.loads(process.stdout)["methods"]["barc"]
     assert (summary["solved"], summary["verified"], summary["failed"]) == (3, 3, [])
@@ -223,3 +225,34 @@ def test_wrong_usage_is_refused_before_any_work(tasks, tmp_path, arguments, word
     process = solve(tasks, *arguments.split())
     assert process.returncode == 2 and words in process.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_submission_keeps_every_id_and_answer_whatever_a_later_run_does(tmp_path):
+    puzzle = json.loads((ROOT / "docs/example/tasks/mirror.json").read_text())
+    broken = {"train": [], "test": puzzle["test"] * 2}
+    (tmp_path / "x_challenges.json").write_text(json.dumps({"aa": puzzle, "bb": puzzle, "cc": broken}))
+
+    def submitted(*options):
+        run_cli("solve", "x_challenges.json", "--submission=x.json", "--jobs=1", *options, cwd=tmp_path)
+        return json.loads((tmp_path / "x.json").read_text())
+
+    first = submitted("--method=search", "--only=aa", "--seconds=1")
+    assert [(name, len(entries)) for name, entries in first.items()] == [("aa", 1), ("bb", 1), ("cc", 2)]
+    assert first["aa"][0]["attempt_1"] == puzzle["test"][0]["output"]
+    with chat_server(lambda _: (401, b"", {})) as (url, _):
+        assert submitted("--method=zero-shot", "--model=m", "--endpoint", url) == first
+    assert submitted("--method=search", "--only=bb", "--name=other", "--seconds=1")["aa"] == first["aa"]
+
+
+def test_a_submission_keeps_up_with_the_saved_answers(tasks, tmp_path):
+    answered = []
+
+    def count_answers(note):
+        submission = json.loads((tmp_path / "s.json").read_text())
+        answered.append(sum(entries[0]["attempt_1"] != [[0, 0], [0, 0]] for entries in submission.values()))
+
+    listener = SolveListener(progress=lambda *_: nullcontext(count_answers))
+    arcprio.solve(
+        tasks, "search", out=tmp_path, submission=tmp_path / "s.json", jobs=1, seconds=1, listener=listener
+    )
+    assert answered == [1, 2, 3]

@@ -47,7 +47,7 @@ def test_a_name_resolves_in_the_documented_order(games, monkeypatch):
     assert GameSource(url="http://127.0.0.1:9").find("practice-push-3").kind == "practice"
     with pytest.raises(ArcprioError, match="cannot reach"):
         GameSource(url="http://127.0.0.1:9").find("tiny")
-    with pytest.raises(ArcprioError, match=r"did you mean tiny.*cannot reach"):
+    with pytest.raises(ArcprioError, match=r"cannot reach.*did you mean tiny"):
         GameSource().find("tinny")
 
 

@@ -25,7 +25,7 @@ from servers import (
 )
 
 from arcprio import RESET, Action, Agent, ArcprioError, make_agent
-from solvers.base.http import RateLimit
+from solvers.base.pace import RateLimit
 from solvers.games import api_client, remote
 from solvers.games.api_client import ApiClient
 from solvers.games.api_settings import api_base_url, configured_api_key
@@ -248,7 +248,7 @@ def test_an_unseen_level_or_win_is_kept(behind_proxy, action, competition):
 def test_an_unseen_ending_of_the_last_level_is_reset_only_if_known_to_be_no_win(behind_proxy, competition):
     with behind_proxy(on_actions({9}, drop_after), competition) as server:
         result, _ = play(server.url, Script(INTO_THE_LAST_PIT + TINY_SOLUTION[2]))
-    assert (result.ended, result.levels_completed) == (("error", 2) if competition else ("win", 3))
+    assert (result.ended, result.levels_completed) == (("unfinished", 2) if competition else ("win", 3))
     assert_agrees(result, only_run(server))
 
 
@@ -315,7 +315,7 @@ def test_a_429_holds_back_every_client_and_costs_no_action(behind_proxy):
     with behind_proxy(on_actions({2}, throttle)) as server:
         result, _ = play(server.url, Script(SOLUTION))
         assert time.monotonic() >= times[0] + 0.4
-        assert ApiClient(server.url + "/").server.pace is ApiClient(server.url).server.pace
+        assert ApiClient(server.url + "/").server.pace.file == ApiClient(server.url).server.pace.file
     assert (result.actions, result.lost_replies, result.ended) == (13, 0, "win")
 
 
@@ -332,8 +332,8 @@ def test_only_the_public_api_is_paced():
     assert api_client.rate_limit_for("https://three.arcprize.org").interval == 0.1
 
 
-def test_threads_share_one_pace():
-    limit, started = RateLimit(0.02), time.monotonic()
+def test_clients_share_one_pace(tmp_path):
+    limit, started = RateLimit(str(tmp_path), 0.02), time.monotonic()
     threads = [threading.Thread(target=limit.wait_for_turn) for _ in range(11)]
     for thread in threads:
         thread.start()
@@ -444,9 +444,6 @@ def test_a_bad_address_is_refused(url):
         "ARC_API_KEY=k-1",
         "# ARC_API_KEY=old\r\n\r\nexport ARC_API_KEY = 'k-1'  # mine\r\nOTHER=a b\r\n",
         'ARC_API_KEY=old\n  arc_api_key="k-1"\nMY_ARC_API_KEY=no\n',
-        "ARC_API_KEY=\u201ck-1\u201d ",
-        "set ARC_API_KEY=k-1 # mine",
-        "ARC_API_KEY: k-1",
     ],
 )
 def test_dotenv_as_people_save_it(tmp_path, monkeypatch, text, encoding):
@@ -470,3 +467,12 @@ def test_an_unclear_key_is_refused_without_being_shown(tmp_path, text):
     with pytest.raises(ArcprioError, match="ARC_API_KEY") as error:
         configured_api_key()
     assert "secret" not in str(error.value)
+
+
+@pytest.mark.parametrize(
+    "text", ["ARC_API_KEY=\u201ck-1\u201d ", "set ARC_API_KEY=k-1 # mine", "ARC_API_KEY: k-1"]
+)
+def test_any_other_line_for_the_key_is_named_and_never_passed_over(tmp_path, text):
+    (tmp_path / ".env").write_text(text, "utf-8")
+    with pytest.raises(ArcprioError, match="ARC_API_KEY"):
+        configured_api_key()

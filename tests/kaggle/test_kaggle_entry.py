@@ -12,11 +12,8 @@ from support import ARCPRIO, assert_one_line_error, is_alive, require, run_cli, 
 
 from arcprio import ArcprioError, run_kaggle_notebook
 from solvers.agents import AgentSpec
-from solvers.kaggle import setup as setup_module
 from solvers.kaggle.entry import Entry
 from solvers.kaggle.notebook import AT_HOME_VARIABLE
-
-pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 
 AGENT = """
 from agents.agent import Agent
@@ -171,7 +168,7 @@ def test_only_kaggles_inputs_excuse_a_failure_and_only_at_home(
 ):
     (tmp_path / "setup.sh").write_text(setup)
     agent, options = native_agent(tmp_path, body), {"setup": str(tmp_path / "setup.sh"), "output": tmp_path}
-    monkeypatch.setattr(setup_module, "SETUP_POLL_SECONDS", 0.01)
+    monkeypatch.setattr("solvers.kaggle.setup.SETUP_POLL_SECONDS", 0.01)
     with pytest.raises(ArcprioError):
         run_kaggle_notebook(agent, {}, 0, minutes=5, **options)
     assert not (tmp_path / "submission.parquet").exists()

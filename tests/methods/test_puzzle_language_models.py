@@ -20,8 +20,9 @@ from solvers.base.chat import (
     chat_completions_url,
 )
 from solvers.methods.llm.consultation import grid_as_text
-from solvers.methods.llm.replies import grid_in_reply, program_in_reply
+from solvers.methods.llm.replies import program_in_reply
 from solvers.methods.pipeline import barc_graph, built_in_graph, run_pipeline
+from solvers.puzzles.written_grids import grid_in_reply
 
 PUZZLE, (TRUTH,) = made_up(flipped)
 
@@ -209,7 +210,10 @@ def test_429_is_waited_out_for_as_long_as_the_server_asks(tmp_path, pauses):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_faults_are_retried_only_where_that_can_help(tmp_path, pauses, reply, requests, kind, message):
+def test_faults_are_retried_only_where_that_can_help(
+    tmp_path, pauses, monkeypatch, reply, requests, kind, message
+):
+    monkeypatch.setattr("solvers.base.chat.PATIENCE_SECONDS", 0)
     with chat_server(lambda _: reply) as (url, seen), pytest.raises(ArcprioError, match=message) as caught:
         ask(make_client(url, tmp_path))
     assert (len(seen), caught.type) == (requests, kind)
@@ -239,7 +243,7 @@ def test_tokens_are_estimated_where_the_server_counts_none(tmp_path):
     body = {"choices": [{"message": {"content": [{"type": "text", "text": "abcdef"}]}}]}
     with chat_server([(200, body, {}), completion("abc", "length")]) as (url, _):
         client = make_client(url, tmp_path)
-        assert ask(client, "abcd") == ("abcdef", False, 2, 3, "")
+        assert ask(client, "abcd") == ("abcdef", False, 2, 3, "", 0)
         assert ask(client).cut_off
 
 

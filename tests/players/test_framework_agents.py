@@ -13,9 +13,8 @@ from arcprio import play
 from solvers.agents import AgentSpec, find_agent_class
 from solvers.games.api_client import ApiClient
 from solvers.games.sources import GameSource
-from solvers.runs.contest import Contest, ContestRules, Rehearsal
-
-pytestmark = pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+from solvers.runs.contest import Competition
+from solvers.runs.turns import ContestRules
 
 SCRIPTED = """
 from pathlib import Path
@@ -86,8 +85,8 @@ def test_a_reset_that_would_restart_the_game_is_charged_as_in_the_competition(ga
     agent = write_agent(tmp_path / "mine.py", [*FIRST, RESET, RESET, *SECOND, UNOFFERED])
     rules, expected = ContestRules(AgentSpec(agent), 5), ("stopped", 11, [3, 7])
     with toolkit_server(games_dir, competition_mode=True) as server:
-        served = Contest(ApiClient(server.url), rules).play()
-    rehearsed = Rehearsal(GameSource(games_dir).every_game(), rules).play()
+        served = Competition(rules).play(ApiClient(server.url))
+    rehearsed = Competition(rules).rehearse(GameSource(games_dir).every_game(), lambda note: None)
     alone = play("tiny", agent, games_dir=games_dir)
     assert server.closed[0].environments[0].runs[0].level_actions[:2] == [3, 7]
     for result in (vars(served.results[0]), vars(rehearsed.results[0]), alone):
@@ -171,3 +170,31 @@ def test_compete_rehearses_on_local_games(games_dir):
     document = json.loads(run_cli("compete", *options).stdout)
     alone = play("tiny", "fomaml", 3, max_actions=70, games_dir=games_dir)
     assert document["scorecard"]["score"] == alone["score"] > 0 and document["scorecard"]["card_id"] is None
+
+
+CURIOUS = """
+from agents.agent import Agent
+from agents.recorder import Recorder
+from arcengine import GameAction
+
+class Curious(Agent):
+    def __init__(self, *args, **kwargs):
+        super().__init__(*args, **kwargs)
+        self.MAX_ACTIONS = 30
+        self.log = Recorder("log", filename="log.jsonl")
+    def is_done(self, frames, latest): return False
+    def choose_action(self, frames, latest):
+        info, last = self.arc_env.info, self.arc_env.observation_space.action_input
+        self.log.record({"baselines": info.baseline_actions, "tags": info.tags, "last": last.id.name})
+        return GameAction.ACTION3
+"""
+
+
+def test_it_finds_what_the_toolkit_offers_and_a_setting_outlives_its_init(games_dir, tmp_path):
+    (tmp_path / "c.py").write_text(CURIOUS)
+    options = ["tiny", "--games-dir", games_dir, "--agent=c.py:Curious", "--set=MAX_ACTIONS=4", "--json"]
+    assert json.loads(run_cli("play", *options, cwd=tmp_path).stdout)["actions"] == 5
+    logged = [json.loads(line)["data"] for line in (tmp_path / "log.jsonl").read_text().splitlines()]
+    assert logged[:2] == [
+        {"baselines": [12, 20, 30], "tags": [], "last": name} for name in ("RESET", "ACTION3")
+    ]

@@ -101,7 +101,7 @@ def test_a_batch_stops_against_a_wall_and_when_a_spent_bar_is_refilled(monkeypat
         board((3, 16, 63, 32, 1), (11, 16, 63, left, 1), (8, 20, y, 3, 3)) for left, y in zip(lengths, places)
     ]
     told = console_view(monkeypatch, capsys, "/act up*9\n/act down*9\n", frames)
-    assert "4-6. up*3, each alike; the last: only the bar shrank\n" in told and "no change" not in told
+    assert "4-6. up*3, each time: only the bar shrank\n" in told and "no change" not in told
     assert (
         "is 8 px long: enough for about 2 more at that rate.\nThe batch stopped there, with 3 unplayed"
         in told

@@ -1,4 +1,4 @@
-"""`prio`: its encoder against finite differences and disguises, its fast weights, its play and its training."""
+"""`prio`: its encoder against finite differences and disguises; its fast weights, play and training."""
 
 import json
 
@@ -19,7 +19,8 @@ def test_the_encoders_gradient(seed):
     inputs, fast, rewards = rng.normal(size=(7, INPUTS)), rng.normal(size=7), rng.random(7)
 
     def loss():
-        p = 1 / (1 + np.exp(-encoder.network.forward(inputs)[:, 0] - fast))
+        slow = encoder.network.forward(inputs)[:, 0]
+        p = 1 / (1 + np.exp(slow.mean() - slow - fast))
         return -np.mean(rewards * np.log(p) + (1 - rewards) * np.log(1 - p))
 
     assert_gradient(encoder.gradient(inputs, fast, rewards), loss, encoder.network.params)
@@ -90,4 +91,4 @@ def test_training_moves_the_encoder_and_the_weights_play(tmp_path):
     stored = json.loads((tmp_path / "w.json").read_text())["weights"]["encoder"]
     assert agent.encoder.network.params.tolist() == stored and not agent.encoder.is_blank
     logits = agent.encoder.logits(encoder_inputs(segment(PracticeRecipe("click", 5).open().start().frame)))
-    assert logits.mean() < 0  # most first clicks do nothing
+    assert np.ptp(logits) > 0.01

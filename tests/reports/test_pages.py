@@ -49,7 +49,7 @@ def browser(playwright):
 
 @pytest.fixture(scope="module")
 def expect(playwright):
-    playwright.expect.set_options(timeout=30_000)
+    playwright.expect.set_options(timeout=15_000)
     return playwright.expect
 
 
@@ -114,6 +114,8 @@ def test_a_learners_run_opens_with_its_groups_and_levels(page, expect, folder, b
     expect(page.locator("#runs tbody tr")).to_have_count(2)
     page.get_by_role("link", name="fomaml, seed 0").click()
     expect(fact(page, "twins")).to_contain_text("weight -0.20")
+    expect(fact(page, "ranking")).to_have_text("from action 0")
+    expect(page.locator("#weights + .chart .legend")).to_contain_text("twins")
     lines = folder / "fomaml.jsonl"
     arcprio.play("practice-click", "fomaml", max_actions=150, record=lines)
     frames = [json.loads(line)["data"]["frame"][-1] for line in lines.read_text().splitlines()]
@@ -128,7 +130,11 @@ def test_a_learners_run_opens_with_its_groups_and_levels(page, expect, folder, b
     expect(fact(page, "level")).to_have_text("2 of 5")
     expect(page.locator("[aria-current=true]")).to_have_text("Level 2")
     page.get_by_label("Actions a second").select_option("200")
-    page.keyboard.press("Space")  # with the level's button still focused
+    page.get_by_role("button", name="Level 2").press("Space")  # presses it, and does not start playing
+    expect(page.locator("#play")).to_have_text("Play")
+    expect(page).to_have_url(re.compile(f"#{benched['runs'][0]['level_actions'][0]}$"))
+    page.locator("h1").click()
+    page.keyboard.press("Space")
     expect(fact(page, "actions")).to_have_text("150 of 150")
     assert (cells(page.locator("#game")) == PALETTE[frames[150]]).all()
 
@@ -147,6 +153,9 @@ def test_the_replay_explains_each_event_by_keyboard(page, expect, folder):
     expect(fact(page, "reasoning at 1")).to_have_text(f"Up. {MARKUP}")
     page.keyboard.press("d")
     expect(fact(page, "its result")).to_have_text("game over")
+    expect(fact(page, "cause of death")).to_contain_text("this action")
+    expect(page.locator("#doing")).to_have_text("=explore")
+    assert len(set(page.locator("dt").evaluate_all("all => all.map(term => term.offsetLeft)"))) == 1
     expect(fact(page, "tokens so far")).to_have_text("70 prompt, 8 completion")
     expect(page.locator("#forecast")).to_have_text("It predicted nothing here.")
     page.keyboard.press("n")
@@ -163,6 +172,30 @@ def test_the_replay_explains_each_event_by_keyboard(page, expect, folder):
         position={"x": page.locator("#lane-surprise").bounding_box()["width"] - 5, "y": 5}
     )
     expect(fact(page, "actions")).to_have_text("8 of 9")
+    page.locator(".scroll").press("ArrowLeft")  # scrolls the table, and does not step
+    assert page.evaluate("position") == 8
+
+
+def test_the_filter_matches_whole_words_and_a_dark_theme_is_followed(page, expect, folder):
+    arcprio.bench(
+        ["practice-click", "practice-walk"], "fomaml:eta=1,10", 2, max_actions=30, out=folder / "sweep"
+    )
+    page.emulate_media(color_scheme="dark")
+    page.goto((folder / "sweep/report.html").as_uri())
+    for words, rows in (("eta=1", 4), ("seed 1", 4), ("eta=10 seed 0 walk", 1)):
+        page.get_by_label("Filter the runs").fill(words)
+        expect(page.locator("#runs tbody tr")).to_have_count(rows)
+    expect(page.locator("body")).to_have_css("background-color", "rgb(20, 24, 28)")
+
+
+def test_scouts_goal_is_named_and_outlined_and_the_solved_board_is_shown(page, expect, folder):
+    run = arcprio.play("practice-walk", "scout", max_actions=40, record=folder / "scout.jsonl")
+    run_cli("replay", folder / "scout.jsonl", "--html", folder / "scout.html")
+    page.goto(f"{(folder / 'scout.html').as_uri()}#{sum(run['level_actions'][:2]) - 1}")
+    expect(fact(page, "its result")).to_have_text("level cleared")
+    expect(fact(page, "goal")).to_contain_text("move the")
+    expect(page.locator("#legend")).to_contain_text("goal: to here")
+    expect(page.locator("#outcome")).to_have_text("The solved board.")
 
 
 @pytest.fixture(scope="module")
@@ -209,6 +242,10 @@ def test_an_answer_that_nothing_judges_is_no_failure(page, expect, tmp_path):
     page.locator("#methods").get_by_role("link", name="1").click()
     expect(page.locator("#found a")).to_have_text([IDS[0]])
     page.get_by_label("Find a puzzle by id").fill(IDS[1])
+    expect(page.locator("#count")).to_contain_text("Among all puzzles, 1 would")  # the filter stays
+    page.get_by_label("Which puzzles").select_option("all")
+    page.get_by_label("Find a puzzle by id").fill(IDS[1])
+    assert "M" in page.locator(".matrix path[fill='#b9a5d6']").first.get_attribute("d")  # drawn as unknown
     expect(page.locator(".attempt b")).to_contain_text(["not judged"] * 2)
 
 
@@ -227,3 +264,31 @@ def test_any_puzzle_is_found_by_id_from_the_matrix_or_among_the_hard_ones(page, 
     expect(page.locator("#puzzle h4")).to_have_count(2)
     page.go_back()
     expect(page.locator("#puzzle h3")).to_have_text(ODD_ID)
+
+
+def test_a_miss_is_listed_and_explained_and_every_lack_has_its_cause(page, expect, tmp_path):
+    write_puzzles(tmp_path / "tasks", PUZZLES)
+    right = truth(PUZZLES, IDS[0])
+    for name in "abc":
+        write(tmp_path / f"results/{name}.json", answers(PUZZLES, IDS[1:]))
+    write(tmp_path / "results/lone.json", {IDS[0]: [entry([[1] * 30] * 36, right)]})
+    write(tmp_path / f"results/coder/{IDS[0]}.py", "def transform(grid): return 1 / 0")
+    arcprio.aggregate(tmp_path / "results", run_programs=True, report=tmp_path / "r.html")
+    page.goto((tmp_path / "r.html").as_uri())
+    expect(page.locator("#puzzle h3")).to_have_count(1)
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Find a puzzle by id")).to_be_focused()
+    expect(page.locator("#methods tr").last).to_contain_text("(selected)")
+    for _ in range(2):  # the second time, the address does not change
+        page.locator("#misses").get_by_role("link", name=IDS[0]).click()
+        expect(page.locator("#puzzle h3")).to_be_in_viewport()
+    expect(page.locator(".attempt.right .rank")).to_have_text("rank 3")
+    expect(page.locator(".attempt.wrong .for").first).to_contain_text("the votes")
+    expect(page.locator(".attempt", has_text="malformed: 36 by 30").locator("canvas")).to_have_count(1)
+    expect(page.locator(".attempt", has_text="ZeroDivisionError").locator("pre")).to_contain_text("1 / 0")
+    page.locator("#methods").evaluate("table => table.scrollLeft = 300")
+    assert page.locator("#methods td").first.bounding_box()["x"] >= 0
+    page.goto((tmp_path / "r.html").as_uri() + "#puzzle=nowhere")
+    expect(page.locator("#count")).to_have_text("No puzzle here has the id nowhere.")
+    expect(page.locator("#puzzle h3")).to_have_count(0)

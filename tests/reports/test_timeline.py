@@ -24,8 +24,9 @@ def replay_to_csv(path):
 def test_each_level_has_its_totals_and_each_row_its_own_reward_and_verdict(tmp_path):
     text, rows = replay_to_csv(write_scripted_run(tmp_path / "run.jsonl"))
     header, first, second, third = (line.split() for line in text.splitlines()[2:6])
-    assert header[-5:] == ["deaths", "resets", "surprises", "did", "nothing"]
-    assert (first[-4:], second[-4:], third[-4:]) == (list("1111"), list("0012"), list("----"))
+    assert header[-11:-6] == ["deaths", "resets", "surprises", "did", "nothing"]
+    assert (first[-7:-3], second[-7:-3], third[-7:-3]) == (list("1111"), list("0012"), list("----"))
+    assert first[-3:] == ["70", "0", "8"]  # its tokens
 
     def column(name):
         return ",".join(row[name] for row in rows)
@@ -55,3 +56,10 @@ def test_4000_actions_fit_in_5_mb_even_when_frames_and_beliefs_are_noise():
         data(RecordedStep("g", Action(1), frame, GameState.NOT_FINISHED, 0, 1, False, told, {}), result)
     page = player_page(data, result, [])
     assert len(page.encode()) < 5_000_000 and "one picture in 2" in page
+
+
+def test_a_winning_move_is_judged_by_the_solved_board(tmp_path):
+    arcprio.play("practice-walk", "scout", max_actions=60, record=tmp_path / "run.jsonl")
+    _, rows = replay_to_csv(tmp_path / "run.jsonl")
+    verdicts = [row["prediction"] for row in rows if row["levels_completed"] == row["level"]]
+    assert len(verdicts) > 1 and "wrong" not in verdicts and "right" in verdicts

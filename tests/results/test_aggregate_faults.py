@@ -193,7 +193,7 @@ A, B, C, D = IDS
         (f"task,a,b {A},1,0 {B},1,0 b,task,a 0,{C},1 0,{D},1", 4, {"a": 4, "b": 0}, ""),
         (f",a {A},1 {B},1 ,b {A},0 {B},1", 2, {"a": 2, "b": 1}, ""),
         (f"task,a,,b {A},0,1,0 {B},1,1,0", 2, {"a": 1, "b": 0}, "column 3"),
-        (f"id,num_tests,solved,time {A},1,0,0.4 {B},1,1,0.9", 2, {"t": 1}, "num_tests, time"),
+        (f"id,num_tests,solved,time {A},1,0,0.4 {B},1,1,0.9", 2, {"t": 1}, "num_tests"),
         (f"id,fit,solved {A},1,0 {B},1,1", 2, {"t": 1}, "fit"),
         (f"id,a,b,solved {A},1,0,1 {B},0,0,0", 2, {"a": 1, "b": 0}, "solved"),
         (f"task,a {A},1 {B}, {C}.,n/a", 3, {"a": 1}, "lacks 2 of 3"),
@@ -260,7 +260,7 @@ def test_every_row_and_column_of_a_verdict_table_is_counted_or_named(tmp_path, s
         counted = [label for label in labels if label in listed or label.zfill(8) in listed]
         assert len(counted) == document["tasks"] and set(labels) - set(counted) <= rows_named, lines
         figures = solved(document)
-        for heading in headings:
+        for heading in set(headings) - {"time", "cost ($)"}:  # which are read as a method's figures
             right = sum(cells[label][heading] == "1" for label in counted)
             if (heading or f"column {order.index(heading) + 1}") not in columns_named:
                 assert figures.pop(heading if heading in figures else "t") == right, lines
@@ -270,7 +270,9 @@ def test_every_row_and_column_of_a_verdict_table_is_counted_or_named(tmp_path, s
 @pytest.mark.parametrize("option", ["submission", "csv", "report", "save_weights"])
 @pytest.mark.parametrize("read", [True, False])
 def test_a_methods_answers_are_never_overwritten_however_they_are_laid_out(tmp_path, option, read):
-    text = json.dumps(answers(PUZZLES, IDS), separators=(",", ":")) + "\n"
+    # Only a compact submission outside the results is taken for an earlier output.
+    separators = (",", ":") if read or option != "submission" else None
+    text = json.dumps(answers(PUZZLES, IDS, seed=5), separators=separators) + "\n"
     target = write(tmp_path / ("results" if read else "elsewhere") / "b.json", text)
     write(tmp_path / "results" / "a.json", answers(PUZZLES, IDS))
     with pytest.raises(ArcprioError, match="write to another file"):

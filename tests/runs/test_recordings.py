@@ -9,7 +9,7 @@ from dataclasses import asdict
 import numpy as np
 import pytest
 from servers import TINY_SOLUTION, drop_after, drop_before, proxy_server, toolkit_server, write_tiny_game
-from support import assert_one_line_error, require, run_cli
+from support import assert_one_line_error, require, run_cli, run_process
 
 import arcprio
 from arcprio import Action, ArcprioError
@@ -145,7 +145,7 @@ def test_other_spellings_give_the_same_result(recorded, tmp_path, resave):
 def test_a_last_line_cut_short_is_reported_and_the_rest_used(recorded, tmp_path):
     (tmp_path / "cut.jsonl").write_text("\n".join(recorded[2])[:-500])
     process = run_cli("replay", tmp_path / "cut.jsonl", "--json")
-    assert (process.returncode, json.loads(process.stdout)["actions"]) == (0, 299)
+    assert (process.returncode, json.loads(process.stdout)["actions"]) == (1, 299)
     assert "cut short" in process.stderr
 
 
@@ -171,7 +171,9 @@ def test_a_killed_runs_recording_holds_every_action(tmp_path, name):
         "        self.left -= 1\n        return (1,) if self.left else os._exit(9)\n"
     )
     assert (
-        run_cli("play", "practice-walk", "--agent=dies.py:Dies", "--record", name, cwd=tmp_path).returncode
+        run_process(
+            "play", "practice-walk", "--agent=dies.py:Dies", "--record", name, cwd=tmp_path
+        ).returncode
         == 9
     )
     assert (tmp_path / name).read_bytes().startswith(b"\x1f\x8b" if name.endswith("gz") else b"{")

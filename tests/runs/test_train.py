@@ -84,7 +84,7 @@ def test_training_goes_on_from_saved_weights(tmp_path, learner):
         (["practice-click", "--agent=mine.py:Colours:fault=yes"], "exit code 3"),
         (["practice-click", "--agent=mine.py:Colours:fault=grow"], "changed its size"),
         (["practice-click", "--agent=ppo", "--max-actions=5"], "more --max-actions"),
-        (["practice-click", "--agent=mine.py:Colours", "--out=mine.py"], "mine.py: exists"),
+        (["practice-click", "--agent=mine.py:Colours", "--out=mine.py"], "mine.py: is also an input"),
     ],
 )
 def test_training_that_cannot_teach_says_why_and_writes_nothing(tmp_path, arguments, words):

@@ -7,9 +7,10 @@ from arcprio import Array
 from solvers.base.chat import ChatClient
 from solvers.base.chat_replies import ChatReply
 from solvers.methods.candidates import CandidateAnswer
-from solvers.methods.llm.replies import grid_in_reply, program_in_reply, without_reasoning
+from solvers.methods.llm.replies import program_in_reply
 from solvers.puzzles.tasks import Puzzle
 from solvers.puzzles.verifier import PROGRAM_SECONDS, ProgramVerdict, verify_program
+from solvers.puzzles.written_grids import grid_in_reply, without_reasoning
 
 SAMPLING_TEMPERATURE = 0.8
 QUOTED_REPLY_LIMIT = 6000  # characters of one reply that go into a later prompt

@@ -1,54 +1,13 @@
-"""Finding the grid or the program in what a model wrote."""
+"""Finds the program in what a model wrote."""
 
 import ast
 import re
 import textwrap
 import warnings
 
-from arcprio import Array
-from solvers.puzzles.grids import grid_from_rows
+from solvers.puzzles.written_grids import finished_part
 
-TAIL_LIMIT = 100_000  # characters searched; the answer comes last
-BRACKETED_GRID = re.compile(r"\[\s*(?:\[[\d\s,]{1,400}\][\s,]*){1,100}\]")
-DIGIT_ROW = re.compile(r"[\s|]*\d(?:[ \t,|]*\d)*[\s,|]*|\s*\[[\d\s,]+\],?\s*")
 ENTRY_POINT = re.compile(r"^[ \t]*def (transform|solve|main)\(", re.MULTILINE)
-
-
-def without_reasoning(text: str) -> str:
-    """Drafts inside <think> tags are not answers; some servers leave out the opening tag."""
-    after = re.split(r"</think(?:ing)?>", text)[-1]
-    return re.split(r"<think(?:ing)?>", after)[0][-TAIL_LIMIT:].replace("\r\n", "\n")
-
-
-def finished_part(text: str, cut_off: bool) -> str:
-    """Of a reply that was cut off, only closed code fences can be trusted to be whole."""
-    text = without_reasoning(text)
-    return "".join(f"```{block}```\n" for block in text.split("```")[1:-1:2]) if cut_off else text
-
-
-def grid_in_reply(text: str, cut_off: bool = False) -> Array | None:
-    """The last grid, by preference in a code fence. If it is malformed, an earlier one does not stand in."""
-    text = finished_part(text, cut_off)
-    for part in [*reversed(text.split("```")[1::2]), text]:
-        if (rows := last_written_rows(part)) is not None:
-            return grid_from_rows([[int(cell[:2]) for cell in row] for row in rows])
-    return None
-
-
-def last_written_rows(text: str) -> list[list[str]] | None:
-    """The numbers in the last nested list or the last run of lines of digits, whichever comes later."""
-    lists = list(BRACKETED_GRID.finditer(text))
-    rows: list[list[str]] = []
-    for line in reversed(text[lists[-1].end() if lists else 0 :].split("\n")):
-        label, _, numbers = line.rpartition(":")
-        is_row = len(numbers) < 200 and DIGIT_ROW.fullmatch(numbers)
-        if is_row and (rows or not label):
-            rows.insert(0, re.findall(r"\d+", numbers))
-        if rows and (label or not is_row):
-            break
-    if rows:
-        return [list(row[0]) for row in rows] if all(len(row) == 1 for row in rows) else rows
-    return [re.findall(r"\d+", row) for row in re.findall(r"\[([\d\s,]+)\]", lists[-1][0])] if lists else None
 
 
 def program_in_reply(text: str, cut_off: bool = False) -> str | None:

@@ -7,7 +7,8 @@ const QUESTIONS = {
   fails: ["Failed by", (puzzle, method) => ![...puzzle.solvers, ...puzzle.unjudged].includes(method)],
   solves: ["Solved by", (puzzle, method) => puzzle.solvers.includes(method)],
   unique: ["Solved only by", ({solvers}, method) => solvers.length === 1 && solvers[0] === method],
-  unsolved: ["Solved by no method", puzzle => !puzzle.solvers.length],
+  missed: ["Where a right grid lost", puzzle => puzzle.missed],
+  unsolved: ["Solved by no method", puzzle => !puzzle.solvers.length && !puzzle.unjudged.length],
 };
 const addressOf = changes => "#" + new URLSearchParams({...asked, ...changes});
 const ask = changes => { history.replaceState(null, "", addressOf(changes)); answer(); };
@@ -21,17 +22,23 @@ function answer() {
   const [, matches] = QUESTIONS[asked.show] ?? QUESTIONS.all, part = asked.search.trim().toLowerCase();
   const byMethod = matches.length === 2;
   found = gallery.puzzles.filter(each => each.id.toLowerCase().includes(part) && matches(each, asked.method));
-  const shown = found.find(puzzle => puzzle.id === asked.puzzle) ?? found[0];
+  const shown = asked.puzzle ? found.find(puzzle => puzzle.id === asked.puzzle) : found[0];
   for (const name of ["search", "show", "method"]) element(name).value = asked[name];
   element("method").hidden = !byMethod;
   element("count").textContent = shown ?
-    `${found.indexOf(shown) + 1} of ${countOf(found.length, "puzzle")}` : "No puzzle matches.";
+    `${found.indexOf(shown) + 1} of ${countOf(found.length, "puzzle")}` :
+    asked.puzzle ? `No puzzle here has the id ${asked.puzzle}.` : describeNoMatch(part);
   element("found").replaceChildren();
   for (const {id} of found) element("found").append(make("a",
-    {href: addressOf({puzzle: id}), ariaCurrent: id === shown.id, tabIndex: id === shown.id ? 0 : -1}, id));
+    {href: addressOf({puzzle: id}), ariaCurrent: id === shown?.id, tabIndex: id === (shown ?? found[0]).id ? 0 : -1}, id));
   element("found").scrollTop = element("found").querySelector("[aria-current=true]")?.offsetTop - 24;
   element("puzzle").replaceChildren(...shown ? puzzleView(shown, byMethod ? asked.method : null) : []);
   asked.puzzle = shown?.id ?? "";
+}
+
+function describeNoMatch(part) {
+  const elsewhere = gallery.puzzles.filter(each => each.id.toLowerCase().includes(part)).length;
+  return "No puzzle matches." + (part && elsewhere ? ` Among all puzzles, ${elsewhere} would.` : "");
 }
 
 function step(by) {
@@ -44,7 +51,15 @@ inflateJson(data.gallery).then(unpacked => {
   for (const [name, [text]] of Object.entries(QUESTIONS))
     if (gallery.judged.length || name === "all") element("show").add(new Option(text, name));
   for (const name of gallery.judged) element("method").add(new Option(name, name));
-  element("search").oninput = event => ask({search: event.target.value, show: "all", puzzle: ""});
+  // A filter that the reader chose stays. The one that the page opened with gives way to a search.
+  element("search").oninput = event =>
+    ask({search: event.target.value, puzzle: "", ...location.hash ? {} : {show: "all"}});
+  element("find").onclick = () => element("search").focus();
+  // A link to the address that is already shown changes nothing, so the browser would not act on it.
+  document.onclick = event => {
+    const link = event.target.closest("a[href^='#']");
+    if (link?.getAttribute("href") === location.hash) window.onhashchange();
+  };
   for (const name of ["show", "method"])
     element(name).onchange = event => ask({[name]: event.target.value, search: "", puzzle: ""});
   element("query").onsubmit = event => event.preventDefault();
@@ -52,7 +67,7 @@ inflateJson(data.gallery).then(unpacked => {
   element("next").onclick = () => step(1);
   document.onkeydown = event => {
     const by = {ArrowLeft: -1, ArrowRight: 1}[event.key];
-    if (by && !event.altKey && !event.metaKey && !event.target.matches("input, select, .scroll")) step(by);
+    if (by && !event.altKey && !event.metaKey && !isForControl(event)) step(by);
   };
   window.onhashchange = () => {
     answer();

@@ -33,7 +33,14 @@ const describeCell = (grid, truth, [y, x]) => `row ${y + 1}, column ${x + 1} is 
 const figureOf = (grid, caption, widest) =>
   grid && make("figure", {}, drawGrid(grid, widest), make("figcaption", {}, `${caption}, ${sizeOf(grid)}`));
 
-function attemptCard({grid, lack, by, selected, programs}, truth, method) {
+// What counted for or against a grid, each with its share of the score.
+function reasonList(reasons, className) {
+  const signed = term => term === null ? "" : `${term > 0 ? "+" : ""}${term.toFixed(1)} `;
+  return Object.entries(reasons ?? {}).map(([reason, term]) => make("div", {className}, signed(term) + reason));
+}
+
+function attemptCard(attempt, truth, method) {
+  const {grid, lack, by, selected, programs, rank} = attempt;
   const comparable = grid && truth && sizeOf(grid) === sizeOf(truth), wrong = [];
   if (comparable)
     grid.forEach((row, y) => [...row].forEach((c, x) => c === truth[y][x] || wrong.push([y, x])));
@@ -45,8 +52,10 @@ function attemptCard({grid, lack, by, selected, programs}, truth, method) {
   return make("figure", {className: `attempt ${judged} ${own ? "own" : ""}`},
     grid && drawGrid(grid, 240, wrong, comparable ? truth : grid),
     make("figcaption", {}, make("b", {}, verdict + (selected ? "; selected" : "")),
+      rank && make("div", {className: "rank"}, `rank ${rank}`),
       by.map(([name, number]) => number ? `${name}\u00a0#${number}` : name).join(", "),
       cells && make("div", {}, cells + (wrong.length > 3 ? `; and ${wrong.length - 3} more` : "")),
+      ...reasonList(attempt.for, "for"), ...reasonList(attempt.against, "against"),
       ...Object.entries(programs ?? {}).map(([source, name]) =>
         make("details", {open: true}, make("summary", {}, `Program of ${name}`), make("pre", {}, source)))));
 }
@@ -57,13 +66,13 @@ function puzzleView(puzzle, method) {
   const row = (...figures) => make("div", {className: "grids"}, ...figures);
   const pair = (given, output, name, widest) =>
     make("div", {className: "pair"}, figureOf(given, "input", widest), figureOf(output, name, widest));
-  const rank = card => card.classList.contains("own") ? 0 : card.classList.contains("right") ? 1 : 2;
+  const place = card => card.classList.contains("own") ? 0 : card.classList.contains("right") ? 1 : 2;
   return [
     make("h3", {}, puzzle.id), gallery.judged.length ? make("p", {className: "note"}, status) : "",
     puzzle.tests ? "" : make("p", {}, "This page is full. To see this puzzle, name it with --hard."),
     row(...(puzzle.train ?? []).map(([given, output]) => pair(given, output, "output", 150))),
     ...(puzzle.tests ?? []).flatMap(({input, truth, attempts}, index) => [
       make("h4", {}, `Test input ${index + 1}`), row(pair(input, truth, "true output", 240)),
-      row(...attempts.map(each => attemptCard(each, truth, method)).sort((a, b) => rank(a) - rank(b)))]),
+      row(...attempts.map(each => attemptCard(each, truth, method)).sort((a, b) => place(a) - place(b)))]),
   ];
 }

@@ -4,11 +4,18 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.base.decoding import MEGABYTE, parse_user_json, read_user_text
+from solvers.base.decoding import (
+    MEGABYTE,
+    decode_user_text,
+    json_text,
+    parse_user_json,
+    read_bounded_bytes,
+    read_user_text,
+)
 from solvers.puzzles.tasks import (
     HEX_PUZZLE_ID,
     canonical_puzzle_id,
@@ -18,18 +25,29 @@ from solvers.puzzles.tasks import (
     visible_entries,
 )
 from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
-from solvers.results.reading.csv_formats import read_csv_results
 from solvers.results.reading.json_formats import read_json_results
-from solvers.results.reading.verdict_table import read_verdict_table
+from solvers.results.reading.records import Records, records_of_json, records_of_json_lines, records_of_sheet
+from solvers.results.reading.roles import has_role
+from solvers.results.reading.tables import read_records
 
 FOLDER_DEPTH = 6
 PROGRAM_SOURCE_LIMIT = MEGABYTE
-RESULT_SUFFIXES = {".json", ".csv", ".tsv"}  # a fault in these is a problem; other files are only tried
+RESULT_SUFFIXES = {
+    ".json",
+    ".jsonl",
+    ".csv",
+    ".tsv",
+}  # a fault in these is a problem; other files are only tried
 STRAY_SUFFIXES = re.compile(r"\.(?:md|rst|html|svg|png|jpg|gif|pdf|log|ipynb|ya?ml|toml|ini|db|sh)")
-PACKED_SUFFIXES = re.compile(r"\.(?:xlsx?|ods|zip|gz|tgz|tar|parquet|pkl|jsonl)")
+PACKED_SUFFIXES = re.compile(r"\.(?:xlsx?|ods|zip|gz|tgz|tar|parquet|pkl)")
 # Names that say what a file is and not whose it is.
 GENERIC_RESULT_NAMES = {"submission", "submissions", "sample_submission", "attempts", "attemps", "results"}
 PROGRAM_ENTRY = re.compile(r"^def (?:transform|main|solve(?:_\w+)?)\(\s*[^\s)]", re.MULTILINE)
+PROGRAM_FOR_PUZZLE = re.compile(r"^def (?:solve|verify)_(\w+)\(", re.MULTILINE)
+ONE_PROGRAM = re.compile(r"^def (?:transform|main|solve)\(\s*[^\s)]", re.MULTILINE)  # and any others help it
+JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[\]{n])')
+JSON_LINES = re.compile(r"\}[ \t\r]*\n\s*\{")  # two objects with no comma between them
+SNIFFED_CHARACTERS = 1 << 20
 
 
 @dataclass
@@ -37,6 +55,7 @@ class FoundResults:
     methods: dict[str, MethodResults] = field(default_factory=dict)
     puzzle_sources: list[Path] = field(default_factory=list)  # puzzles that lay among the results
     result_folders: list[Path] = field(default_factory=list)  # the folders that hold the methods
+    chosen_columns: set[str] = field(default_factory=set)  # by --only, which otherwise names methods
     outputs_among_results: list[Path] = field(default_factory=list)  # about to be replaced, so not read
 
 
@@ -147,7 +166,8 @@ class ResultsReader:
     def sources_at(self, path: Path) -> list[ResultSource]:
         """A path that the user names is one method, or a folder of methods."""
         if not os.path.exists(path):
-            raise ArcprioError(f"{path}: no such file or folder")
+            advice = "; in a checkout, `make results` downloads twelve published methods' answers into it"
+            raise ArcprioError(f"{path}: no such file or folder{advice if path.name == 'results' else ''}")
         whole = Path(os.path.abspath(path))
         if not path.is_dir():
             self.found.result_folders.append(whole.parent)
@@ -224,25 +244,36 @@ class ResultsReader:
 
     @staticmethod
     def read_program(file: Path) -> ResultSource | None:
-        """<id>.py, or <id>_<anything>.py and <id>/<anything>.py for one of several programs."""
+        """<id>.py, or <id>_<anything>.py and <id>/<anything>.py for one of several programs.
+
+        Or a file of many, each called `solve_<id>`.
+        """
         named = re.search(r"(?<![0-9a-zA-Z])[0-9a-fA-F]{8}(?![0-9a-zA-Z])", file.stem)
-        if not named and not PROGRAM_ENTRY.search(read_user_text(file, PROGRAM_SOURCE_LIMIT)):
-            return None
+        if not named:
+            source = read_user_text(file, PROGRAM_SOURCE_LIMIT)
+            ids = list(map(canonical_puzzle_id, PROGRAM_FOR_PUZZLE.findall(source)))
+            if any(map(HEX_PUZZLE_ID.fullmatch, ids)) or (len(ids) > 1 and not ONE_PROGRAM.search(source)):
+                return ResultSource(file, MethodResults(programs={puzzle_id: [file] for puzzle_id in ids}))
+            if not PROGRAM_ENTRY.search(source):
+                return None
         named = named or HEX_PUZZLE_ID.fullmatch(file.parent.name)
         puzzle_id = canonical_puzzle_id(named[0] if named else file.stem)
         return ResultSource(file, MethodResults(programs={puzzle_id: [file]}), is_one_puzzle=True)
 
     def read_answers(self, file: Path, suffix: str) -> ResultSource | None:
-        text = read_user_text(file)
-        looks_like_json = re.match(r'\s*(?:\{\s*["}]|\[\s*[\[\]{n])', text)
-        if not looks_like_json:
-            if method := read_csv_results(text, file, self.remarks):
-                return ResultSource(file, method)
-            if (columns := read_verdict_table(text, file, self.remarks, self.wanted)) is not None:
-                own = columns.pop(None, None)
-                self.table_columns += [(file, str(name), each) for name, each in columns.items()]
-                return ResultSource(file, own) if own else None
-        if looks_like_json or suffix == ".json":
+        data = read_bounded_bytes(file)
+        text = json_text(data)
+        if suffix in (".jsonl", ".ndjson") or (
+            suffix not in (".csv", ".tsv") and JSON_LINES.search(text, 0, SNIFFED_CHARACTERS)
+        ):
+            records = records_of_json_lines(text, file, self.remarks)
+        elif JSON_START.match(text):
+            return self.read_document(parse_user_json(text, file), file)
+        else:
+            records = records_of_sheet(decode_user_text(data, file), file, self.remarks)
+        if records:
+            return self.read_table(records, file)
+        if suffix == ".json":
             return self.read_document(parse_user_json(text, file), file)
         if suffix in RESULT_SUFFIXES:
             if not text.strip():
@@ -250,8 +281,23 @@ class ResultsReader:
             self.unrecognised.append(str(file))
         return None
 
+    def read_table(self, records: Records, file: Path) -> ResultSource | None:
+        problems = len(self.remarks.problems)
+        methods, chosen = read_records(records, file, self.remarks, self.wanted)
+        if not methods and len(self.remarks.problems) == problems:
+            self.unrecognised.append(str(file))
+        self.found.chosen_columns.update(chosen)
+        own = methods.pop(None, None)
+        self.table_columns += [(file, str(name), each) for name, each in methods.items()]
+        return ResultSource(file, own) if own else None
+
     def read_document(self, document: object, file: Path) -> ResultSource | None:
-        if method := read_json_results(document, file, self.remarks):
+        first = document[0] if isinstance(document, list) and document else None
+        names_its_puzzle = isinstance(first, dict) and any(has_role(key, "puzzle") for key in first)
+        is_one_puzzle = HEX_PUZZLE_ID.fullmatch(file.stem)
+        if (is_one_puzzle or not names_its_puzzle) and (
+            method := read_json_results(document, file, self.remarks)
+        ):
             if not method.puzzle_ids():
                 self.remarks.notes.append(f"{file}: holds no result that can be used")
             return ResultSource(file, method, is_one_puzzle=isinstance(document, list))
@@ -259,7 +305,10 @@ class ResultsReader:
             self.found.puzzle_sources.append(file.parent)
         elif puzzle_collections(document):
             self.found.puzzle_sources.append(file)
-        elif HEX_PUZZLE_ID.fullmatch(file.stem):
+        elif records := records_of_json(document):
+            source = self.read_table(records, file)
+            return source and replace(source, is_one_puzzle=bool(is_one_puzzle))
+        elif is_one_puzzle:
             raise ArcprioError(f"{file}: expected a list with an object of attempts for each test input")
         elif not kaggle_partner(file, "solutions", "challenges"):
             self.unrecognised.append(str(file))

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
-from solvers.puzzles.grids import GridKey, key_from_rows
+from solvers.puzzles.grids import GridKey, grid_fault, key_from_rows
 from solvers.puzzles.tasks import HEX_PUZZLE_ID, PUZZLE_PAIR_LIMIT, canonical_puzzle_id, with_plain_keys
 from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, MethodResults, Remarks, StoredAttempt, some_names
-from solvers.results.reading.verdict_table import parse_verdict_cell
+from solvers.results.reading.cells import parse_verdict_cell
 
 
 def read_json_results(document: Any, file: Path, remarks: Remarks) -> MethodResults | None:
@@ -106,7 +106,11 @@ def checked_test_index(value: Any, where: str) -> int:
 def attempt_from_json(answer: Any, metadata: dict[str, Any]) -> StoredAttempt:
     grid = key_from_text(answer) if isinstance(answer, str) else key_from_rows(answer)
     if grid is None:
-        return StoredAttempt(malformed=answer not in (None, [], ""))
+        return (
+            StoredAttempt()
+            if answer in (None, [], "")
+            else StoredAttempt(malformed=True, fault=grid_fault(answer))
+        )
     if not metadata:
         return StoredAttempt(grid)
     verified = str(metadata.get("verified")).lower() in ("true", "1")

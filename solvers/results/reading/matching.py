@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.puzzles.grids import ARC_SIDE, GridKey, exceeds_arc_size, key_from_grid
+from solvers.puzzles.grids import ARC_SIDE, GridKey, exceeds_arc_size, grid_from_key, key_from_grid
 from solvers.puzzles.tasks import (
     HEX_PUZZLE_ID,
     PuzzleSet,
@@ -53,6 +53,7 @@ class AttemptTable:
 def build_attempt_table(
     found: FoundResults, tasks: list[Path], only: list[str], remarks: Remarks
 ) -> AttemptTable:
+    only = [name for name in only if name not in found.chosen_columns]
     if unknown := [name for name in only if name not in found.methods]:
         known = some_names(list(found.methods), 20)
         raise ArcprioError(f"no method is named {unknown[0]}; there are {known}")
@@ -98,7 +99,9 @@ def mark_oversized_attempts(method: MethodResults) -> None:
     for slots in method.attempts.values():
         for slot, attempt in slots.items():
             if attempt.grid and exceeds_arc_size(attempt.grid):
-                slots[slot] = StoredAttempt(malformed=True)
+                height, width = grid_from_key(attempt.grid).shape
+                fault = f"{height} by {width}, and no grid here exceeds {ARC_SIDE} by {ARC_SIDE}"
+                slots[slot] = StoredAttempt(malformed=True, fault=fault, oversized=attempt.grid)
 
 
 def id_spelling(puzzle_id: str) -> str:
@@ -112,7 +115,8 @@ def input_counts_from_results(methods: Iterable[MethodResults]) -> dict[str, int
     for method in methods:
         judged = (method.verdicts.keys() | method.listed) - method.doubtful
         for name in (*method.attempts, *judged, *filter(HEX_PUZZLE_ID.fullmatch, method.programs)):
-            inputs = max(method.attempts.get(name) or [(0, 0)])[0] + 1
+            answered = max(method.attempts.get(name) or [(0, 0)])[0]
+            inputs = max([answered, *method.input_verdicts.get(name, ())]) + 1
             counts[name] = max(counts.get(name, 1), inputs)
     are_arc_ids = any(map(HEX_PUZZLE_ID.fullmatch, counts))
     merged: dict[str, int] = {}
@@ -140,6 +144,10 @@ def add_matched_method(table: AttemptTable, name: str, method: MethodResults, re
         remarks.notes.append(f"{name}: left out {left_out} outside the puzzle set: {some_names(outside, 2)}")
     if surplus := drop_surplus_inputs(matched, table.input_counts):
         remarks.problems.append(f"{name}: answers test inputs that do not exist in {some_names(surplus)}")
+    for puzzle_id, by_test in matched.input_verdicts.items():  # a test input without a row counts as failed
+        matched.verdicts[puzzle_id] = sum(by_test.values()) / max(
+            table.input_counts[puzzle_id], max(by_test) + 1
+        )
     if outside or matched.puzzle_ids():
         table.methods[name], table.outside[name] = matched, len(outside)
 

@@ -1,6 +1,9 @@
 """Runs the stored programs in parallel, and turns the verified ones' outputs into attempts."""
 
+import re
+from collections import Counter
 from contextlib import closing
+from functools import cache
 from itertools import count, repeat
 from pathlib import Path
 from typing import Any
@@ -10,9 +13,11 @@ from solvers.base.decoding import read_user_text
 from solvers.base.pool import ProgressFactory, run_jobs
 from solvers.puzzles.grids import GridKey, key_from_grid
 from solvers.puzzles.verifier import ProgramVerdict, verify_program
-from solvers.results.attempts import MethodResults, Remarks, StoredAttempt
-from solvers.results.reading.discovery import PROGRAM_SOURCE_LIMIT
+from solvers.results.attempts import MethodResults, Remarks, StoredAttempt, count_of
+from solvers.results.reading.discovery import PROGRAM_FOR_PUZZLE, PROGRAM_SOURCE_LIMIT
 from solvers.results.reading.matching import AttemptTable
+
+MISSING_PACKAGE = re.compile(r"ModuleNotFoundError: No module named '(\w+)")
 
 Job = tuple[str, str, Path]  # method, puzzle and program
 Outputs = dict[tuple[int, GridKey], list[str]]  # the programs that gave a grid for a test input
@@ -25,11 +30,12 @@ def run_stored_programs(
     if not table.puzzle_set.puzzles:
         raise ArcprioError("--run-programs needs the puzzles; name them with --tasks")
     sources: dict[Job, str] = {}
+    source_of = cache(lambda file: read_user_text(file, PROGRAM_SOURCE_LIMIT))
     for name, method in table.methods.items():
         for puzzle_id, files in sorted(method.programs.items()):
             for file in files:
                 with remarks.noting_problems():
-                    sources[name, puzzle_id, file] = read_user_text(file, PROGRAM_SOURCE_LIMIT)
+                    sources[name, puzzle_id, file] = source_of(file)
 
     def run(job: Job) -> ProgramVerdict:
         _, puzzle_id, file = job
@@ -48,19 +54,44 @@ def run_stored_programs(
         grids = [None if grid is None else key_from_grid(grid) for grid in verdict.test_outputs]
         if verdict.verified and puzzle_id in table.truths:
             are_wrong.append(grids != table.truths[puzzle_id])
+        source = own_part(sources[name, puzzle_id, file], puzzle_id)
+        if verdict.error or not verdict.verified:
+            fits = f"it fits {sum(verdict.train_matches)} of {len(verdict.train_matches)} training pairs"
+            table.methods[name].failures.setdefault(puzzle_id, {})[source] = verdict.error or fits
         given = outputs.setdefault((name, puzzle_id), {})
         for index, grid in enumerate(grids):
             if grid is not None:
-                given.setdefault((index, grid), []).append(sources[name, puzzle_id, file])
+                given.setdefault((index, grid), []).append(source)
     for (name, puzzle_id), given in outputs.items():
         add_verified_outputs(table.methods[name], puzzle_id, given)
+    lacking = Counter(
+        found[1] for verdict in verdicts.values() if (found := MISSING_PACKAGE.search(verdict.error))
+    )
+    for package, programs in lacking.items():
+        remarks.problems.append(
+            f"{count_of(programs, 'program')} could not run for want of the package {package}"
+        )
+    uses = Counter(file for *_, file in verdicts)
+    errors = {
+        str(file) if uses[file] == 1 else f"{file}: {puzzle_id}": verdict.error
+        for (_, puzzle_id, file), verdict in verdicts.items()
+        if verdict.error
+    }
     return {
         "run": len(verdicts),
         "verified": sum(verdict.verified for verdict in verdicts.values()),
         "verified_with_truth": len(are_wrong),
         "verified_but_wrong": sum(are_wrong),
-        "errors": {str(file): verdict.error for (*_, file), verdict in verdicts.items() if verdict.error},
+        "errors": errors,
     }
+
+
+def own_part(source: str, puzzle_id: str) -> str:
+    """Of a file of many programs, the one function."""
+    function = re.search(
+        rf"^def (?:solve|verify)_{re.escape(puzzle_id)}\(.*?(?=^def |\Z)", source, re.M | re.S
+    )
+    return function[0].strip() if function and len(PROGRAM_FOR_PUZZLE.findall(source)) > 1 else source
 
 
 def add_verified_outputs(method: MethodResults, puzzle_id: str, given: Outputs) -> None:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults, StoredAttempt, TestInputId
 from solvers.results.reading.matching import AttemptTable
-from solvers.results.selecting.selection import Choices
+from solvers.results.selecting.selection import Selection
 from solvers.results.submission import two_grids
 
 VERDICT_TOLERANCE = 0.01  # a stored third may read 0.33
@@ -27,8 +27,9 @@ class Standing:
 class Aggregation:
     """Every method of a table, and the selection from them, judged. Only the first `attempts` count."""
 
-    def __init__(self, table: AttemptTable, attempts: int, choices: Choices) -> None:
-        self.table, self.attempts, self.choices = table, attempts, choices
+    def __init__(self, table: AttemptTable, attempts: int, selection: Selection) -> None:
+        self.table, self.attempts, self.selection = table, attempts, selection
+        self.choices = choices = selection.choices
         judged = {name: own for name, each in table.methods.items() if (own := judge(each, table, attempts))}
         # Best first; methods that nothing judges are absent.
         self.standings = dict(sorted(judged.items(), key=lambda item: (-len(item[1].solved), item[0])))
@@ -39,6 +40,10 @@ class Aggregation:
                 submitted.add_attempt(puzzle_id, (index, number), StoredAttempt(grid))
         is_judged = any(grids and puzzle_id in table.truths for (puzzle_id, _), grids in choices.items())
         self.selected = judge(submitted, table, COUNTED_ATTEMPTS) if is_judged else None
+
+    def is_unknown(self, name: str, puzzle_id: str) -> bool:
+        """The method answered, and nothing judges the answer."""
+        return puzzle_id in self.table.methods[name].attempts and puzzle_id not in self.standings[name].shares
 
     def score(self, standing: Standing) -> float:
         return round(100 * sum(standing.shares.values()) / len(self.table.input_counts), 9)

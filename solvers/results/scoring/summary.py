@@ -8,6 +8,7 @@ from arcprio import ArcprioError
 from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults, Remarks, count_of, some_names
 from solvers.results.reading.matching import AttemptTable
 from solvers.results.scoring.coverage import scaling_curve, smallest_cover, solver_counts
+from solvers.results.scoring.explanation import selection_misses
 from solvers.results.scoring.judging import Aggregation
 
 DOCUMENT_VERSION = 1
@@ -29,7 +30,9 @@ def summarise_aggregation(result: Aggregation) -> dict[str, Any]:
         "union": union_figures(result),
         "selected": {
             "solved": len(selected.solved) if selected else None,
+            "solved_first_attempt": selected.solved_first_attempt if selected else None,
             "score": result.score(selected) if selected else None,
+            "misses": selection_misses(result),
         },
         "scaling": scaling_curve(result.solved),
     }
@@ -87,12 +90,19 @@ def hard_figures(
         raise ArcprioError(f"no method with a known score is named {failed_by}; there are {known}")
     ids = listed_puzzles(result.table, listed, remarks) if listed else list(result.table.input_counts)
     solved = result.solved
-    ids = [puzzle_id for puzzle_id in ids if failed_by is None or puzzle_id not in solved[failed_by]]
+    if failed_by is not None:
+        ids = [
+            each for each in ids if each not in solved[failed_by] and not result.is_unknown(failed_by, each)
+        ]
     methods = {name: result.table.methods[name] for name in solved}
 
     def figures_of(puzzle_id: str) -> dict[str, Any]:
         times = {name: each.seconds[puzzle_id] for name, each in methods.items() if puzzle_id in each.seconds}
-        return {"solved_by": [name for name in solved if puzzle_id in solved[name]], "seconds": times}
+        return {
+            "solved_by": [name for name in solved if puzzle_id in solved[name]],
+            "unknown": [name for name in solved if result.is_unknown(name, puzzle_id)],
+            "seconds": times,
+        }
 
     return {
         "failed_by": failed_by,

@@ -1,7 +1,7 @@
 """The candidate answers to every test input, who proposed each, and the evidence on it. No truth is here."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -33,6 +33,29 @@ class Ballots:
     vote_candidate: Array
     vote_method: Array
     vote_strength: Array
+    vote_stated: Array  # what each vote says of its grid: is it verified, and its confidence or NaN
+
+    def of_methods(self, is_taken: Array) -> tuple["Ballots", Array]:
+        """With only some methods' votes, and the candidates that keep any. Also returns which those are."""
+        votes = is_taken[self.vote_method]
+        kept, starts, vote_candidate = np.unique(
+            self.vote_candidate[votes], return_index=True, return_inverse=True
+        )
+        features = self.features[kept]
+        if len(kept):
+            verified, confidence = np.fmax.reduceat(self.vote_stated[votes], starts).T
+            features[:, 0], features[:, 1] = verified, np.nan_to_num(confidence - 0.5)
+        fewer = replace(
+            self,
+            grids=[],
+            candidate_input=self.candidate_input[kept],
+            features=features,
+            vote_candidate=vote_candidate,
+            vote_method=self.vote_method[votes],
+            vote_strength=self.vote_strength[votes],
+            vote_stated=self.vote_stated[votes],
+        )
+        return fewer, kept
 
 
 def collect_ballots(
@@ -45,9 +68,14 @@ def collect_ballots(
     serious = ~placeholders | (stated[:, 0] > 0)  # a trusted program's output is no placeholder
     offers = list(compress(offers, serious))
     strengths: dict[tuple[int, int], float] = {}
+    claims: dict[tuple[int, int], tuple[float, float]] = {}
     for candidate, (_, _, voters) in enumerate(offers):
-        for method, number, _ in voters:  # a method's earliest attempt comes first
+        for voter in voters:  # a method's earliest attempt comes first
+            method, number, attempt = voter
             strengths.setdefault((candidate, method), LATER_ATTEMPT_STRENGTH if number else 1)
+            if attempt.verified or attempt.confidence is not None:
+                confidence = np.nan if attempt.confidence is None else attempt.confidence
+                claims.setdefault((candidate, method), (stated_features([voter])[0], confidence))
     vote_candidate, vote_method = np.array(list(strengths), int).reshape(-1, 2).T
     return Ballots(
         list(methods),
@@ -59,6 +87,7 @@ def collect_ballots(
         vote_candidate,
         vote_method,
         np.array(list(strengths.values()), float),
+        np.array([claims.get(vote, (0.0, np.nan)) for vote in strengths], float).reshape(-1, 2),
     )
 
 

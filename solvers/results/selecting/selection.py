@@ -1,5 +1,8 @@
 """Chooses two attempts for every test input. Only `fit_weights` sees labels."""
 
+from collections.abc import Callable, Collection
+from functools import partial
+
 import numpy as np
 
 from arcprio import Array
@@ -7,6 +10,7 @@ from solvers.puzzles.grids import GridKey
 from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults, TestInputId
 from solvers.results.selecting.ballots import Ballots, Proposals
 from solvers.results.selecting.ranking import (
+    COEFFICIENT_NAMES,
     DEFAULT_COEFFICIENTS,
     RankingModel,
     coefficient_vector,
@@ -64,25 +68,51 @@ class Selector:
             outcomes[at] += [method.verdicts.get(puzzle_id, np.nan) for method in methods.values()]
         return outcomes
 
-    def choose(self, weights: SelectionWeights, *, all_by_fold: bool) -> Choices:
-        """A puzzle that the weights were fitted on gets the model that left its fold out.
+    def contributions(self, weights: SelectionWeights, all_by_fold: bool, ballots: Ballots) -> Array:
+        """Candidates x COEFFICIENT_NAMES: what each feature adds to each candidate's score.
 
-        With `all_by_fold` every puzzle does, so it makes no difference whether its own truth was there.
+        A puzzle that the weights were fitted on gets the model that left its fold out. With `all_by_fold`
+        every puzzle does, so it makes no difference whether its own truth was there.
         """
-        ballots = self.ballots
-        ranked: list[list[GridKey]] = [[] for _ in ballots.test_inputs]
-        if ballots.grids:
-            by_fold = [all_by_fold or puzzle_id in weights.fitted_on for puzzle_id, _ in ballots.test_inputs]
-            model_of = np.where(by_fold, self.input_fold, WEIGHT_FOLDS)[ballots.candidate_input]
-            scores = np.choose(model_of, list(map(self.scores, (*weights.without_fold, weights.whole))))
-            for at in np.argsort(-scores.round(9), kind="stable"):
-                ranked[ballots.candidate_input[at]].append(ballots.grids[at])
-        return dict(zip(ballots.test_inputs, map(best_two, ranked, ballots.proposals)))
+        by_fold = [all_by_fold or puzzle_id in weights.fitted_on for puzzle_id, _ in ballots.test_inputs]
+        model_of = np.where(by_fold, self.input_fold, WEIGHT_FOLDS)[ballots.candidate_input]
+        terms = np.zeros((len(model_of), len(COEFFICIENT_NAMES)))
+        for number, model in enumerate((*weights.without_fold, weights.whole)):
+            if (rows := model_of == number).any():
+                design = design_matrix(ballots, model.records, self.agreement)
+                terms[rows] = design[rows] * coefficient_vector(model.coefficients)
+        return terms
 
-    def scores(self, model: RankingModel) -> Array:
-        design = design_matrix(self.ballots, model.records, self.agreement)
-        scores: Array = design @ coefficient_vector(model.coefficients)
-        return scores
+    def select(self, weights: SelectionWeights, *, all_by_fold: bool) -> "Selection":
+        return Selection(self.ballots, partial(self.contributions, weights, all_by_fold))
+
+
+def ranks_of(scores: Array, candidate_input: Array) -> Array:
+    """Each candidate's place among those of its test input, from 0. Of equals the first offered leads."""
+    order = np.lexsort((-scores.round(9), candidate_input))
+    ranks = np.empty(len(order), int)
+    ranks[order] = np.arange(len(order)) - candidate_input.searchsorted(candidate_input)
+    return ranks
+
+
+class Selection:
+    """Every candidate's rank, with the reasons for it."""
+
+    def __init__(self, ballots: Ballots, contributions_of: Callable[[Ballots], Array]) -> None:
+        self.ballots, self.contributions_of = ballots, contributions_of
+        self.contributions = contributions_of(ballots)
+        self.ranks = ranks_of(self.contributions.sum(1), ballots.candidate_input)
+        self.ranked: list[list[int]] = [[] for _ in ballots.test_inputs]  # candidates, the best first
+        for candidate in np.argsort(self.ranks, kind="stable").tolist():
+            self.ranked[ballots.candidate_input[candidate]].append(candidate)
+        grids = ([ballots.grids[candidate] for candidate in each] for each in self.ranked)
+        self.choices: Choices = dict(zip(ballots.test_inputs, map(best_two, grids, ballots.proposals)))
+
+    def chosen_among(self, methods: Collection[str]) -> Array:
+        """The candidates that the same weights would submit, if there were only these methods."""
+        fewer, kept = self.ballots.of_methods(np.array([name in methods for name in self.ballots.methods]))
+        ranks = ranks_of(self.contributions_of(fewer).sum(1), fewer.candidate_input)
+        return np.asarray(kept[ranks < COUNTED_ATTEMPTS])
 
 
 def best_two(ranked: list[GridKey], proposals: Proposals) -> list[GridKey]:

@@ -1,0 +1,131 @@
+"""Solvers' logs, the paper's own layout, and programs as people publish them."""
+
+import json
+
+import pytest
+from aggregate_support import IDS, four_puzzles, truth, write, write_puzzles
+from support import assert_one_line_error, run_cli
+
+from arcprio import ArcprioError, aggregate
+
+PUZZLES = four_puzzles()
+A, B, C, D = IDS  # the last has two test inputs
+
+
+def solved(document):
+    return {name: figures["solved"] for name, figures in document["methods"].items()}
+
+
+def scores(document):
+    return {name: figures["score"] for name, figures in document["methods"].items()}
+
+
+@pytest.fixture
+def tasks(tmp_path):
+    return write_puzzles(tmp_path / "hidden/set", PUZZLES)
+
+
+def table(tmp_path, rows):
+    return write(tmp_path / "run.csv", rows.replace(" ", "\n"))
+
+
+def test_settings_and_measures_beside_a_named_verdict_are_no_methods(tmp_path):
+    header = "task_id,temperature,exact_match,cell_accuracy,right_shape"
+    document = aggregate(table(tmp_path, f"{header} {A},0,1,1,1 {B},1,0,0.8,1 {C},1,0,0.5,1"))
+    assert (solved(document), document["union"]["solved"]) == ({"run": 1}, 1)
+
+
+@pytest.mark.parametrize(
+    "headings", ["temperature,won", "won,sameShape", "solved,correct", "a,b,seconds", "score,a", "a,b,prompt"]
+)
+def test_it_never_guesses_a_verdict(tmp_path, headings):
+    cells = headings.count(",")
+    log = table(tmp_path, f"task,{headings} {A},1{',1' * cells} {B},1{',0' * cells}")
+    first, second = headings.split(",")[:2]
+    assert_one_line_error(run_cli("aggregate", log), first, second, "--only chooses")
+    assert solved(aggregate(log, only=second)) == {second: 1}
+
+
+@pytest.mark.parametrize(("heading", "first"), [("test_index", 0), ("test_number", 1)])
+def test_a_row_for_each_test_input(tmp_path, tasks, heading, first):
+    log = table(tmp_path, f"task,{heading},mine {A},{first},1 {D},{first},1 {D},{first + 1},0 {C},{first},0")
+    assert (solved(aggregate(log)), scores(aggregate(log))) == ({"mine": 1}, {"mine": 50})
+    log = table(tmp_path, f"task,{heading},mine {D},{first},1")  # the other test input has no row
+    assert solved(aggregate(log, tasks=tasks)) == {"mine": 0}
+
+
+def test_a_column_of_methods_with_attempts_times_and_costs(tmp_path):
+    rows = f"{A},m1,1,0,2,0.5 {A},m1,2,1,3,0.5 {A},m2,1,0,1,0 {A},m2,2,0,1,0 {A},m2,3,1,1,0"
+    document = aggregate(table(tmp_path, f"task,model,attempt,correct,seconds,cost {rows}"))
+    assert solved(document) == {"m1": 1, "m2": 0}
+    assert (document["methods"]["m1"]["mean_seconds"], document["methods"]["m1"]["mean_cost"]) == (5, 1)
+
+
+def test_the_layout_of_the_papers_own_scripts(tmp_path, tasks):
+    def result(approach, name, status="success"):
+        text = "Mirrored:\n\n" + "\n".join(" ".join(map(str, row)) for row in truth(PUZZLES, name))
+        return {"approach": approach, "result": text, "time": 2.0, "status": status}
+
+    cases = {A: [result("mcts", A), result("moa", B)], B: [result("mcts", B, "error"), result("moa", B)]}
+    cases[D] = [result("mcts", D)]
+    log = [
+        {"test_case": {"name": f"ARC Task {name}", "query": "..."}, "results": each}
+        for name, each in cases.items()
+    ]
+    document = aggregate(write(tmp_path / "results/run.json", log).parent, tasks=tasks)
+    assert (scores(document), document["union"]["solved"]) == ({"mcts": 37.5, "moa": 25}, 2)
+    assert [figures["mean_seconds"] for figures in document["methods"].values()] == [2, 2]
+
+
+@pytest.mark.parametrize("name", ["run.jsonl", "run.json", "run.csv"])
+def test_a_log_with_long_replies_between_a_header_and_a_footer(tmp_path, name):
+    rows = [{"task_id": each, "solved": each != B, "reply": "0 1 2\n" * 80} for each in (A, B, C)]
+    text = "\n".join(map(json.dumps, [{"kind": "start"}, *rows, {"kind": "end", "solved": 2}]))
+    if name.endswith("csv"):
+        text = "task_id,solved,reply\n" + "".join(
+            '{task_id},{solved},"{reply}"\n'.format(**row) for row in rows
+        )
+    document = aggregate(write(tmp_path / name, text))
+    assert (solved(document), document["tasks"], document["complete"]) == ({"run": 2}, 3, True)
+
+
+def test_a_stray_quotation_mark_or_a_cut_line_loses_no_row_silently(tmp_path):
+    with pytest.raises(ArcprioError, match=r"line 3.*quotation mark"):
+        aggregate(table(tmp_path, f'task,solved,note {A},1,a {B},1,"b {C},1,c'))
+    cut = write(tmp_path / "run.jsonl", f'{{"task": "{A}", "solved": true}}\n{{"task": "{B}", "sol')
+    assert run_cli("aggregate", cut).returncode == 1
+
+
+def test_grids_as_json_in_a_long_table_and_a_true_output_is_never_taken_for_an_answer(tmp_path, tasks):
+    rows = "".join(f'{name},1,1,"{json.dumps(truth(PUZZLES, name))}"\n' for name in (A, B, C))
+    long = write(tmp_path / "long.csv", f"task_name,test_number,attempt_number,test_output_grid\n{rows}")
+    assert solved(aggregate(long, tasks=tasks)) == {"long": 3}
+    log = write(tmp_path / "log.json", [{"id": A, "output": truth(PUZZLES, A), "prediction": [[1]]}])
+    assert solved(aggregate(log, tasks=tasks)) == {"log": 0}
+
+
+def test_many_programs_in_one_file_on_tuples_beside_their_module(tmp_path, tasks):
+    write(
+        tmp_path / "results/mine/dsl.py",
+        "def mirror(grid):\n    return tuple(row[::-1] + () for row in grid)",
+    )
+    functions = "".join(f"def solve_{name}(I):\n    return mirror(I)\n\n" for name in (A, B, C))
+    write(tmp_path / "results/mine/solvers.py", f"from dsl import *\n\n{functions}")
+    assert solved(aggregate(tmp_path / "results", tasks=tasks, run_programs=True)) == {"mine": 3}
+
+
+def test_programs_that_index_by_x_and_y_and_a_missing_package_is_named_once(tmp_path, tasks):
+    write(
+        tmp_path / f"results/mine/{A}.py",
+        "import numpy as np\ndef main(grid):\n    return np.array(grid)[::-1, :]",
+    )
+    for name in (B, C):
+        write(tmp_path / f"results/mine/{name}.py", "import absent_package\ndef main(grid): ...")
+    document = aggregate(tmp_path / "results", tasks=tasks, run_programs=True)
+    assert solved(document) == {"mine": 1}
+    assert document["problems"] == ["2 programs could not run for want of the package absent_package"]
+
+
+def test_bare_lists_of_pairs_are_named(tmp_path):
+    write(tmp_path / f"tasks/{A}.json", PUZZLES[A]["train"])
+    assert_one_line_error(run_cli("solve", tmp_path / "tasks", "--out", tmp_path / "out"), "RE-ARC")
