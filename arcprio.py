@@ -11,7 +11,7 @@ from __future__ import annotations
 
 import hashlib
 import inspect
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
@@ -518,18 +518,18 @@ class Fomaml(Reinforce):
     def __post_init__(self) -> None:
         self.w, self.meta = warm_weights(self.feature_names), warm_weights(self.feature_names)
         self.gradient_point = self.w if follows_code(self.follow) else self.meta
-        self.clicks: list[tuple[Array, float]] = []
+        self.clicks: Counter[tuple[float, ...]] = Counter()  # this level's: the features, then the reward
 
     def learn(self, f: Array, reward: float) -> None:
         super().learn(f, reward)
-        self.clicks.append((f, reward))
+        self.clicks[(*f.tolist(), reward)] += 1
 
     def end_level(self) -> None:
         if self.clicks:
-            gradients = [reinforce_gradient(self.gradient_point, f, reward) for f, reward in self.clicks]
-            self.meta += self.eta * np.mean(gradients, axis=0)
+            gradients = [reinforce_gradient(self.gradient_point, np.array(f), r) for *f, r in self.clicks]
+            self.meta += self.eta * np.average(gradients, axis=0, weights=list(self.clicks.values()))
         self.w[:] = self.meta
-        self.clicks = []
+        self.clicks.clear()
 
     def weights(self) -> dict[str, Array]:
         return {"w": self.w, "meta": self.meta}

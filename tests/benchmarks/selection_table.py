@@ -1,4 +1,7 @@
-"""Prints the table of selection figures in docs/selection.md. ARC1_DIR holds results/ and evaluation/."""
+"""Prints the table of selection figures in docs/selection.md.
+
+ARC1_DIR holds evaluation/, and results/ with the published answers and those of `solve`.
+"""
 
 import json
 import os
@@ -16,6 +19,7 @@ from solvers.commands.aggregate import aggregate
 
 SEVEN = "c3-ha,c-son,dsv3,o1mini,o1-prev,o1low,o1high"
 METHOD_SETS = [
+    SEVEN + ",barc",
     SEVEN + ",o3low,o3high",
     SEVEN,
     "c3-ha,c-son,dsv3,o1mini,o1-prev,o1low",

@@ -20,7 +20,8 @@ from servers import toolkit_server, write_tiny_game  # noqa: E402
 from solvers.agents import AgentSpec  # noqa: E402
 from solvers.commands.play import play  # noqa: E402
 from solvers.games.api_client import ApiClient  # noqa: E402
-from solvers.runs.contest import Contest, ContestRules  # noqa: E402
+from solvers.runs.contest import Competition  # noqa: E402
+from solvers.runs.turns import ContestRules  # noqa: E402
 
 ACTIONS, ROUNDS, TARGET = 400, 5, 0.8
 
@@ -55,7 +56,7 @@ def with_play(url, game_id, seed):
 
 def with_compete(url, game_id, seed):
     rules = ContestRules(AgentSpec("fomaml"), minutes=5, seed=seed, max_actions=ACTIONS, jobs=1)
-    return Contest(ApiClient(url), rules).play().results[0].actions
+    return Competition(rules).play(ApiClient(url)).results[0].actions
 
 
 def measure(url):

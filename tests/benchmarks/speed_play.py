@@ -17,7 +17,7 @@ import arcprio
 from solvers.games.practice import PracticeGame, PracticeRecipe
 from solvers.games.practice_levels import Push, Tile
 
-TIME_TARGETS = {"heuristic": 1, "reinforce": 1, "fomaml": 1, "mlp": 2, "sac": 2, "ppo": 2}
+TIME_TARGETS = {"heuristic": 1, "reinforce": 1, "fomaml": 1, "mlp": 2, "sac": 2, "ppo": 2, "prio": 1.5}
 EARLY, LATE, WINDOW = 4000, 40_000, 2000
 FEWEST_STATES = 10_000
 
@@ -42,7 +42,7 @@ def verdict(label, value, target, detail=""):
 
 def scaling(name):
     """Game overs keep sending the agent back, so that it must search its graph for the frontier."""
-    game, agent = PracticeGame(PracticeRecipe("push")), arcprio.make_agent(name)
+    game, agent = PracticeGame(PracticeRecipe("push")), arcprio.AgentSpec(name).build(0)
     game.levels, game.budgets = [Warehouse(np.random.default_rng(0))], [300]
     game.offered += (arcprio.CLICK,)
     observation, seconds, states = game.start(), [], set()
@@ -70,7 +70,7 @@ def against_the_engine(name, target):
 
 
 def main():
-    met = [scaling("heuristic"), scaling("fomaml")]
+    met = [scaling("heuristic"), scaling("fomaml"), scaling("prio")]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         1 << 20 if sys.platform == "darwin" else 1 << 10
     )

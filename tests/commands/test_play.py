@@ -1,5 +1,6 @@
 """The `play` command and function, the score, users' agents and weights files."""
 
+import textwrap
 import json
 import os
 import random
@@ -181,7 +182,8 @@ def test_a_fault_or_ctrl_c_prints_the_result_so_far(tmp_path, body, status):
 
 
 def test_the_learner_in_the_manual_plays(tmp_path):
-    (code,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/play.md").read_text(), re.DOTALL)
+    code, reward = re.findall(r"```python\n(.*?)```", (ROOT / "docs/play.md").read_text(), re.DOTALL)
+    code += "\n" + textwrap.indent(reward, "    ")
     (tmp_path / "nearest.py").write_text(code)
     result = arcprio.play("practice-click", f"{tmp_path / 'nearest.py'}:Nearest", max_actions=1000)
     assert result["error"] is None and result["levels_completed"] >= 1

@@ -78,7 +78,7 @@ def test_it_sees_and_scores_as_in_its_own_loop_on_the_toolkit(games_dir, tmp_pat
     assert (ours["ended"], ours["actions"]) == ("win", len(UNRULY) - 2)
     assert (ours["score"], ours["level_actions"]) == (theirs.score, theirs.runs[-1].level_actions)
     assert (folder / "seen").read_text() == seen_there
-    assert ("stand_in" in find_agent_class(agent).__base__.__module__) != has_clone
+    assert ("framework_classes" in find_agent_class(agent).__base__.__module__) != has_clone
 
 
 def test_a_reset_that_would_restart_the_game_is_charged_as_in_the_competition(games_dir, tmp_path):
@@ -91,7 +91,7 @@ def test_a_reset_that_would_restart_the_game_is_charged_as_in_the_competition(ga
     assert server.closed[0].environments[0].runs[0].level_actions[:2] == [3, 7]
     for result in (vars(served.results[0]), vars(rehearsed.results[0]), alone):
         assert (result["ended"], result["actions"], result["level_actions"]) == expected
-    assert rehearsed.score == pytest.approx(served.score) and not served.fallbacks
+    assert rehearsed.score == pytest.approx(served.score) and not served.results[0].stand_in
 
 
 @pytest.mark.parametrize(

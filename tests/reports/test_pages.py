@@ -189,7 +189,7 @@ def test_the_filter_matches_whole_words_and_a_dark_theme_is_followed(page, expec
 
 
 def test_scouts_goal_is_named_and_outlined_and_the_solved_board_is_shown(page, expect, folder):
-    run = arcprio.play("practice-walk", "scout", max_actions=40, record=folder / "scout.jsonl")
+    run = arcprio.play("practice-walk-3", "scout", max_actions=20, record=folder / "scout.jsonl")
     run_cli("replay", folder / "scout.jsonl", "--html", folder / "scout.html")
     page.goto(f"{(folder / 'scout.html').as_uri()}#{sum(run['level_actions'][:2]) - 1}")
     expect(fact(page, "its result")).to_have_text("level cleared")

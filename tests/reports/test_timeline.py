@@ -4,6 +4,7 @@ import csv
 import json
 
 import numpy as np
+import pytest
 from scripted_run import write_scripted_run
 from support import assert_one_line_error, run_cli
 
@@ -58,8 +59,12 @@ def test_4000_actions_fit_in_5_mb_even_when_frames_and_beliefs_are_noise():
     assert len(page.encode()) < 5_000_000 and "one picture in 2" in page
 
 
-def test_a_winning_move_is_judged_by_the_solved_board(tmp_path):
-    arcprio.play("practice-walk", "scout", max_actions=60, record=tmp_path / "run.jsonl")
+@pytest.mark.parametrize(
+    ("game", "verdict"),
+    [("practice-walk-3", "right"), ("practice-walk", "wrong")],  # there the goal vanishes under the player
+)
+def test_a_winning_move_is_judged_by_the_solved_board(tmp_path, game, verdict):
+    arcprio.play(game, "scout", max_actions=30, record=tmp_path / "run.jsonl")
     _, rows = replay_to_csv(tmp_path / "run.jsonl")
     verdicts = [row["prediction"] for row in rows if row["levels_completed"] == row["level"]]
-    assert len(verdicts) > 1 and "wrong" not in verdicts and "right" in verdicts
+    assert verdicts[:2] == [verdict, verdict]

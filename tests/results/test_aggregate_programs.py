@@ -7,6 +7,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from aggregate_support import IDS, answers, four_puzzles, truth, write, write_puzzles
 from support import ARCPRIO
@@ -85,7 +86,8 @@ def test_a_wrong_program_shows_its_outputs_and_never_gets_the_test_input(puzzle,
     verdict = verify_program(source, puzzle, seconds=60)
     inputs = [pair["input"] for pair in PUZZLES[IDS[3]]["train"]]
     assert ([grid.tolist() for grid in verdict.train_outputs], verdict.error) == (inputs, "")
-    assert set(log.read_text().splitlines()) == set(map(str, inputs))
+    indexed_x_first = [np.transpose(grid).tolist() for grid in inputs]
+    assert set(log.read_text().splitlines()) == set(map(str, inputs + indexed_x_first))
 
 
 def test_a_program_has_a_scratch_folder_and_none_of_the_users_variables(puzzle, tmp_path, monkeypatch):
@@ -138,7 +140,8 @@ def test_programs_run_only_when_asked_and_overfitted_ones_are_counted(tmp_path):
 
 def test_ctrl_c_ends_the_programs_and_keeps_the_old_submission(tmp_path):
     write_puzzles(tmp_path / "tasks", PUZZLES)
-    log, submission = tmp_path / "pid", write(tmp_path / "out.json", "old")
+    old = json.dumps({IDS[0]: [{"attempt_1": [[1]], "attempt_2": [[2]]}]})
+    log, submission = tmp_path / "pid", write(tmp_path / "submission.json", old)
     source = f"import os, time\nprint(os.getpid(), file=open({str(log)!r}, 'w'), flush=True)\ntime.sleep(100)"
     write(tmp_path / "results" / "code" / f"{IDS[0]}.py", source)
     options = ["--run-programs", "--program-seconds", "100", "--submission", submission]
@@ -153,4 +156,4 @@ def test_ctrl_c_ends_the_programs_and_keeps_the_old_submission(tmp_path):
         assert command.wait(60) == 130
     with pytest.raises(ProcessLookupError):
         os.kill(int(log.read_text()), 0)
-    assert Path(submission).read_text() == "old"
+    assert Path(submission).read_text() == old

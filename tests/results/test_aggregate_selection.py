@@ -116,7 +116,7 @@ def test_with_no_labels_those_who_agree_are_trusted_where_all_differ(tmp_path):
         write(tmp_path / "results" / f"{method}.json", stored)
     submission, document = submit(tmp_path, None)
     assert count_solved(submission, PUZZLES) == 60
-    assert document["selected"] == {"solved": None, "score": None, "weights": "agreement"}
+    assert [document["selected"][key] for key in ("solved", "score", "weights")] == [None, None, "agreement"]
     assert "nothing can be scored" in document["notes"][0]
 
 

@@ -129,3 +129,11 @@ def test_programs_that_index_by_x_and_y_and_a_missing_package_is_named_once(tmp_
 def test_bare_lists_of_pairs_are_named(tmp_path):
     write(tmp_path / f"tasks/{A}.json", PUZZLES[A]["train"])
     assert_one_line_error(run_cli("solve", tmp_path / "tasks", "--out", tmp_path / "out"), "RE-ARC")
+
+
+def test_a_log_is_read_whatever_its_suffix_and_a_broken_one_is_named(tmp_path):
+    write(tmp_path / "run.log", '{"task_id": "00576224", "correct": true}\n{"task_id": "009d5c81", "correct": false}')
+    write(tmp_path / "broken.dat", '{"00576224": [{"attempt_1": [[1')
+    document = aggregate(tmp_path)
+    assert document["methods"]["run"]["solved"] == 1
+    assert any("broken.dat" in note for note in document["notes"])

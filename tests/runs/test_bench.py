@@ -366,8 +366,8 @@ def test_remote_runs_share_no_globals_whatever_the_number_of_jobs(tmp_path):
             tables = (
                 csv.DictReader(file.read_text().splitlines()) for file in sorted(out.glob("steps/*.csv"))
             )
-            clicks.append([[(row["x"], row["y"]) for row in table] for table in tables])
-    assert clicks[0] == clicks[1] and [{x for x, _ in run} for run in clicks[1]] == [{"61"}, {"5"}]
+            clicks.append(sorted([(row["x"], row["y"]) for row in table] for table in tables))
+    assert clicks[0] == clicks[1] and [{x for x, _ in run} for run in clicks[1]] == [{"5"}, {"61"}]
 
 
 def test_a_folder_refuses_an_edited_settings_file_and_an_edited_arcprio(tmp_path, monkeypatch):

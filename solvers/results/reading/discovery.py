@@ -32,13 +32,9 @@ from solvers.results.reading.tables import read_records
 
 FOLDER_DEPTH = 6
 PROGRAM_SOURCE_LIMIT = MEGABYTE
-RESULT_SUFFIXES = {
-    ".json",
-    ".jsonl",
-    ".csv",
-    ".tsv",
-}  # a fault in these is a problem; other files are only tried
-STRAY_SUFFIXES = re.compile(r"\.(?:md|rst|html|svg|png|jpg|gif|pdf|log|ipynb|ya?ml|toml|ini|db|sh)")
+# A fault in one of these is a problem. Other files are only tried, and a fault there is a note.
+RESULT_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv"}
+STRAY_SUFFIXES = re.compile(r"\.(?:md|rst|html|svg|png|jpg|gif|pdf|ipynb|ya?ml|toml|ini|db|sh)")
 PACKED_SUFFIXES = re.compile(r"\.(?:xlsx?|ods|zip|gz|tgz|tar|parquet|pkl)")
 # Names that say what a file is and not whose it is.
 GENERIC_RESULT_NAMES = {"submission", "submissions", "sample_submission", "attempts", "attemps", "results"}
@@ -238,7 +234,7 @@ class ResultsReader:
         except ArcprioError as error:
             if suffix in RESULT_SUFFIXES or HEX_PUZZLE_ID.fullmatch(file.stem):
                 self.remarks.problems.append(str(error))
-            elif suffix == ".txt":
+            else:
                 self.unrecognised.append(str(file))
             return None
 

@@ -88,7 +88,8 @@ def assign_roles(columns: Mapping[str, Mapping[int, str]], file: Path, wanted: C
     ):
         roles.test = None
     taken = {roles.test, roles.method, roles.attempt, roles.seconds, roles.cost}
-    judged = [name for name in columns if name not in taken and holds_verdicts(list(columns[name].values()))]
+    like_verdicts = [name for name in columns if holds_verdicts(list(columns[name].values()))]
+    judged = [name for name in like_verdicts if name not in taken]
     choose_verdicts(roles, judged, columns, file, wanted)
     texts = [name for name in columns if name not in taken and name not in judged]
     roles.grids = [name for name in texts if name in wanted] or [
@@ -98,8 +99,8 @@ def assign_roles(columns: Mapping[str, Mapping[int, str]], file: Path, wanted: C
         roles.grids = [name for name in texts if has_role(name, "reply")]
     if len(roles.grids) > 1 and not all(attempt_number(name) is not None for name in roles.grids):
         raise doubt(file, "hold the answer", roles.grids)
-    if not (roles.grids or roles.verdict or roles.method_verdicts) and judged:
-        raise doubt(file, "be the verdict", judged)
+    if not (roles.grids or roles.verdict or roles.method_verdicts) and like_verdicts:
+        raise doubt(file, "be the verdict", like_verdicts)
     return roles
 
 
