@@ -41,6 +41,7 @@ def table_row(only, data, puzzles, scratch):
         halves += aggregate(paths, tasks=scratch / test, weights=scratch / "weights.json")["selected"][
             "solved"
         ]
+    (scratch / "submission.json").unlink(missing_ok=True)  # or it would keep the last row's answers
     aggregate(paths, tasks=scratch / "unlabelled", submission=scratch / "submission.json")
     blind = count_solved(json.loads((scratch / "submission.json").read_text()), puzzles)
     closed = f"{halves} ({(halves - best) / (union - best):.0%})"

@@ -1,11 +1,11 @@
 """The `play` command and function, the score, users' agents and weights files."""
 
-import textwrap
 import json
 import os
 import random
 import re
 import subprocess
+import textwrap
 import tracemalloc
 
 import numpy as np

@@ -264,6 +264,8 @@ def test_any_puzzle_is_found_by_id_from_the_matrix_or_among_the_hard_ones(page, 
     expect(page.locator("#puzzle h4")).to_have_count(2)
     page.go_back()
     expect(page.locator("#puzzle h3")).to_have_text(ODD_ID)
+    page.goto(f"{results.with_name('hard.html').as_uri()}#{IDS[2]}")
+    expect(page.locator("#puzzle h3")).to_have_text(IDS[2])
 
 
 def test_a_miss_is_listed_and_explained_and_every_lack_has_its_cause(page, expect, tmp_path):

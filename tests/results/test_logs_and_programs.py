@@ -132,8 +132,25 @@ def test_bare_lists_of_pairs_are_named(tmp_path):
 
 
 def test_a_log_is_read_whatever_its_suffix_and_a_broken_one_is_named(tmp_path):
-    write(tmp_path / "run.log", '{"task_id": "00576224", "correct": true}\n{"task_id": "009d5c81", "correct": false}')
+    write(
+        tmp_path / "run.log",
+        '{"task_id": "00576224", "correct": true}\n{"task_id": "009d5c81", "correct": false}',
+    )
     write(tmp_path / "broken.dat", '{"00576224": [{"attempt_1": [[1')
     document = aggregate(tmp_path)
     assert document["methods"]["run"]["solved"] == 1
     assert any("broken.dat" in note for note in document["notes"])
+
+
+@pytest.mark.parametrize("layout", ["{}\r{}\r", "[{},\n{}]"], ids=["carriage returns", "a list"])
+def test_json_lines_as_people_save_them(tmp_path, layout):
+    rows = '{"id": "00576224", "solved": 1}', '{"id": "009d5c81", "solved": 0}'
+    document = aggregate(write(tmp_path / "run.jsonl", layout.format(*rows)))
+    assert (document["tasks"], document["methods"]["run"]["solved"]) == (2, 1)
+
+
+def test_seconds_that_are_no_plain_number_are_named_and_never_guessed(tmp_path):
+    rows = "id;solved;seconds\n00576224;1;1,234\n009d5c81;0;2,5\n00dbd492;0;about 9"
+    document = aggregate(write(tmp_path / "run.csv", rows))
+    assert document["methods"]["run"]["mean_seconds"] == 2.5
+    assert any(note.endswith("no plain number: line 2, line 4") for note in document["notes"])

@@ -15,7 +15,7 @@ const ask = changes => { history.replaceState(null, "", addressOf(changes)); ans
 
 // The address holds the question, so any view can be linked to.
 function answer() {
-  const hash = location.hash.slice(1).replace(/^puzzle-/, "puzzle=");
+  const hash = location.hash.slice(1).replace(/^(puzzle-)?(?=[^=]+$)/, "puzzle=");
   const hasHard = gallery.puzzles.some(puzzle => puzzle.hard);
   const first = {show: !hash && hasHard ? "hard" : "all", method: gallery.judged[0] ?? ""};
   asked = {...first, search: "", puzzle: "", ...Object.fromEntries(new URLSearchParams(hash))};

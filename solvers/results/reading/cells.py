@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from solvers.puzzles.tasks import HEX_PUZZLE_ID, canonical_puzzle_id
 
@@ -11,6 +11,7 @@ TICK_MARKS, CROSS_MARKS = "\u2713 \u2714 \u221a \u2705", "x \xd7 \u2715 \u2716 \
 RIGHT_WORDS = f"true t yes y pass passed solved correct right ok wahr vrai {TICK_MARKS}"
 WRONG_WORDS = f"false f no n fail failed unsolved incorrect wrong falsch faux {CROSS_MARKS}"
 VERDICT_WORDS = dict.fromkeys(RIGHT_WORDS.split(), 1.0) | dict.fromkeys(WRONG_WORDS.split(), 0.0)
+LARGEST_AMOUNT = 1e9
 NO_VERDICT_CELLS = {"", "-", "--", "\N{EN DASH}", "\N{EM DASH}", "na", "n/a", "#n/a", "nan", "null", "none"}
 VERDICT_CELL = re.compile(r"([^(]{1,30})(?:\(\s*([0-9][0-9.,]{0,15})\s*(?:s|sec)?\s*\))?")
 ID_LIKE_CELL = re.compile(r"[0-9a-f]{8}|[0-9]{4,7}")
@@ -65,3 +66,18 @@ def looks_like_id(cell: str) -> bool:
 
 def ambiguous_id(cell: str) -> str:
     return f"the id {cell[:40]} is ambiguous: a spreadsheet turned it into a number; save that column as text"
+
+
+def number_up_to(value: Any, highest: float) -> float | None:
+    try:
+        return float(value) if 0 <= float(value) <= highest else None
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def parse_amount(cell: str) -> float | None:
+    """Seconds or money. None unless it is plainly one number."""
+    text = unicodedata.normalize("NFKC", cell).lstrip("$")
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):  # the comma may mark thousands, or decimals
+        return None
+    return number_up_to(text.replace(",", "."), LARGEST_AMOUNT)

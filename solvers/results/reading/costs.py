@@ -1,18 +1,15 @@
 """A table of what each method takes for a puzzle: a column of methods, and `seconds`, `cost` or both."""
 
-import re
 from itertools import dropwhile
 from pathlib import Path
 
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_user_text
-from solvers.results.reading.json_formats import number_up_to
+from solvers.results.reading.cells import parse_amount
 from solvers.results.reading.records import DELIMITERS, SheetRow, sheet_rows
 from solvers.results.reading.roles import has_role
-from solvers.results.reading.tables import LARGEST_FIGURE
 
 FIGURES = ("seconds", "cost")
-AMBIGUOUS_NUMBER = re.compile(r"\$?[1-9]\d{0,2},\d{3}")  # the comma may mark thousands, or decimals
 
 
 def read_costs(file: Path) -> dict[str, dict[str, float]]:
@@ -45,10 +42,7 @@ def costs_in(header: SheetRow, rows: list[SheetRow], file: Path) -> dict[str, di
         figures = {}
         for figure in FIGURES:
             if figure in columns and (cell := row.cell(columns[figure])):
-                if (
-                    AMBIGUOUS_NUMBER.fullmatch(cell)
-                    or (number := number_up_to(cell.lstrip("$").replace(",", "."), LARGEST_FIGURE)) is None
-                ):
+                if (number := parse_amount(cell)) is None:
                     raise ArcprioError(
                         f"{file}, line {row.line}: {cell!r:.40} is not a plain number ({figure})"
                     )

@@ -44,6 +44,7 @@ ONE_PROGRAM = re.compile(r"^def (?:transform|main|solve)\(\s*[^\s)]", re.MULTILI
 JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[\]{n])')
 JSON_LINES = re.compile(r"\}[ \t\r]*\n\s*\{")  # two objects with no comma between them
 SNIFFED_CHARACTERS = 1 << 20
+TABLE_NEEDS = "a table needs rows with a puzzle's id, and a verdict or a grid"
 
 
 @dataclass
@@ -99,7 +100,7 @@ def why_no_results(paths: Sequence[Path], reader: "ResultsReader") -> str:
     if reader.found.puzzle_sources:
         return f"{line}, only puzzles; name those with --tasks"
     if reader.unrecognised:
-        return f"{line}; in no known format: {some_names(reader.unrecognised)}"
+        return f"{line}; in no known format: {some_names(reader.unrecognised)} ({TABLE_NEEDS})"
     if notes := reader.remarks.notes:
         return f"{line}; {notes[-1]}"
     return f"{line}; expected a file or folder of answers for each method"
@@ -259,7 +260,7 @@ class ResultsReader:
     def read_answers(self, file: Path, suffix: str) -> ResultSource | None:
         data = read_bounded_bytes(file)
         text = json_text(data)
-        if suffix in (".jsonl", ".ndjson") or (
+        if (suffix in (".jsonl", ".ndjson") and not text.lstrip().startswith("[")) or (
             suffix not in (".csv", ".tsv") and JSON_LINES.search(text, 0, SNIFFED_CHARACTERS)
         ):
             records = records_of_json_lines(text, file, self.remarks)

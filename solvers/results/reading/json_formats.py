@@ -10,7 +10,7 @@ from arcprio import ArcprioError
 from solvers.puzzles.grids import GridKey, grid_fault, key_from_rows
 from solvers.puzzles.tasks import HEX_PUZZLE_ID, PUZZLE_PAIR_LIMIT, canonical_puzzle_id, with_plain_keys
 from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, MethodResults, Remarks, StoredAttempt, some_names
-from solvers.results.reading.cells import parse_verdict_cell
+from solvers.results.reading.cells import number_up_to, parse_verdict_cell
 
 
 def read_json_results(document: Any, file: Path, remarks: Remarks) -> MethodResults | None:
@@ -123,13 +123,6 @@ def key_from_text(text: str) -> GridKey | None:
     grids = re.findall(r"\[\[([0-9,]*(?:\],\[[0-9,]*)*)\]\]", re.sub(r"\s", "", text))
     rows = [row.split(",") for row in grids[-1].split("],[")] if grids else []
     return key_from_rows([[int(cell) if len(cell) == 1 else -1 for cell in row] for row in rows])
-
-
-def number_up_to(value: Any, highest: float) -> float | None:
-    try:
-        return float(value) if 0 <= float(value) <= highest else None
-    except (TypeError, ValueError, OverflowError):
-        return None
 
 
 def puzzle_seconds(all_metadata: list[dict[str, Any]]) -> float | None:

@@ -43,7 +43,7 @@ def listed(names: Iterable[str]) -> str:
 def checked_lines(text: str, file: Path) -> list[str]:
     if text.count("\n") > LINE_LIMIT:
         raise ArcprioError(f"{file}: longer than the limit of {LINE_LIMIT:,} lines")
-    return io.StringIO(text).readlines()
+    return io.StringIO(text, newline=None).readlines()
 
 
 # JSON

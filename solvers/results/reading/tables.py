@@ -22,9 +22,9 @@ from solvers.results.reading.cells import (
     ambiguous_id,
     id_from_cell,
     looks_like_id,
+    parse_amount,
     parse_verdict_cell,
 )
-from solvers.results.reading.json_formats import number_up_to
 from solvers.results.reading.records import Record, Records, listed
 from solvers.results.reading.roles import Roles, assign_roles, attempt_number, holds_verdicts, plain_heading
 
@@ -34,7 +34,6 @@ SUMMARY_LABEL = re.compile(
     rf"(?:(?:{SUMMARY_WORDS}|grand|time|second|cost|task|puzzle|rate|of|all)s?|[^a-z])+"
 )
 FAILED_STATUS = re.compile(r"error|fail|time.?out|timed|exception", re.IGNORECASE)
-LARGEST_FIGURE = 1e9  # of seconds or cost
 
 Methods = dict[str | None, MethodResults]  # by name; None stands for the file's own method
 
@@ -137,6 +136,7 @@ class TableReader:
         self.methods: Methods = defaultdict(MethodResults)
         self.first_test, self.first_attempt = self.first_number(roles.test), self.first_number(roles.attempt)
         self.verdicts: dict[tuple[str | None, str, int | None, int], float] = {}
+        self.unread_amounts: list[str] = []  # their places
 
     def first_number(self, column: str | None) -> int:
         """Whether a column counts from 0 or from 1. One stray 0 would shift every other row."""
@@ -182,6 +182,8 @@ class TableReader:
                 method.verdicts[puzzle_id] = sum(by_test.values()) / (max(by_test) + 1)
         if any(attempt >= COUNTED_ATTEMPTS for *_, attempt in self.verdicts):
             self.remarks.notes.append(f"{self.file}: only the verdicts on the first two attempts count")
+        if places := listed(self.unread_amounts):
+            self.remarks.notes.append(f"{self.file}: seconds or costs that are no plain number: {places}")
         return dict(self.methods)
 
     def read_row(self, row: Record) -> None:
@@ -198,11 +200,11 @@ class TableReader:
             return
         method = self.methods[own]
         for heading, figures in ((roles.seconds, method.seconds), (roles.cost, method.costs)):
-            figure = number_up_to(
-                row.cells.get(heading or "", "").lstrip("$").replace(",", "."), LARGEST_FIGURE
-            )
-            if figure is not None:
+            cell = row.cells.get(heading or "", "")
+            if (figure := parse_amount(cell)) is not None:
                 figures[row.puzzle] = figures.get(row.puzzle, 0) + figure
+            elif cell.lower() not in NO_VERDICT_CELLS:
+                self.unread_amounts.append(row.place)
         if roles.grids:
             self.add_attempts(method, row, test or 0, attempt)
 
