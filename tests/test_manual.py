@@ -41,7 +41,7 @@ def test_from_an_agent_to_a_notebook(tmp_path):
 def test_from_answers_to_a_submission(tmp_path):
     follow("first-submission.md", tmp_path)
     submission = json.loads((tmp_path / "out/submission.json").read_text())
-    assert len(submission) == 6 and (tmp_path / "results/barc").is_dir()
+    assert len(submission) == 6 and (tmp_path / "answers/barc").is_dir()
     puzzle = json.loads((ROOT / "docs/example/tasks/mirror.json").read_text())
     assert submission["mirror"][0]["attempt_1"] == puzzle["test"][0]["output"]
 

@@ -47,7 +47,7 @@ def paper_experiment(options):
 
 def public_games(options):
     games = ["tuning", "held-out", "--games-dir", options.games_dir.resolve()]
-    bench(options, "public", ["heuristic", "prio"], 5, 4000, *games)
+    bench(options, "public", ["heuristic", "prio"], 3, 4000, *games)
 
 
 def parts_of_prio(options):
