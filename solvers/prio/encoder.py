@@ -41,7 +41,9 @@ def sample_lines(first: Array, length: Array, limit: int) -> Array:
     """Each segment's eight rows, or columns, in a frame with a border of one pixel."""
     inwards = np.stack([-1 - length, np.full_like(length, -1), np.zeros_like(length), (length - 1) // 2], 1)
     lines = first[:, None] + np.hstack([inwards, length[:, None] - 1 - inwards[:, ::-1]])
-    return np.asarray(np.minimum(np.maximum(lines + 1, 0), limit + 1))
+    bordered: Array = np.maximum(lines + 1, 0)
+    bordered = np.minimum(bordered, limit + 1)
+    return bordered
 
 
 def relative_size(pixels: Array) -> Array:

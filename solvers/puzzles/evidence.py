@@ -139,9 +139,8 @@ class TraitChecks:
     def odd_change(self) -> Array:
         """How far the share of changed cells is from the usual one."""
         share = self.traits.changed / self.traits.input_size.prod(1) + LEAST_CHANGED_SHARE
-        oddness: Array = np.minimum(
-            abs(np.log(share[self.known :] / self.train_mean(share))), MOST_CHANGE_ODDNESS
-        )
+        log_ratio: Array = np.log(share[self.known :] / self.train_mean(share))
+        oddness: Array = np.minimum(abs(log_ratio), MOST_CHANGE_ODDNESS)
         return np.where(self.in_place, oddness, 0)
 
     def pattern_surprise(self) -> list[Array]:

@@ -352,6 +352,11 @@ class Helped:
 
 
 def test_a_killed_run_leaves_its_results_and_no_helper(tmp_path):
+    def saved_level_counts():
+        return [
+            json.loads(file.read_text())["result"]["level_count"] for file in tmp_path.glob("out/runs/*.json")
+        ]
+
     (tmp_path / "helped.py").write_text(HELPED)
     options = [
         "--games-dir",
@@ -361,8 +366,10 @@ def test_a_killed_run_leaves_its_results_and_no_helper(tmp_path):
         "--record",
     ]
     with subprocess.Popen([*ARCPRIO, "compete", *options], cwd=tmp_path) as process:
-        wait_until(lambda: any(tmp_path.glob("*.pid")))
-        process.kill()
+        try:
+            wait_until(lambda: any(tmp_path.glob("*.pid")) and saved_level_counts() == [3])
+        finally:
+            process.kill()
     wait_until(lambda: not is_alive(next(tmp_path.glob("*.pid")).stem))
-    assert json.loads(next(tmp_path.glob("out/runs/*.json")).read_text())["result"]["level_count"] == 3
+    assert saved_level_counts() == [3]
     assert len(read_actions(next(tmp_path.glob("out/recordings/*"))).actions) == 4

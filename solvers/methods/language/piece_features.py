@@ -48,7 +48,8 @@ def colour_set(counts: Array) -> Array:
 def gaps_between(starts: Array, ends: Array) -> Array:
     """The distance between each two intervals; 0 where they overlap."""
     ahead = starts - ends[:, None]
-    return np.asarray(np.maximum(np.maximum(ahead, ahead.T), 0))
+    either_way: Array = np.maximum(ahead, ahead.T)
+    return either_way.clip(0)
 
 
 def related_pieces(pieces: Pieces, eligible: Array) -> dict[str, Array]:
