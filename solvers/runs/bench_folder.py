@@ -104,7 +104,7 @@ def claimed_folder(
 
 def claimed_contest_folder(folder: Path, job: RunJob) -> AbstractContextManager[None]:
     """A scorecard cannot be opened again, so a competition run needs a folder of its own."""
-    settings = {"the start of the competition run": datetime.now(timezone.utc).isoformat(timespec="seconds")}
+    settings = {"the start of the competition run": datetime.now(timezone.utc).isoformat()}
     settings |= {RELEASE: __version__, OWN_SOURCE: own_fingerprint()} | bench_settings([job])
     return ResumableFolder(folder, "compete.json", CONTEST_SETTINGS, "runs/*.json").claimed(settings)
 
