@@ -87,19 +87,25 @@ def bench(
         require_engine()
 
     folder, table, weights = (Path(path).absolute() if path else None for path in (out, csv, load_weights))
-    work = [
-        RunJob(game, specs[label], label, seed, limits, disguise, weights)
-        for label, game, seed in product(labels, references, range(seeds))
-    ]
     scratch = TemporaryDirectory(prefix="arcprio-")  # deleted with its last reference
     ledger = Path(folder or scratch.name, ".tokens")
-    work = [replace(job, ledger=ledger, total_tokens=total_token_budget) for job in work]
-    if folder:  # a language model's recording holds replies that were paid for, so it is always kept
-        kept = [record or job.agent.name == "llm" for job in work]
-        work = [
-            replace(job, record=folder / run_file("recordings", job)) if keep else job
-            for job, keep in zip(work, kept)
-        ]
+    work = []
+    for label, game, seed in product(labels, references, range(seeds)):
+        job = RunJob(
+            game,
+            specs[label],
+            label,
+            seed,
+            limits,
+            disguise,
+            weights,
+            ledger=ledger,
+            total_tokens=total_token_budget,
+        )
+        # A language model's recording holds replies that were paid for, so it is always kept.
+        if folder and (record or job.agent.name == "llm"):
+            job = replace(job, record=folder / run_file("recordings", job))
+        work.append(job)
     with redirect_stdout(sys.stderr):  # agents may print; a misspelt one is one error now, not one a run
         names = {job.label: feature_names(job.build_agent()) for job in work[:: len(references) * seeds]}
     guard_outputs([(table, RUNS_TABLE)], input_files(work))

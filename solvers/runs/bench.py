@@ -10,7 +10,6 @@ from arcprio import ArcprioError
 from solvers.base.child import ChildFailed
 from solvers.base.pool import run_jobs
 from solvers.base.sources import own_paths
-from solvers.games.local import GameFiles
 from solvers.runs.bench_folder import claimed_folder, is_from_another_release, load_run, save_run
 from solvers.runs.job import RunJob
 from solvers.runs.process import BenchRun, play_in_process
@@ -63,10 +62,9 @@ class Bench:
 def input_files(jobs: Sequence[RunJob]) -> set[Path]:
     """What each run reads anew."""
     files = {job.load_weights for job in jobs}
-    for agent in {job.label: job.agent for job in jobs}.values():
-        files.update([*agent.source_files(), *agent.named_files().values()])
-    for game in {job.game.game_id: job.game for job in jobs}.values():
-        files.update(game.files() if isinstance(game, GameFiles) else ())
+    by_agent, by_game = {job.label: job for job in jobs}, {job.game.game_id: job for job in jobs}
+    for job in (*by_agent.values(), *by_game.values()):  # the other jobs only repeat these files
+        files.update(job.input_files())
     return set(filter(None, files))
 
 
