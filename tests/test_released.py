@@ -122,3 +122,4 @@ def test_a_run_that_scout_finished_for_a_model_is_reported_but_in_no_mean(stored
         ["fomaml:eta=1"],
         1,
     )
+    assert "1 run unfinished (choose another --out" in process.stderr  # this folder takes no new runs

@@ -14,6 +14,7 @@ from solvers.base.decoding import MEGABYTE, read_user_text
 from solvers.base.files import write_atomically
 from solvers.base.machine import collector_paused
 from solvers.base.outputs import guard_outputs
+from solvers.base.phrases import count_of, some_names
 from solvers.base.pool import ProgressFactory
 from solvers.commands.options import ANY_PATH, POSITIVE, jobs_option, json_option, option
 from solvers.commands.progress import progress_bar, without_progress
@@ -30,8 +31,6 @@ from solvers.results.attempts import (
     ATTEMPT_NUMBER_LIMIT,
     COUNTED_ATTEMPTS,
     Remarks,
-    count_of,
-    some_names,
 )
 from solvers.results.reading.cells import id_from_cell
 from solvers.results.reading.costs import read_costs

@@ -19,6 +19,7 @@ from solvers.base.errors import WrongUsage
 from solvers.base.files import write_atomically
 from solvers.base.keys import without_secrets
 from solvers.base.outputs import guard_outputs
+from solvers.base.phrases import count_of
 from solvers.commands.options import FROM_ZERO, OUTPUT_FOLDER, jobs_option, option, scheduler_option
 from solvers.commands.progress import progress_bar
 from solvers.commands.run_options import AGENT_CHOICES, play_and_bench_options, refuse_console
@@ -29,7 +30,7 @@ from solvers.reports.bench_text import format_bench
 from solvers.reports.spreadsheets import RUNS_TABLE, runs_csv
 from solvers.reports.text_table import printable
 from solvers.runs.bench import MAX_BENCH_RUNS, Bench, input_files, resumed_bench
-from solvers.runs.bench_folder import BENCH_RESULTS, run_file
+from solvers.runs.bench_folder import BENCH_RESULTS, is_from_another_release, run_file
 from solvers.runs.job import RunJob, RunLimits
 from solvers.runs.loop import RunResult
 from solvers.runs.process import BenchRun
@@ -200,13 +201,15 @@ def bench_command(as_json: bool, **options: Any) -> None:
         click.echo(format_bench(results, document["summary"]))
         if out:
             click.echo(
-                f"\nReused {document['reused']:,} runs from the folder.\n"
+                f"\nReused {count_of(document['reused'], 'run')} from the folder.\n"
                 f"Report: {printable(out / 'report.html')}"
             )
 
     document = bench(show=show, **options)
     if document["missing"]:
-        cause = f"{document['missing']:,} runs are unfinished, and the same command plays them again"
+        is_closed = out and is_from_another_release(out)  # such a folder takes no new runs
+        advice = "choose another --out" if is_closed else "run the same command"
+        cause = f"{count_of(document['missing'], 'run')} unfinished ({advice} to try again)"
         raise ArcprioError(f"{cause}: {document['unfinished'][0]['error']}")
     if document["unread"]:
         raise SystemExit(1)

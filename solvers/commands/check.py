@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from arcprio import ArcprioError
+from solvers.base.phrases import count_of
 from solvers.commands.options import ANY_PATH, json_option, option
 from solvers.puzzles.tasks import load_puzzles
 from solvers.reports.text_table import printable
-from solvers.results.attempts import count_of
 from solvers.results.submission_check import submission_faults
 
 FAULTS_SHOWN = 20

@@ -13,6 +13,7 @@ from arcprio import ArcprioError
 from solvers.agents import AgentSpec
 from solvers.base.errors import WrongUsage
 from solvers.base.files import FileFormat
+from solvers.base.phrases import count_of
 from solvers.commands.options import (
     FROM_ZERO,
     OUTPUT_FOLDER,
@@ -101,7 +102,8 @@ def format_contest(outcome: ContestOutcome) -> str:
     score = f"Score {format_score(outcome.score)} of 100"
     if outcome.score is None:
         score = "No score from the server"
-    total = f"{score}: {sum(result.levels_completed for result in results)} levels in {len(results)} games."
+    levels = sum(result.levels_completed for result in results)
+    total = f"{score}: {count_of(levels, 'level')} in {count_of(len(results), 'game')}."
     if totals := [f"{name} {cell}" for name, cell in credit_cells(results) if cell != "-"]:
         total += f" In all: {'; '.join(totals)}."
     if outcome.card_id:

@@ -3,8 +3,8 @@
 from typing import Any
 
 from solvers.base.outputs import OutputKind
+from solvers.base.phrases import count_of, some_names
 from solvers.reports.text_table import Table, csv_text, format_table, printable
-from solvers.results.attempts import count_of, some_names
 from solvers.results.scoring.judging import Aggregation
 
 SELECTION_BASES = {

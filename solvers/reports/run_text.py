@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from solvers.base.phrases import count_of
 from solvers.games.game import level_score
 from solvers.reports.text_table import format_table, printable
 from solvers.reports.timeline import EVENTS, LevelTotals
@@ -37,7 +38,7 @@ def credit_cells(results: Sequence[RunResult]) -> list[tuple[str, str]]:
     if names := sorted({result.stand_in for result in results if result.stand_in}):
         actions = sum(result.stand_in_actions for result in results)
         levels = sum(result.stand_in_levels for result in results)
-        share = f"{', '.join(names)}: {actions:,} actions, {levels} levels"
+        share = f"{', '.join(names)}: {count_of(actions, 'action')}, {count_of(levels, 'level')}"
     return [*spending_cells(total_tokens(results), total_cost(results)), ("stand-in", share)]
 
 
@@ -75,8 +76,8 @@ def describe_run(result: RunResult) -> str:
     if result.score is not None:
         score = f"Score {format_score(result.score)} of 100"
     sentences = [
-        f"{score}: {result.levels_completed} of {result.level_count} levels in {result.actions:,} actions, "
-        f"{RUN_ENDINGS.get(result.ended, result.ended)}."
+        f"{score}: {result.levels_completed} of {count_of(result.level_count, 'level')} "
+        f"in {count_of(result.actions, 'action')}, {RUN_ENDINGS.get(result.ended, result.ended)}."
     ]
     if result.watched:
         sentences.append(f"The first {result.watched} actions were played for it.")

@@ -98,12 +98,3 @@ class Remarks:
             yield
         except ArcprioError as error:
             self.problems.append(f"{where}{error}")
-
-
-def some_names(names: list[str], most: int = 4) -> str:
-    shown = ", ".join(name if len(name) <= 120 else name[:117] + "..." for name in names[:most])
-    return shown + (f" and {len(names) - most} more" if len(names) > most else "")
-
-
-def count_of(number: int, noun: str) -> str:
-    return f"{number} {noun}" + "s" * (number != 1)

@@ -382,7 +382,7 @@ def test_a_folder_refuses_an_edited_settings_file_and_an_edited_arcprio(tmp_path
         "--out=o",
     ]
     assert "Reused 0 runs" in run_cli(*options, "--seeds=1", cwd=tmp_path).stdout
-    assert "Reused 1 runs" in run_cli(*options, "--seeds=1", cwd=tmp_path).stdout
+    assert "Reused 1 run from" in run_cli(*options, "--seeds=1", cwd=tmp_path).stdout
     (tmp_path / "config.json").write_text("2")
     assert_one_line_error(run_cli(*options, "--seeds=2", cwd=tmp_path), "the file that fault names")
     (tmp_path / "config.json").write_text("1")

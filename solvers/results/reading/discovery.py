@@ -16,6 +16,7 @@ from solvers.base.decoding import (
     read_bounded_bytes,
     read_user_text,
 )
+from solvers.base.phrases import count_of, some_names
 from solvers.puzzles.tasks import (
     HEX_PUZZLE_ID,
     canonical_puzzle_id,
@@ -24,7 +25,7 @@ from solvers.puzzles.tasks import (
     puzzle_collections,
     visible_entries,
 )
-from solvers.results.attempts import MethodResults, Remarks, count_of, some_names
+from solvers.results.attempts import MethodResults, Remarks
 from solvers.results.reading.json_formats import read_json_results
 from solvers.results.reading.records import Records, records_of_json, records_of_json_lines, records_of_sheet
 from solvers.results.reading.roles import has_role

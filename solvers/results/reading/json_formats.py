@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from arcprio import ArcprioError
+from solvers.base.phrases import some_names
 from solvers.puzzles.grids import GridKey, grid_fault, key_from_rows
 from solvers.puzzles.tasks import HEX_PUZZLE_ID, PUZZLE_PAIR_LIMIT, canonical_puzzle_id, with_plain_keys
-from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, MethodResults, Remarks, StoredAttempt, some_names
+from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, MethodResults, Remarks, StoredAttempt
 from solvers.results.reading.cells import number_up_to, parse_verdict_cell
 
 

@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from arcprio import ArcprioError
+from solvers.base.phrases import count_of, some_names
 from solvers.puzzles.grids import ARC_SIDE, GridKey, exceeds_arc_size, grid_from_key, key_from_grid
 from solvers.puzzles.tasks import (
     HEX_PUZZLE_ID,
@@ -19,7 +20,7 @@ from solvers.puzzles.tasks import (
     same_test_inputs,
     visible_entries,
 )
-from solvers.results.attempts import MethodResults, Remarks, StoredAttempt, count_of, some_names
+from solvers.results.attempts import MethodResults, Remarks, StoredAttempt
 from solvers.results.reading.discovery import FoundResults
 
 PUZZLE_PLACE_NAME = re.compile(

@@ -10,10 +10,11 @@ from typing import Any
 
 from arcprio import ArcprioError
 from solvers.base.decoding import read_user_text
+from solvers.base.phrases import count_of
 from solvers.base.pool import ProgressFactory, run_jobs
 from solvers.puzzles.grids import GridKey, key_from_grid
 from solvers.puzzles.verifier import ProgramVerdict, verify_program
-from solvers.results.attempts import MethodResults, Remarks, StoredAttempt, count_of
+from solvers.results.attempts import MethodResults, Remarks, StoredAttempt
 from solvers.results.reading.discovery import PROGRAM_FOR_PUZZLE, PROGRAM_SOURCE_LIMIT
 from solvers.results.reading.matching import AttemptTable
 

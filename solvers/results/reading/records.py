@@ -12,8 +12,9 @@ from typing import Any, NamedTuple
 
 from arcprio import ArcprioError
 from solvers.base.decoding import parse_user_json
+from solvers.base.phrases import some_names
 from solvers.puzzles.tasks import HEX_PUZZLE_ID
-from solvers.results.attempts import Remarks, some_names
+from solvers.results.attempts import Remarks
 from solvers.results.reading.cells import is_figure, looks_like_id, parse_verdict_cell
 from solvers.results.reading.roles import has_role, plain_heading
 

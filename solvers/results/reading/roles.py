@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from arcprio import ArcprioError
-from solvers.results.attempts import some_names
+from solvers.base.phrases import some_names
 from solvers.results.reading.cells import parse_verdict_cell
 
 # Each is matched against a whole heading, in lower case and without blanks, `_` and `-`.

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from arcprio import ArcprioError
-from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults, Remarks, count_of, some_names
+from solvers.base.phrases import count_of, some_names
+from solvers.results.attempts import COUNTED_ATTEMPTS, MethodResults, Remarks
 from solvers.results.reading.matching import AttemptTable
 from solvers.results.scoring.coverage import scaling_curve, smallest_cover, solver_counts
 from solvers.results.scoring.explanation import selection_misses
