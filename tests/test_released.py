@@ -1,6 +1,7 @@
-"""What release 0.1.0 offered still works, and what it stored still opens.
+"""What earlier releases offered still works, and what they stored still opens.
 
-released/stored holds files that commit 875f15b wrote. Never write them, or released/*.txt, with newer code.
+released/stored holds files that commit 875f15b wrote, and in answers-v2 those of commit 77191aa.
+Never write them, or released/*.txt, with newer code.
 """
 
 import json
@@ -95,6 +96,16 @@ def test_a_pipeline_and_its_answer_folder(stored):
     assert (summary["resumed"], summary["solved"]) == (1, 1)
     methods = arcprio.aggregate("answers", tasks="example/tasks")["methods"]
     assert {name: each["solved"] for name, each in methods.items()} == {"pipeline": 1, "zero-shot": 1}
+
+
+def test_answer_folders_with_version_2_of_the_settings(stored):
+    assert read(stored / "answers-v2/barc/.settings.json")["version"] == 2
+    solve = ["solve", "example/tasks/mirror.json", "--out=answers-v2"]
+    summary = document(*solve)["methods"]["barc"]
+    assert (summary["resumed"], summary["solved"]) == (1, 1)
+    assert_one_line_error(run_cli(*solve, "--seed=1"), "--seed was 0 and is now 1")
+    methods = arcprio.aggregate("answers-v2", tasks="example/tasks")["methods"]
+    assert {name: each["solved"] for name, each in methods.items()} == {"barc": 1, "pipeline": 1}
 
 
 def test_the_reply_cache(stored):
