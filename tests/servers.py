@@ -166,3 +166,17 @@ def random_faults(rate, seed, stall_seconds):
         return request.forward() if is_spared else rng.choice(faults)(request)
 
     return rule
+
+
+@contextmanager
+def scripted_api(baselines=None, win_levels=1, score=0.0):
+    """Any number of one-frame games, which nothing changes."""
+    frame = {"frame": [[[0] * 64] * 64], "state": "NOT_FINISHED", "levels_completed": 0, "guid": "g"}
+    run = {"levels_completed": 0, "actions": 1, "score": score}
+    answers = {
+        "games": [{"game_id": f"g{number:03}", "baseline_actions": baselines} for number in range(110)],
+        "cmd": frame | {"win_levels": win_levels, "available_actions": [1]},
+        "scorecard": {"card_id": "c", "score": score, "environments": [{"id": "g000", "runs": [run]}]},
+    }
+    with proxy_server("", lambda r: Reply(200, json.dumps(answers[r.path.split("/")[2]]).encode())) as server:
+        yield server.url

@@ -19,6 +19,7 @@ from solvers.commands.cli import cli
 
 ROOT = Path(__file__).resolve().parent.parent
 ARCPRIO = [sys.executable, str(ROOT / "arcprio.py")]
+ONE_KEY_AGENT = "class Mine:\n    def act(self, observation):\n        return (1,)\n"
 OUTER_ENVIRONMENT = dict(os.environ)  # as it was before any test changed it
 
 
@@ -95,3 +96,16 @@ def assert_gradient(gradient, loss, params):
         params[i] = value
     assert np.abs(numeric).max() > 1e-4
     np.testing.assert_allclose(gradient, numeric, atol=1e-6)
+
+
+def run_limited(limit, amount, *arguments, cwd=None):
+    resource = pytest.importorskip("resource")
+    return subprocess.run(
+        [*ARCPRIO, *map(str, arguments)],
+        preexec_fn=lambda: resource.setrlimit(getattr(resource, limit), (amount, amount)),
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONDONTWRITEBYTECODE": "1"},
+        cwd=cwd,
+        capture_output=True,
+        text=True,
+        check=False,
+    )

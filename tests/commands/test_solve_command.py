@@ -9,7 +9,12 @@ from contextlib import nullcontext
 
 import pytest
 from puzzle_support import chat_server, flipped, made_up, write_puzzle
-from support import ARCPRIO, ROOT, assert_one_line_error, run_cli
+from support import (
+    ARCPRIO,
+    ROOT,
+    assert_one_line_error,
+    run_cli,
+)
 
 import arcprio
 from solvers.commands.solve import SolveListener
@@ -256,3 +261,11 @@ def test_a_submission_keeps_up_with_the_saved_answers(tasks, tmp_path):
         tasks, "search", out=tmp_path, submission=tmp_path / "s.json", jobs=1, seconds=1, listener=listener
     )
     assert answered == [1, 2, 3]
+
+
+def test_solve_takes_wide_grids_and_gets_past_an_id_that_no_file_can_have(tmp_path):
+    pairs = [{"input": [[colour] + [0] * 89], "output": [[0] * 89 + [colour]]} for colour in (1, 2, 3, 4)]
+    puzzle = {"train": pairs[:3], "test": pairs[3:]}
+    (tmp_path / "x.json").write_text(json.dumps({"a" + "\u6f22" * 100: puzzle, "wide": puzzle}))
+    document = arcprio.solve(tmp_path / "x.json", "search", out=tmp_path, seconds=20, jobs=1)
+    assert (len(document["skipped"]), document["methods"]["search"]["solved"]) == (1, 1)

@@ -1,13 +1,23 @@
 """Games on disk: finding them, and surviving those that are broken."""
 
 import json
+import os
 import pickle
 import socket
 import sys
 
 import pytest
-from servers import TINY_BASELINES, TINY_SOLUTION, write_tiny_game
-from support import assert_one_line_error, outside_data, require, run_cli
+from servers import (
+    TINY_BASELINES,
+    TINY_SOLUTION,
+    write_tiny_game,
+)
+from support import (
+    assert_one_line_error,
+    outside_data,
+    require,
+    run_cli,
+)
 
 import arcprio
 from arcprio import LEARNERS, Action, ArcprioError, GameState
@@ -224,3 +234,27 @@ def test_fomaml_clears_a_level_of_vc33():
     folder = outside_data("ENVIRONMENTS_DIR")
     require("arcengine")
     assert arcprio.play("vc33", "fomaml", games_dir=folder, max_actions=300)["levels_completed"] >= 1
+
+
+def test_versions_with_one_id_are_told_apart(tmp_path):
+    require("arcengine")
+    for folder, first in (("a", 10), ("b", 20)):
+        write_tiny_game(tmp_path / folder, baselines=[first, 5, 5])
+    process = run_cli("play", "tiny", "--games-dir", tmp_path, "--max-actions=1", "--agent=random", "--json")
+    assert json.loads(process.stdout)["baselines"][0] == 10
+    assert f"took '{tmp_path / 'a/tiny/01'}'" in process.stderr
+    listed = run_cli("games", "--games-dir", tmp_path).stdout
+    assert all(os.path.join(folder, "tiny", "01") in listed for folder in "ab")
+
+
+@pytest.mark.parametrize("agent", ["heuristic", "scout"])
+def test_an_agent_plays_on_when_a_lost_game_offers_only_a_reset(tmp_path, agent):
+    require("arcengine")
+    source = write_tiny_game(tmp_path) / "tiny/01/tiny.py"
+    text = source.read_text().replace("BUDGET = 60", "BUDGET = 2")
+    text = text.replace("self.lose()", "self.lose(); self._available_actions = [0]")
+    source.write_text(
+        text.replace("self.before = (0, 0)", "self.before = (0, 0); self._available_actions = [1, 2]")
+    )
+    result = arcprio.play("tiny", agent, games_dir=tmp_path, max_actions=20)
+    assert (result["actions"], result["error"]) == (20, None)

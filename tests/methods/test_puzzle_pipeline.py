@@ -1,6 +1,7 @@
 """Test-time training, views, and the graph of stages."""
 
 import json
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -9,10 +10,12 @@ from puzzle_support import flipped, made_up, unhurried
 
 from arcprio import ArcprioError
 from solvers.methods import network_inputs, pipeline
-from solvers.methods.candidates import CandidateAnswer, augmented_views, incidental_colours
-from solvers.methods.cell_network import choice_error
+from solvers.methods.budget import WorkBudget
+from solvers.methods.candidates import CandidateAnswer, PuzzleView, augmented_views, incidental_colours
+from solvers.methods.cell_network import CellNetwork, choice_error
 from solvers.methods.language.geometry import SideRule
 from solvers.methods.pipeline import PipelineStage, built_in_graph, read_pipeline, run_pipeline
+from solvers.methods.transduction import network_answers
 from solvers.puzzles.tasks import Puzzle
 
 
@@ -192,3 +195,16 @@ def test_a_bad_pipeline_file_is_named_with_the_cause(tmp_path, document, cause):
     (tmp_path / "mine.json").write_text(json.dumps(document))
     with pytest.raises(ArcprioError, match=f"mine.json.*{cause}"):
         read_pipeline(tmp_path / "mine.json")
+
+
+def test_no_network_is_begun_after_the_deadline_on_25_large_noisy_pairs(monkeypatch):
+    puzzle, _ = made_up(lambda rng: rng.integers(10, size=(2, 30, 30)), pairs=25)
+    budget, trainings = WorkBudget(1e6, math.inf), []
+
+    def train_until_the_deadline(*_):
+        trainings.append(1)
+        budget.deadline = 0
+
+    monkeypatch.setattr(CellNetwork, "train", train_until_the_deadline)
+    assert network_answers([PuzzleView(puzzle)], budget, np.random.default_rng(0)) == []
+    assert len(trainings) == 1

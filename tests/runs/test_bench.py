@@ -16,7 +16,17 @@ from xml.etree import ElementTree
 import pytest
 from puzzle_support import chat_server
 from servers import Reply, proxy_server, toolkit_server, write_tiny_game
-from support import ARCPRIO, ROOT, assert_one_line_error, is_alive, require, run_cli, wait_until
+from support import (
+    ARCPRIO,
+    ONE_KEY_AGENT,
+    ROOT,
+    assert_one_line_error,
+    is_alive,
+    require,
+    run_cli,
+    run_limited,
+    wait_until,
+)
 
 import arcprio
 from solvers.base.pool import cluster_executor
@@ -399,3 +409,20 @@ def test_the_report_is_written_though_nobody_reads_the_terminal(tmp_path):
     ) as process:
         process.stdout.close()
     assert (tmp_path / "o/report.html").exists()
+
+
+def test_bench_stops_when_its_agent_is_edited(tmp_path):
+    edit = "open(__file__, 'a').write('#') if any(__import__('glob').glob('out/runs/*')) else 0"
+    (tmp_path / "mine.py").write_text(ONE_KEY_AGENT.replace("return", f"{edit}; return"))
+    options = ["--agents=mine.py:Mine", "--seeds=3", "--max-actions=2", "--jobs=1", "--out=out"]
+    assert_one_line_error(run_cli("bench", "practice-walk", *options, cwd=tmp_path), "mine.py: changed")
+    assert len(list(tmp_path.glob("out/runs/*.json"))) == 1
+
+
+def test_bench_stops_on_a_full_disk_and_plays_the_cut_run_again(tmp_path):
+    bench = ["bench", "practice-walk", "--agents=heuristic", "--seeds=1", "--max-actions=200", "--record"]
+    bench += ["--out", tmp_path]
+    assert_one_line_error(run_limited("RLIMIT_FSIZE", 20_000, *bench), "jsonl.gz: cannot write")
+    assert not list(tmp_path.glob("runs/*.json"))
+    (run,) = json.loads(run_cli(*bench, "--json").stdout)["runs"]
+    assert (run["actions"], run["error"]) == (200, None)

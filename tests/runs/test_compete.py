@@ -21,10 +21,18 @@ from servers import (
     drop_after,
     proxy_server,
     random_faults,
+    scripted_api,
     toolkit_server,
     write_tiny_game,
 )
-from support import ARCPRIO, assert_one_line_error, is_alive, run_cli, wait_until
+from support import (
+    ARCPRIO,
+    assert_one_line_error,
+    is_alive,
+    run_cli,
+    run_limited,
+    wait_until,
+)
 
 from solvers.agents import AgentSpec
 from solvers.base.http import Server
@@ -373,3 +381,13 @@ def test_a_killed_run_leaves_its_results_and_no_helper(tmp_path):
     wait_until(lambda: not is_alive(next(tmp_path.glob("*.pid")).stem))
     assert saved_level_counts() == [3]
     assert len(read_actions(next(tmp_path.glob("out/recordings/*"))).actions) == 4
+
+
+def test_compete_plays_110_games_with_256_open_files(tmp_path, monkeypatch):
+    monkeypatch.setenv("ARC_API_KEY", "k")
+    with scripted_api(score=float("nan")) as url:
+        options = ["--url", url, "--agent=random", "--max-actions=2", "--json"]
+        process = run_limited("RLIMIT_NOFILE", 256, "compete", *options, cwd=tmp_path)
+    assert process.returncode == 0, process.stderr
+    document = json.loads(process.stdout, parse_constant=pytest.fail)
+    assert [(game["actions"], game["error"]) for game in document["runs"]] == [(2, None)] * 110

@@ -1,0 +1,36 @@
+"""An output replaces no input, and nothing that another program wrote."""
+
+import json
+
+import pytest
+from servers import write_tiny_game
+from support import (
+    ONE_KEY_AGENT,
+    ROOT,
+)
+
+import arcprio
+from solvers.commands.solve import solve
+
+
+@pytest.mark.parametrize(
+    "target", ["mine.py", "helper.py", "games/tiny/01/tiny.py", "games/tiny/01/metadata.json"]
+)
+def test_a_recording_never_overwrites_the_agent_or_the_game(tmp_path, target):
+    (tmp_path / "mine.py").write_text("import helper\n" + ONE_KEY_AGENT)
+    (tmp_path / "helper.py").write_text("# mine")
+    games, before = write_tiny_game(tmp_path / "games"), (tmp_path / target).read_text()
+    with pytest.raises(arcprio.ArcprioError, match="write to another file"):
+        arcprio.play("tiny", f"{tmp_path}/mine.py:Mine", games_dir=games, record=tmp_path / target)
+    assert (tmp_path / target).read_text() == before
+
+
+def test_solve_and_aggregate_replace_only_their_own_submissions(tmp_path):
+    tasks, mine = ROOT / "docs/example/tasks/mirror.json", tmp_path / "results" / "mine.json"
+    for _ in range(2):
+        solve(tasks, "search", out=tmp_path / "out", seconds=1, jobs=1, submission=mine)
+    with pytest.raises(arcprio.ArcprioError, match="write to another file"):
+        arcprio.aggregate(mine.parent, submission=mine)
+    mine.write_text(json.dumps(json.loads(mine.read_text())))  # as any other method would save it
+    with pytest.raises(arcprio.ArcprioError, match="write to another file"):
+        solve(tasks, "search", out=tmp_path / "out", seconds=1, submission=mine)
