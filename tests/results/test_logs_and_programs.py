@@ -54,6 +54,17 @@ def test_a_row_for_each_test_input(tmp_path, tasks, heading, first):
     assert solved(aggregate(log, tasks=tasks)) == {"mine": 0}
 
 
+@pytest.mark.parametrize("nothing", ["", "none"])
+def test_a_note_of_which_part_answered_does_not_split_a_solver_into_methods(tmp_path, nothing):
+    log = table(tmp_path, f"task,strategy,solved {A},rules,1 {B},search,1 {C},{nothing},0 {D},rules,0")
+    assert (solved(aggregate(log)), scores(aggregate(log))) == ({"run": 2}, {"run": 50})
+
+
+def test_a_method_that_is_called_none_stays_apart_from_the_other(tmp_path):
+    log = table(tmp_path, f"task,approach,solved {A},none,0 {A},mcts,1 {B},none,1 {B},mcts,1")
+    assert solved(aggregate(log)) == {"none": 1, "mcts": 2}
+
+
 def test_a_column_of_methods_with_attempts_times_and_costs(tmp_path):
     rows = f"{A},m1,1,0,2,0.5 {A},m1,2,1,3,0.5 {A},m2,1,0,1,0 {A},m2,2,0,1,0 {A},m2,3,1,1,0"
     document = aggregate(table(tmp_path, f"task,model,attempt,correct,seconds,cost {rows}"))

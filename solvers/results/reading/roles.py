@@ -69,8 +69,21 @@ def holds_verdicts(cells: Sequence[str]) -> bool:
     return 2 * sum(parse_verdict_cell(cell) is not None for cell in cells) >= len(cells) > 0
 
 
-def assign_roles(columns: Mapping[str, Mapping[int, str]], file: Path, wanted: Collection[str]) -> Roles:
-    """`columns` has the filled cells of all but the ids, by row. `wanted` are the names in `--only`."""
+def names_methods(cells: Mapping[int, str], puzzles: Sequence[str]) -> bool:
+    """False for verdicts under a heading such as `model`, and for one solver's note of which part answered.
+
+    Such a note has one name for a puzzle at most, and none where no part answered.
+    """
+    pairs = {(puzzle, cells.get(row)) for row, puzzle in enumerate(puzzles)}
+    has_one_name_each = len(pairs) == len(set(puzzles))
+    is_a_note = has_one_name_each and len(cells) < len(puzzles)
+    return not (is_a_note or holds_verdicts(list(cells.values())))
+
+
+def assign_roles(
+    columns: Mapping[str, Mapping[int, str]], puzzles: Sequence[str], file: Path, wanted: Collection[str]
+) -> Roles:
+    """`puzzles` has each row's id, and `columns` its other filled cells. `wanted` comes from `--only`."""
     free = [name for name in columns if name not in wanted]
 
     def first(role: str) -> str | None:
@@ -79,8 +92,8 @@ def assign_roles(columns: Mapping[str, Mapping[int, str]], file: Path, wanted: C
     roles = Roles(
         first("test"), first("method"), first("attempt"), first("seconds"), first("cost"), first("status")
     )
-    if roles.method and holds_verdicts(list(columns[roles.method].values())):
-        roles.method = None  # a method that is called `model`
+    if roles.method and not names_methods(columns[roles.method], puzzles):
+        roles.method = None
     if (
         roles.test
         and plain_heading(roles.test) == "test"

@@ -54,7 +54,7 @@ def read_records(
         }
         for name in headings
     }
-    roles = assign_roles(columns, file, wanted)
+    roles = assign_roles(columns, [row.puzzle for row in sure], file, wanted)
     verdict_columns = [roles.verdict] if roles.verdict else roles.method_verdicts
     if not verdict_columns and not roles.grids:
         return {}, []
