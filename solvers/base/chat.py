@@ -121,11 +121,7 @@ class ChatClient:
         self.usage = {"requests": 0, "prompt_tokens": 0, "completion_tokens": 0}
         self.asked: Counter[str] = Counter()
         self.replies_cut_off = 0
-        self.paid = {
-            "prompt": 0,
-            "cached": 0,
-            "completion": 0,
-        }  # also for replies that failed part of the way
+        self.paid = {"prompt": 0, "cached": 0, "completion": 0}  # also for replies that failed part way
         self.lateness = ""  # why a request ran out of time, if one did
         self.was_held_up = False  # by a rate limit or a failing server, and not by a slow model
         self.reply_seconds = UNLIMITED_SECONDS  # of silence, before a request is given up

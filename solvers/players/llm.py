@@ -44,12 +44,11 @@ MAX_BAD_REPLIES = 3  # in a row, each explained
 MAX_IDLE_REPLIES = 20  # in a row, without an action
 LEAST_PROMPT_CHARACTERS = 10_000
 LEAST_ROOM = 2000  # characters beside the rules, without which no game can be told
-NEWS_SHARE, BOARD_SHARE, RECAP_SHARE, REPLY_SHARE = (
-    0.35,
-    0.25,
-    0.15,
-    0.2,
-)  # the most of the room that each takes
+# The most of the conversation's room that each part of one turn may take.
+NEWS_SHARE = 0.35
+BOARD_SHARE = 0.25
+RECAP_SHARE = 0.15
+REPLY_SHARE = 0.2
 SHARE_AFTER_REFUSAL = 0.7  # of a prompt that the server found too long: the new limit
 NO_PICTURE = "Pictures are refused here, so none is attached."
 SILENCES_WAITED_OUT = 2  # each of `reply_seconds`

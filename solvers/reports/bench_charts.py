@@ -29,9 +29,8 @@ def bench_charts(
     results = [run.result for run in runs]
     traces: dict[str, list[list[list[float]]]] = {}
     for run in runs:
-        has_learned = any(
-            row[1:] != run.weights[0][1:] for row in run.weights
-        )  # not in a game without clicks
+        # In a game without clicks, the weights never move.
+        has_learned = any(row[1:] != run.weights[0][1:] for row in run.weights)
         if has_learned:
             traces.setdefault(run.result.agent, []).append(run.weights)
     seeds = {

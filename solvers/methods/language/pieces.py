@@ -134,9 +134,8 @@ class Pieces:
     @cached_property
     def box_histogram(self) -> Array:
         """The ink in each piece's bounding box that is not part of the piece."""
-        sums = np.zeros(
-            (self.grid.shape[0] + 1, self.grid.shape[1] + 1, COLOURS), np.int16
-        )  # a summed-area table
+        height, width = self.grid.shape
+        sums = np.zeros((height + 1, width + 1, COLOURS), np.int16)  # a summed-area table
         sums[1:, 1:] = (self.grid[..., None] == np.arange(COLOURS)).cumsum(0).cumsum(1)
         below, beyond = self.bottom + 1, self.right + 1
         inside = (

@@ -6,6 +6,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -147,20 +148,13 @@ def sheet_rows(text: str, delimiter: str, file: Path) -> Iterator[SheetRow]:
     """Every row that is not blank, with its cells trimmed."""
     lines, line = checked_lines(text, file), 1
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    read_csv = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    reader = read_csv(lines)
     try:
         for cells in reader:
-            if (
-                reader.line_num > line
-            ):  # a cell of many lines, or a stray quotation mark that has swallowed rows
-                list(
-                    csv.reader(
-                        lines[line - 1 : reader.line_num],
-                        delimiter=delimiter,
-                        skipinitialspace=True,
-                        strict=True,
-                    )
-                )
+            if reader.line_num > line:
+                # A cell of many lines, or a stray quotation mark that has swallowed rows: strictness tells.
+                list(read_csv(lines[line - 1 : reader.line_num], strict=True))
             if any(cells := [cell.strip() for cell in cells]):
                 yield SheetRow(line, cells)
             line = reader.line_num + 1

@@ -118,9 +118,9 @@ def rows_in_doubt(rows: Sequence[Record]) -> tuple[set[str], set[str]]:
     among_arc_ids = 2 * sum(looks_like_id(row.puzzle) for row in rows) > len(rows)
     odd = {row.puzzle for row in rows if not (row.puzzle.isdigit() or looks_like_id(row.puzzle))}
     like_totals = {label for label in odd if SUMMARY_WORD.search(label.lower())}
-    return odd if among_arc_ids else {
-        label for label in like_totals if SUMMARY_LABEL.fullmatch(label.lower())
-    }, like_totals
+    if among_arc_ids:
+        return odd, like_totals
+    return {label for label in like_totals if SUMMARY_LABEL.fullmatch(label.lower())}, like_totals
 
 
 def whole_number(cell: str) -> int | None:
@@ -224,9 +224,8 @@ class TableReader:
         has_failed = FAILED_STATUS.search(row.cells.get(self.roles.status or "", ""))
         columns = sorted(self.roles.grids, key=lambda name: attempt_number(name) or 0)
         texts = ["" if has_failed else row.cells.get(column, "") for column in columns]
-        if (
-            re.fullmatch(r"\|[0-9| ]*", texts[0]) and len(texts) == 1
-        ):  # Kaggle's notation, with blanks between attempts
+        is_in_bars = len(texts) == 1 and re.fullmatch(r"\|[0-9| ]*", texts[0])
+        if is_in_bars:  # Kaggle's notation, with blanks between attempts
             texts = texts[0].split()
             if len(texts) > ATTEMPT_NUMBER_LIMIT:
                 raise ArcprioError(f"past the limit of {ATTEMPT_NUMBER_LIMIT} attempts")
