@@ -40,7 +40,9 @@ INPUTS = len(CHANNELS) * SHARED_WEIGHTS.shape[1] + len(SCALARS)
 def sample_lines(first: Array, length: Array, limit: int) -> Array:
     """Each segment's eight rows, or columns, in a frame with a border of one pixel."""
     inwards = np.stack([-1 - length, np.full_like(length, -1), np.zeros_like(length), (length - 1) // 2], 1)
-    lines = first[:, None] + np.hstack([inwards, length[:, None] - 1 - inwards[:, ::-1]])
+    from_far_side: Array = length[:, None] - 1 - inwards[:, ::-1]
+    offsets: Array = np.hstack([inwards, from_far_side])
+    lines = first[:, None] + offsets
     bordered: Array = np.maximum(lines + 1, 0)
     bordered = np.minimum(bordered, limit + 1)
     return bordered

@@ -120,7 +120,12 @@ class TraitChecks:
         """The cells of a colour, or of the foreground, keep their number or their ratio to the input's."""
         given, output = self.traits.input_colours, self.traits.output_colours
         background = np.arange(len(given)), given.argmax(1)
-        before, after = (np.column_stack([each, each.sum(1) - each[background]]) for each in (given, output))
+
+        def with_foreground(counts: Array) -> Array:
+            foreground: Array = counts.sum(1) - counts[background]
+            return np.column_stack([counts, foreground])
+
+        before, after = with_foreground(given), with_foreground(output)
         only_shuffled = (np.sort(given) == np.sort(output)).all(1)
         measures = np.column_stack([after, after / np.maximum(before, 1), only_shuffled])
         agreed, kept = self.agreed_and_kept(measures)
@@ -132,7 +137,8 @@ class TraitChecks:
         """How far the gain in borders between colours is from the usual one, in standard deviations."""
         roughening = self.traits.roughening
         usual = self.train_mean(roughening)
-        spread = np.sqrt(np.maximum(self.train_mean(roughening**2) - usual**2, 0))
+        variance: Array = self.train_mean(roughening**2) - usual**2
+        spread = np.sqrt(variance.clip(0))
         oddness: Array = np.log1p(abs(roughening[self.known :] - usual) / (spread + LEAST_ROUGHNESS_SPREAD))
         return oddness
 

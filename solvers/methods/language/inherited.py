@@ -160,4 +160,7 @@ def read_off(grid: Array, rows: Array, columns: Array) -> Array:
 
 def folded(places: Array, length: Array) -> Array:
     """Places on an endless line, reflected back and forth into `range(length)`."""
-    return np.asarray(np.minimum(places % (2 * length), (-1 - places) % (2 * length)))
+    period: Array = 2 * length
+    forwards: Array = places % period
+    backwards: Array = period - 1 - forwards
+    return np.asarray(np.minimum(forwards, backwards))

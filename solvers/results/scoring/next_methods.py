@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from arcprio import Array
 from solvers.results.scoring.judging import Aggregation
 
 SEARCH_STEPS = 200_000  # sets looked at; under a second
@@ -34,7 +35,9 @@ class SelectionCounter:
         if len(methods) == 1:  # its own two attempts, if it has grids
             return sum(len(result.solved[name]) for name in methods if result.table.methods[name].attempts)
         chosen = result.selection.chosen_among(methods)
-        right_inputs = ballots.candidate_input[chosen[self.is_truth[chosen]]].tolist()
+        is_right: Array = self.is_truth[chosen]
+        right_candidates: Array = chosen[is_right]
+        right_inputs = ballots.candidate_input[right_candidates].tolist()
         right = Counter(ballots.test_inputs[at][0] for at in right_inputs)
         return sum(count == result.table.input_counts[name] for name, count in right.items())
 
