@@ -4,6 +4,7 @@ This contains accidents (loops, crashes, floods of output). It is not a security
 program can read and write the user's files and reach the network.
 """
 
+import inspect
 import os
 import signal
 import sys
@@ -15,6 +16,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,7 @@ from solvers.puzzles.tasks import Puzzle
 PROGRAM_SECONDS = 10.0
 PROGRAM_MEMORY_MB = 1024
 PROGRAM_START_SECONDS = 5.0  # the child times itself; the parent steps in this much later
+ENTRY_POINTS = ("transform", "transform_grid", "solve", "main", "p")  # the last is code golf's
 
 Rows = list[list[Any]]
 
@@ -57,7 +60,7 @@ def verify_program(
 ) -> ProgramVerdict:
     """Run `source` on the training inputs and, if all outputs match, on the test inputs.
 
-    The source defines `transform`, `solve_<id>`, `solve` or `main`, taking one grid. It is given a NumPy
+    The source defines `solve_<id>` or one of ENTRY_POINTS, taking one grid. It is given a NumPy
     array, lists or tuples, indexed [y, x] or [x, y], whichever works, and finds `np` imported.
     `seconds` covers all its calls. It may import modules from `import_folder` and the folder above.
     Safe to call from threads.
@@ -78,19 +81,38 @@ def serve_program(pipe: Any, source: str, puzzle: Puzzle, seconds: float, folder
     if sys.platform != "win32":
         signal.setitimer(signal.ITIMER_REAL, max(seconds, 0.001))  # a timer of 0 never fires
     try:
-        report = run_program(source, puzzle)
+        report = run_program(source, puzzle, folder)
     except BaseException as error:
         report = {"error": describe_program_error(error)}
     pipe.send(report)
 
 
-def run_program(source: str, puzzle: Puzzle) -> dict[str, Any]:
-    scope: dict[str, Any] = {"__name__": "program", "np": np}
-    exec(compile(source, "program.py", "exec"), scope)
-    names = [f"solve_{puzzle.id}", f"verify_{puzzle.id}", "transform", "solve", "main"]
-    function = next(filter(callable, map(scope.get, names)), None)
+def load_program(source: str, folder: str | None) -> ModuleType:
+    """As a module that was imported from `folder`, which dataclasses and relative imports rely on."""
+    module = sys.modules["program"] = ModuleType("program")
+    module.__file__ = os.path.join(folder or os.getcwd(), "program.py")
+    module.__package__ = folder and os.path.basename(folder)
+    vars(module)["np"] = np
+    exec(compile(source, "program.py", "exec"), vars(module))
+    return module
+
+
+def takes_one_grid(function: Any) -> bool:
+    try:
+        inspect.signature(function).bind(None)
+    except TypeError:
+        return False
+    except ValueError:  # a built-in function that does not say
+        pass
+    return True
+
+
+def run_program(source: str, puzzle: Puzzle, folder: str | None) -> dict[str, Any]:
+    scope = vars(load_program(source, folder))
+    names = [f"solve_{puzzle.id}", f"verify_{puzzle.id}", *ENTRY_POINTS]
+    function = next(filter(takes_one_grid, map(scope.get, names)), None)
     if function is None:
-        return {"error": "defines none of the functions " + ", ".join(names)}
+        return {"error": f"defines none of the functions {', '.join(names)} with one argument"}
     forms: list[Callable[[Rows], Any]] = [np.array, list, lambda rows: tuple(map(tuple, rows))]
     if "np." not in source and "numpy" not in source:
         forms[:2] = forms[1::-1]

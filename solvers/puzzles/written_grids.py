@@ -8,6 +8,14 @@ from solvers.puzzles.grids import grid_from_rows
 TAIL_LIMIT = 100_000  # characters searched; the answer comes last
 BRACKETED_GRID = re.compile(r"\[\s*(?:\[[\d\s,]{1,1600}\][\s,]*){1,255}\]")
 DIGIT_ROW = re.compile(r"[\s|]*\d(?:[ \t,|]*\d)*[\s,|]*|\s*\[[\d\s,]+\],?\s*")
+# What models put round the rows of a grid, and what each becomes.
+DECORATIONS = [
+    (re.compile(r"</?[A-Za-z_]{1,30}>"), "\n"),  # <answer>
+    (re.compile(r"^[ \t]*row \d+ ?:", re.IGNORECASE | re.MULTILINE), ""),
+    (re.compile(r"(?<=[\],])[ \t]{0,80}(?:#|//).*"), ""),  # a comment after a row
+    (re.compile(r"^\|[ :]*-[ :|-]*\n", re.MULTILINE), ""),  # the rule under a table's first row
+    (re.compile(r"(?<=\d \d)\.$", re.MULTILINE), ""),  # a full stop after the last row
+]
 
 
 def without_reasoning(text: str) -> str:
@@ -25,6 +33,8 @@ def finished_part(text: str, cut_off: bool) -> str:
 def grid_in_reply(text: str, cut_off: bool = False) -> Array | None:
     """The last grid, by preference in a code fence. If it is malformed, an earlier one does not stand in."""
     text = finished_part(text, cut_off)
+    for decoration, replacement in DECORATIONS:
+        text = decoration.sub(replacement, text)
     for part in [*reversed(text.split("```")[1::2]), text]:
         if (rows := last_written_rows(part)) is not None:
             return grid_from_rows([[int(cell[:2]) for cell in row] for row in rows])

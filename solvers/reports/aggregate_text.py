@@ -127,6 +127,9 @@ def aggregation_findings(document: dict[str, Any]) -> list[str]:
             wrong = programs["verified_but_wrong"]
             line += f"; {wrong} of {judged} verified ({100 * wrong / judged:.1f}%) wrong on the test input"
         lines.append(line)
+        if programs["errors"]:
+            program, error = next(iter(programs["errors"].items()))
+            lines.append(f"The first error: {program}: {error}")
     if not document["complete"]:
         lines.append(f"Incomplete: {count_of(len(document['problems']), 'problem')} left results out")
     return lines

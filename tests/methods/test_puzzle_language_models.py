@@ -273,6 +273,11 @@ def test_a_bad_endpoint_is_refused(endpoint):
         "| 1 | 2 |\n| 3 | 4 |",
         "```\n1 2\n3 4```",
         "Output: 1 2\n3 4",
+        "<answer>1 2\n3 4</answer>",
+        "Row 1: 1 2\nRow 2: 3 4",
+        "[[1, 2],  # the top row, 0\n [3, 4]]",
+        "| 1 | 2 |\n|---|---|\n| 3 | 4 |",
+        "So the output is\n1 2\n3 4.",
         "```\n1 2\n3 4\n```\nThe number of rows is\n2",
     ],
 )

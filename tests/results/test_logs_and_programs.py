@@ -137,6 +137,31 @@ def test_programs_that_index_by_x_and_y_and_a_missing_package_is_named_once(tmp_
     assert document["problems"] == ["2 programs could not run for want of the package absent_package"]
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from __future__ import annotations\nimport dataclasses\n@dataclasses.dataclass\n"
+        "class Box:\n    size: int\nfrom util import mirror as main",
+        "import os\nassert 'util.py' in os.listdir(os.path.dirname(__file__))\n"
+        "from util import mirror as main",
+        "from .util import mirror as main",
+        "from util import mirror as main\ndef transform(piece, axis): ...",
+        "p=lambda g:[r[::-1]for r in g]",
+    ],
+    ids=["a dataclass", "its own path", "a relative import", "a helper called transform", "code golf"],
+)
+def test_a_program_runs_as_the_module_that_it_was_written_as(tmp_path, tasks, source):
+    write(tmp_path / "results/mine/util.py", "def mirror(grid):\n    return [row[::-1] for row in grid]")
+    write(tmp_path / f"results/mine/{A}.py", source)
+    assert solved(aggregate(tmp_path / "results", tasks=tasks, run_programs=True)) == {"mine": 1}
+
+
+def test_the_terminal_shows_the_first_error_of_the_programs(tmp_path, tasks):
+    write(tmp_path / f"results/mine/{A}.py", "def main(grid): 1 / 0")
+    shown = run_cli("aggregate", tmp_path / "results", "--tasks", tasks, "--run-programs").stdout
+    assert f"{A}.py: train input 1: ZeroDivisionError" in shown
+
+
 def test_bare_lists_of_pairs_are_named(tmp_path):
     write(tmp_path / f"tasks/{A}.json", PUZZLES[A]["train"])
     assert_one_line_error(run_cli("solve", tmp_path / "tasks", "--out", tmp_path / "out"), "RE-ARC")
