@@ -4,6 +4,8 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +39,7 @@ from solvers.results.reading.costs import read_costs
 from solvers.results.reading.discovery import FoundResults, find_results
 from solvers.results.reading.matching import AttemptTable, build_attempt_table
 from solvers.results.reading.programs import run_stored_programs
+from solvers.results.reading.rows import ReadingContext
 from solvers.results.scoring.explanation import explain_selection
 from solvers.results.scoring.judging import Aggregation
 from solvers.results.scoring.next_methods import FIGURES, best_within, by_what_each_adds
@@ -90,12 +93,11 @@ def aggregate(
     listed = listed_puzzle_ids(hard)
     stated_costs = {} if costs is None else read_costs(Path(costs))
 
-    remarks = Remarks()
-    names = list(filter(None, map(str.strip, only.split(",")))) if isinstance(only, str) else list(only)
-    found = find_results(roots, remarks, [path for path, _ in outputs], names)
-    if isinstance(only, str) and only in found.methods:  # a name may hold a comma
-        names = [only]
-    table = build_attempt_table(found, task_paths, names, remarks)
+    read = partial(read_results, roots, task_paths, [path for path, _ in outputs], only)
+    context = ReadingContext(only_names(only), attempts)
+    found, table, remarks = read(context)
+    if context.needs_puzzles and table.puzzle_set.puzzles:
+        found, table, remarks = read(replace(context, input_counts=table.input_counts))
     guard_outputs(outputs, table.puzzle_set.files)
     programs = None
     stored = sum(len(files) for method in table.methods.values() for files in method.programs.values())
@@ -147,6 +149,20 @@ def aggregate(
     return document
 
 
+def only_names(only: str | Iterable[str]) -> list[str]:
+    return list(filter(None, map(str.strip, only.split(",")))) if isinstance(only, str) else list(only)
+
+
+def read_results(
+    roots: list[Path], tasks: list[Path], outputs: list[Path], only: object, context: ReadingContext
+) -> tuple[FoundResults, AttemptTable, Remarks]:
+    remarks = Remarks()
+    found = find_results(roots, remarks, outputs, context)
+    is_one_name = isinstance(only, str) and only in found.methods  # a name may hold a comma
+    names = [str(only)] if is_one_name else list(context.wanted)
+    return found, build_attempt_table(found, tasks, names, remarks), remarks
+
+
 def add_next_methods(
     document: dict[str, Any],
     result: Aggregation,
@@ -172,7 +188,7 @@ def add_next_methods(
 
 
 def write_submission(path: Path, choices: Choices, table: AttemptTable, found: FoundResults) -> None:
-    submission = Submission(path)
+    submission = Submission(path, table.puzzle_set.puzzles)
     if any(os.path.samefile(path, other) for other in found.outputs_among_results if path.exists()):
         attempts = (slots for method in found.methods.values() for slots in method.attempts.values())
         known = {attempt.grid for slots in attempts for attempt in slots.values()}

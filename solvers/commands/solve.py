@@ -130,7 +130,7 @@ def solve(
     path = None if submission is None else Path(submission)
     answers = [plan.folder.file_of(puzzle) for plan in plans.values() for puzzle in found.puzzles.values()]
     guard_outputs([(path, submission_kind(path))], [*found.files, *answers, *map(Path, listed(method))])
-    target = Submission(path) if path else None
+    target = Submission(path, found.puzzles) if path else None
     if target:
         target.reserve(input_counts)
     for line in found.skipped:

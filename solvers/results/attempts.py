@@ -53,21 +53,37 @@ class MethodResults:
             slots[slot] = attempt
         return attempt.grid is None or slots[slot].grid == attempt.grid
 
+    def set_input_verdicts(self, puzzle_id: str, verdicts: dict[int, float]) -> None:
+        by_test = self.input_verdicts[puzzle_id] = self.input_verdicts.get(puzzle_id, {}) | verdicts
+        self.verdicts[puzzle_id] = sum(by_test.values()) / (max(by_test) + 1)
+
+    def is_other_work(self, other: "MethodResults", puzzle_id: str) -> bool:
+        """The two hold different attempts at the puzzle, and not two records of the same."""
+        for own, others in ((self.attempts, other.attempts), (self.input_verdicts, other.input_verdicts)):
+            if puzzle_id in own and puzzle_id in others:
+                return own[puzzle_id].keys().isdisjoint(others[puzzle_id])
+        return False
+
     def absorb(self, other: "MethodResults") -> list[str]:
         """Add another part of the same method; returns the puzzles on which the two conflict."""
+        for own, amounts in ((self.seconds, other.seconds), (self.costs, other.costs)):
+            for puzzle_id, amount in amounts.items():
+                earlier = own.get(puzzle_id, 0) if self.is_other_work(other, puzzle_id) else 0
+                own[puzzle_id] = earlier + amount
         conflicts = []
         for puzzle_id, slots in other.attempts.items():
             if self.attempts.setdefault(puzzle_id, slots) is not slots:
                 agreed = [self.add_attempt(puzzle_id, slot, attempt) for slot, attempt in slots.items()]
                 conflicts += [] if all(agreed) else [puzzle_id]
         for puzzle_id, share in other.verdicts.items():
-            if self.verdicts.setdefault(puzzle_id, share) != share:
+            by_test, known = other.input_verdicts.get(puzzle_id), self.input_verdicts.get(puzzle_id, {})
+            if by_test and (known or puzzle_id not in self.verdicts):
+                self.set_input_verdicts(puzzle_id, by_test | known)
+                conflicts += [] if by_test | known == known | by_test else [puzzle_id]
+            elif self.verdicts.setdefault(puzzle_id, share) != share:
                 conflicts.append(puzzle_id)
         for puzzle_id, files in other.programs.items():
             self.programs.setdefault(puzzle_id, []).extend(files)
-        self.input_verdicts.update(other.input_verdicts)
-        self.seconds.update(other.seconds)
-        self.costs.update(other.costs)
         self.doubtful |= other.doubtful
         self.listed |= other.listed
         return conflicts

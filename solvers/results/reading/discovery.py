@@ -2,10 +2,12 @@
 
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from arcprio import ArcprioError
 from solvers.base.decoding import (
@@ -29,6 +31,7 @@ from solvers.results.attempts import MethodResults, Remarks
 from solvers.results.reading.json_formats import read_json_results
 from solvers.results.reading.records import Records, records_of_json, records_of_json_lines, records_of_sheet
 from solvers.results.reading.roles import has_role
+from solvers.results.reading.rows import ReadingContext
 from solvers.results.reading.tables import read_records
 
 FOLDER_DEPTH = 6
@@ -70,21 +73,29 @@ class ResultSource:
         return self.path.name if self.path.is_dir() else self.path.stem
 
 
-def find_results(
-    paths: Sequence[Path], remarks: Remarks, outputs: Collection[Path] = (), wanted: Collection[str] = ()
-) -> FoundResults:
-    """`outputs` are about to be written: what an earlier run left there is no method, and is skipped.
+class TablePart(NamedTuple):
+    """What one table holds for a method that it names."""
 
-    `wanted` are names that the user gave to methods, which settles whether a table's column is one.
-    """
-    reader = ResultsReader(remarks, {Path(os.path.realpath(path)) for path in outputs}, wanted)
+    entry: Path  # the file or folder of results that the table belongs to
+    file: Path
+    method: MethodResults
+
+
+def find_results(
+    paths: Sequence[Path], remarks: Remarks, outputs: Collection[Path], context: ReadingContext
+) -> FoundResults:
+    """`outputs` are about to be written: what an earlier run left there is no method, and is skipped."""
+    reader = ResultsReader(remarks, {Path(os.path.realpath(path)) for path in outputs}, context)
     distinct_paths = {os.path.realpath(path): path for path in paths}.values()
     sources = [source for path in distinct_paths for source in reader.sources_at(path)]
     found = reader.found
     sources = gather_puzzle_files([source for source in sources if source.method.puzzle_ids()], remarks)
     found.methods = dict(zip(distinct_method_names(sources), (source.method for source in sources)))
-    for file, name, column in reader.table_columns:
-        merge_results(found.methods.setdefault(name, MethodResults()), column, file, remarks)
+    for name, parts in reader.named_in_tables.items():
+        for own_name, part in told_apart(name, parts, remarks):
+            merge_results(
+                found.methods.setdefault(own_name, MethodResults()), part.method, part.file, remarks
+            )
     if not found.methods and found.outputs_among_results:
         raise ArcprioError(f"{found.outputs_among_results[0]}: is also an input; write to another file")
     if not found.methods:
@@ -92,6 +103,17 @@ def find_results(
     if reader.unrecognised:
         remarks.notes.append(f"Ignored, as in no known format: {some_names(reader.unrecognised)}")
     return found
+
+
+def told_apart(name: str, parts: list[TablePart], remarks: Remarks) -> list[tuple[str, TablePart]]:
+    """Tables that name one method are its parts, unless they disagree: then they are separate runs of it."""
+    entries, whole = list(dict.fromkeys(part.entry for part in parts)), MethodResults()
+    runs = dict(zip(entries, distinct_method_names([ResultSource(entry, whole) for entry in entries])))
+    if len(runs) > 1:
+        if any(whole.absorb(deepcopy(part.method)) for part in parts):
+            return [(f"{runs[part.entry]}/{name}", part) for part in parts]
+        remarks.notes.append(f"{name}: one method, gathered from {some_names(list(runs.values()))}")
+    return [(name, part) for part in parts]
 
 
 def why_no_results(paths: Sequence[Path], reader: "ResultsReader") -> str:
@@ -154,11 +176,12 @@ def distinct_method_names(sources: list[ResultSource]) -> list[str]:
 
 
 class ResultsReader:
-    def __init__(self, remarks: Remarks, outputs: set[Path], wanted: Collection[str]) -> None:
-        self.remarks, self.outputs, self.wanted = remarks, outputs, wanted
+    def __init__(self, remarks: Remarks, outputs: set[Path], context: ReadingContext) -> None:
+        self.remarks, self.outputs, self.context = remarks, outputs, context
         self.output_names = {path.name for path in outputs}
         self.found = FoundResults()
-        self.table_columns: list[tuple[Path, str, MethodResults]] = []
+        self.named_in_tables: dict[str, list[TablePart]] = defaultdict(list)
+        self.entry = Path()  # the method's file or folder that is being read
         self.unrecognised: list[str] = []
 
     def sources_at(self, path: Path) -> list[ResultSource]:
@@ -166,7 +189,7 @@ class ResultsReader:
         if not os.path.exists(path):
             advice = "; in a checkout, `make results` downloads twelve published methods' answers into it"
             raise ArcprioError(f"{path}: no such file or folder{advice if path.name == 'results' else ''}")
-        whole = Path(os.path.abspath(path))
+        whole = self.entry = Path(os.path.abspath(path))
         if not path.is_dir():
             self.found.result_folders.append(whole.parent)
             return [source] if (source := self.read_file(path)) else []
@@ -193,6 +216,7 @@ class ResultsReader:
         return bool(may_be) and Path(os.path.realpath(file)) in self.outputs
 
     def read_entry(self, entry: Path) -> ResultSource | None:
+        self.entry = Path(os.path.abspath(entry))
         if not os.path.isdir(entry):
             return self.read_file(entry) if self.is_readable_file(entry) else None
         source = self.merged(entry, filter(None, map(self.read_file, self.files_under(entry, ()))))
@@ -281,12 +305,13 @@ class ResultsReader:
 
     def read_table(self, records: Records, file: Path) -> ResultSource | None:
         problems = len(self.remarks.problems)
-        methods, chosen = read_records(records, file, self.remarks, self.wanted)
+        methods, chosen = read_records(records, file, self.remarks, self.context)
         if not methods and len(self.remarks.problems) == problems:
             self.unrecognised.append(str(file))
         self.found.chosen_columns.update(chosen)
         own = methods.pop(None, None)
-        self.table_columns += [(file, str(name), each) for name, each in methods.items()]
+        for name, method in methods.items():
+            self.named_in_tables[str(name)].append(TablePart(self.entry, file, method))
         return ResultSource(file, own) if own else None
 
     def read_document(self, document: object, file: Path) -> ResultSource | None:

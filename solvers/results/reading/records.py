@@ -25,6 +25,7 @@ HEAD_ROWS = 50  # the header must be among this many rows that are not blank
 HEAD_CHARACTERS = 1 << 20
 JOINED_TABLE_ROWS = 8  # looked at, to find the ids under a later header
 NAMES_LISTED = 20
+ABOUT_TRAINING = re.compile(r"train|demo", re.IGNORECASE)
 
 
 class Record(NamedTuple):
@@ -114,19 +115,30 @@ def flattened(item: dict[str, Any]) -> list[dict[str, str]]:
     cells: dict[str, str] = {}
     inner_rows: list[dict[str, Any]] = []
     for key, value in item.items():
-        if isinstance(value, dict):
+        if ABOUT_TRAINING.search(key):
+            cells[key] = cell_text(value)  # or its verdicts would pass for those on the test inputs
+        elif isinstance(value, dict):
             for name, inner in value.items():
-                is_id = has_role(key, "puzzle") and name in ("name", "id")
-                cells[key if is_id else f"{key}.{name}" if name in item or name in cells else name] = (
-                    cell_text(inner)
-                )
+                if has_role(key, "puzzle") and name in ("name", "id"):
+                    cells[key] = cell_text(inner)
+                else:
+                    cells[f"{key}.{name}" if name in item or name in cells else name] = cell_text(inner)
         elif is_object_list(value) and any(
             has_role(name, role) for name in value[0] for role in ("method", "test", "attempt")
         ):
             inner_rows = value
         else:
             cells[key] = cell_text(value)
-    return [cells | {name: cell_text(value) for name, value in inner.items()} for inner in inner_rows or [{}]]
+    rows = []
+    for inner in inner_rows or [{}]:
+        rows.append(cells | {name: cell_text(value) for name, value in inner.items()})
+        if not any(has_role(name, "method") for name in inner):  # the puzzle's time and cost count once
+            cells = {name: cell for name, cell in cells.items() if not is_an_amount(name)}
+    return rows
+
+
+def is_an_amount(heading: str) -> bool:
+    return has_role(heading, "seconds") or has_role(heading, "cost")
 
 
 def cell_text(value: Any) -> str:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from arcprio import ArcprioError
 from solvers.base.phrases import some_names
-from solvers.results.reading.cells import parse_verdict_cell
+from solvers.results.reading.cells import is_figure, parse_verdict_cell
+from solvers.results.reading.grid_cells import holds_grids
 
 # Each is matched against a whole heading, in lower case and without blanks, `_` and `-`.
 HEADINGS = {
@@ -19,11 +20,14 @@ HEADINGS = {
     r"\(?(s|secs?|seconds)?\)?",
     "cost": r"(total)?cost(usd|\(.*\))?",
     "status": r"status",
-    "grid": r"(testoutput|predicted|output)?grid|predictions?|pred|predicted(output|answer)?|attempt\d+",
+    "grid": r"(testoutput|predicted|output)?grid|predictions?|pred|predicted(output|answer)?(grid)?"
+    r"|attempt\d+",
     # These may hold the true output, or a model's prose, so a verdict beside them is believed instead.
-    "reply": r"output|answer|result|response|reply|completion",
-    "verdict": r"(is|test)?(solved|correct|passed)|exact(match)?|success|verdict",
+    "reply": r"(model|llm|raw|generated)?(output|answer|result|response|reply|completion)s?|attempts",
+    "perhaps the truth": r"(output|answer)s?",
+    "verdict": r"(is|test)?(solved|correct|passed)|exact(match)?|verdict",
     "score": r"score|result",
+    "outcome": r"success|status",  # perhaps only of the run or the request
 }
 ROLE_OF_HEADING = {role: re.compile(pattern) for role, pattern in HEADINGS.items()}
 
@@ -35,9 +39,10 @@ ABOUT_THE_TABLE = re.compile(
 )
 # Words for settings and measures, which mark a solver's log. Their cells may be 0 and 1 all the same.
 OF_A_LOG = re.compile(
-    r"(?<![a-z])(temp|temperature|seed|top.?[pk]|acc|accuracy|match|matches|shape|size|valid|train|training|fit"
+    r"(?<![a-z])(temp|temperature|seed|top.?[pk\d]|acc|accuracy|match|matches|shape|size|valid|train|training|fit"
     r"|fits|pixel|pixels|cell|cells|loss|similarity|iou|prob|error|errors|timeout|parsed|compiled|verified"
-    r"|is|has|ok|flag|used|found|prompt|depth|steps|iterations?|retries|rate|ratio)(?![a-z])"
+    r"|is|has|ok|flag|used|found|prompt|depth|steps|iterations?|retries|rate|ratio"
+    r"|attempt|pass|try|guess|cached|truncated|finished|completed|skipped)(?![a-z])"
 )
 SHARES_OF_TEST_INPUTS = {0.0, 0.25, 0.33, 0.5, 0.67, 0.75, 1.0}  # of the up to four that ARC's puzzles have
 
@@ -103,15 +108,24 @@ def assign_roles(
     taken = {roles.test, roles.method, roles.attempt, roles.seconds, roles.cost}
     like_verdicts = [name for name in columns if holds_verdicts(list(columns[name].values()))]
     judged = [name for name in like_verdicts if name not in taken]
-    choose_verdicts(roles, judged, columns, file, wanted)
     texts = [name for name in columns if name not in taken and name not in judged]
-    roles.grids = [name for name in texts if name in wanted] or [
-        name for name in texts if has_role(name, "grid")
+    grids = [name for name in texts if name in wanted] or [name for name in texts if has_role(name, "grid")]
+    replies = [
+        name for name in texts if has_role(name, "reply") and not all(map(is_figure, columns[name].values()))
     ]
-    if not (roles.grids or roles.verdict or roles.method_verdicts):
-        roles.grids = [name for name in texts if has_role(name, "reply")]
+    if grids or any(holds_grids(columns[name].values()) for name in replies):
+        # Answers can be checked, so beside them a column must say that it is the verdict.
+        judged = [
+            name for name in judged if name in wanted or has_role(name, "verdict") or has_role(name, "score")
+        ]
+    choose_verdicts(roles, judged, columns, file, wanted)
+    roles.grids = grids if grids or roles.verdict or roles.method_verdicts else replies
     if len(roles.grids) > 1 and not all(attempt_number(name) is not None for name in roles.grids):
         raise doubt(file, "hold the answer", roles.grids)
+    if any(has_role(name, "perhaps the truth") and name not in wanted for name in roles.grids):
+        rivals = [name for name in texts if name in roles.grids or holds_grids(columns[name].values())]
+        if len(rivals) > 1:
+            raise doubt(file, "hold the answer", rivals)
     if not (roles.grids or roles.verdict or roles.method_verdicts) and like_verdicts:
         raise doubt(file, "be the verdict", like_verdicts)
     return roles
@@ -150,19 +164,19 @@ def choose_verdicts(
             roles.method_verdicts = others  # and `solved` only sums them up
         else:
             roles.verdict = named[0]
-    elif (
-        len(others) == 1
-        and not OF_A_LOG.search(spaced(others[0]))
-        and (is_of_methods or roles.method or has_role(others[0], "score"))
-    ):
-        if roles.method or has_role(others[0], "score"):
-            roles.verdict = others[0]
-        else:
-            roles.method_verdicts = others
-    elif is_of_methods and not any(has_role(name, "score") for name in others):
+    elif len(others) == 1 and (roles.method or speaks_of_one_method(others[0])):
+        if OF_A_LOG.search(spaced(others[0])):
+            raise doubt(file, "be the verdict", others)
+        roles.verdict = others[0]
+    elif is_of_methods and not any(map(speaks_of_one_method, others)):
         roles.method_verdicts = others
     elif others and not any(has_role(name, "grid") for name in columns):
         raise doubt(file, "be the verdict", others)
+
+
+def speaks_of_one_method(heading: str) -> bool:
+    """Such as `score` or `success`: no method's name, and the verdict only where nothing else could be."""
+    return has_role(heading, "score") or has_role(heading, "outcome")
 
 
 def spaced(heading: str) -> str:
