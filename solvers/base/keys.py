@@ -2,12 +2,14 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path
 
 from arcprio import ArcprioError
 from solvers.base.decoding import MEGABYTE, read_user_text
 
 KEY_VARIABLES = ("ARC_API_KEY", "OPENAI_API_KEY", "KAGGLE_KEY", "KAGGLE_API_TOKEN")
+OTHER_KEY_VARIABLE = re.compile(r"\w*(API_?KEY|_TOKEN|_SECRET)")  # which a user's own agent may read
 SHORTEST_KEY = 12  # local servers take any word as a key, and such a word may well turn up elsewhere
 ASSIGNMENT = re.compile(r"""(?:export\s+)?(\w+)\s*=\s*(?:"(.*?)"|'(.*?)'|([^#\s].*?)?)(?:\s*(?<=\s)#.*)?""")
 
@@ -18,6 +20,7 @@ SECRETS = (
     re.compile(r"(?<=://)()[^/@\s]+(?=@)"),
     re.compile(rf"(://[^\s?\"']+\?){SECRET_VALUE}"),
     re.compile(rf"({SECRET_NAME}=){SECRET_VALUE}", re.IGNORECASE),
+    re.compile(rf"(\bBearer ){SECRET_VALUE}"),
 )
 
 
@@ -36,11 +39,17 @@ def setting(name: str) -> str:
 
 
 def known_keys() -> list[str]:
-    return [key for key in map(setting, KEY_VARIABLES) if len(key) >= SHORTEST_KEY]
+    keys = [value.strip() for name, value in os.environ.items() if OTHER_KEY_VARIABLE.fullmatch(name)]
+    for name in KEY_VARIABLES:
+        with suppress(ArcprioError):  # whoever needs that key reports the line
+            keys.append(setting(name))
+    return [key for key in keys if len(key) >= SHORTEST_KEY]
 
 
 def without_secrets(text: str) -> str:
-    """Hides an address's password and query, and the value of a setting such as `api_key=...`."""
+    """Hides the user's keys, an address's password and query, and a setting such as `api_key=...`."""
+    for key in known_keys():
+        text = text.replace(key, "***")
     for secret in SECRETS:
         text = secret.sub(r"\1***", text)
     return text

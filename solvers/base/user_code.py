@@ -13,8 +13,11 @@ from pathlib import Path
 import arcprio
 from arcprio import ArcprioError
 from solvers.base.decoding import USER_FILE_LIMIT, read_bounded_bytes
+from solvers.base.keys import without_secrets
 
 MAX_CAUSES = 10
+# A refused key, spent credit, a time-out, a rate limit, or a failing server. Not a bad request.
+OUTSIDE_STATUSES = (401, 402, 403, 408, 429, *range(500, 600))
 
 
 def run_python_file(path: Path) -> types.ModuleType:
@@ -42,7 +45,7 @@ def describe_exception(error: BaseException, own_frames: int = 1) -> str:
     """One line: the exception, and the last line of the user's own code that it passed through."""
     if os.environ.get("ARCPRIO_DEBUG"):
         traceback.print_exception(error)
-    text = " ".join(f"{type(error).__name__}: {error}".split())[:300].removesuffix(":")
+    text = " ".join(without_secrets(f"{type(error).__name__}: {error}").split())[:300].removesuffix(":")
     frames = list(traceback.walk_tb(error.__traceback__))[own_frames:]
     if isinstance(error, SyntaxError) or not frames:
         return text
@@ -51,12 +54,21 @@ def describe_exception(error: BaseException, own_frames: int = 1) -> str:
 
 
 def is_outside_fault(error: BaseException) -> bool:
-    """Did it begin with a connection that failed, or a full disk? HTTP libraries wrap those in their own."""
+    """Did it begin with a connection, a server or a disk that failed? HTTP libraries wrap those."""
     for _ in range(MAX_CAUSES):
         if isinstance(error, ConnectionError | socket.gaierror) or getattr(error, "errno", 0) == errno.ENOSPC:
             return True
+        if isinstance(error, TimeoutError) and "timed out" in str(error):  # a socket's words
+            return True
+        if http_status(error) in OUTSIDE_STATUSES:
+            return True
         error = error.__cause__ or error.__context__ or error
     return False
+
+
+def http_status(error: BaseException) -> object:
+    """Where requests and httpx keep it, and where urllib does."""
+    return getattr(getattr(error, "response", None), "status_code", None) or getattr(error, "status", None)
 
 
 def is_library(frame: types.FrameType) -> bool:

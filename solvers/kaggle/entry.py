@@ -51,7 +51,7 @@ class Entry:
         paths = {key: whole_path(value) for key, value in named.items() if not is_on_kaggle(value)}
         paths = {key: path for key, path in paths.items() if os.path.isfile(path) or path in given}
         files += filter(os.path.isfile, paths.values())
-        refuse_hidden([*given, *paths.values()])
+        refuse_hidden([*given, *paths.values(), *(file.resolve() for file in files if file.is_symlink())])
         if agent.public_settings() != dict(agent.settings):
             raise ArcprioError("a setting holds a key, a password or a query, which no notebook may carry")
 

@@ -1,0 +1,52 @@
+"""A key reaches no file, whatever setting or message carries it."""
+
+import gzip
+
+import pytest
+from support import assert_one_line_error, run_cli
+
+KEY = "sk-made-up-0123456789"
+TELLTALE = """
+class Mine:
+    def __init__(self, word=""):
+        self.word, self.calls = word, 0
+    def act(self, observation):
+        self.calls += 1
+        assert self.calls < 3, f"refused {self.word}"
+        return (1,)
+"""
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "mine.py").write_text(TELLTALE)
+    return tmp_path
+
+
+@pytest.mark.parametrize("variable", ["OPENAI_API_KEY", "OTHER_API_KEY"])
+@pytest.mark.parametrize(
+    "agent", [f"--agents=mine.py:Mine:word={KEY}", f"--agents=mine.py:Mine --set=word={KEY}"]
+)
+def test_a_benchmark_keeps_no_key_in_a_name_a_setting_or_an_error(project, variable, agent):
+    options = ["bench", "practice-walk", *agent.split(), "--seeds=1", "--record", "--out=out"]
+    process = run_cli(*options, cwd=project, env={variable: KEY})
+    assert "refused ***" in process.stdout and KEY not in process.stdout + process.stderr
+    files = [file for file in (project / "out").rglob("*") if file.is_file()]
+    assert len(files) > 6
+    for file in files:
+        content = gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+        assert KEY not in file.name and KEY.encode() not in content
+
+
+@pytest.mark.parametrize("value", [KEY, "Bearer something-else"])
+def test_a_notebook_takes_no_key_as_a_setting(project, value):
+    options = ["kaggle", "--agent=mine.py:Mine", f"--set=word={value}", "--out=out"]
+    assert_one_line_error(run_cli(*options, cwd=project, env={"OPENAI_API_KEY": KEY}), "holds a key")
+
+
+def test_a_notebook_takes_no_dot_file_through_a_link(project):
+    (project / ".secrets").write_text("anything")
+    (project / "data").mkdir()
+    (project / "data/plain").symlink_to("../.secrets")
+    options = ["kaggle", "--agent=mine.py:Mine", "--include=data", "--out=out"]
+    assert_one_line_error(run_cli(*options, cwd=project), ".secrets", "dot-file")
