@@ -21,6 +21,7 @@ class ResumableFolder:
     work: str  # a glob pattern for the files of finished work
     advice: str = "choose another --out"
     allows: Callable[[str, Any, Any], bool] = lambda name, was, now: False  # a change that mixes nothing
+    reports: tuple[str, ...] = ()  # glob patterns for the other files that the command writes anew
 
     @contextmanager
     def claimed(self, settings: Mapping[str, Any]) -> Iterator[None]:
@@ -42,8 +43,10 @@ class ResumableFolder:
         """Those of the finished work, if there is any."""
         record, has_work = self.path / self.record, any(self.path.glob(self.work))
         if not record.exists():
-            if has_work:
-                raise self.refusal(f"holds files that {self.record_format.written_by} did not write")
+            strangers = (file for pattern in (self.work, *self.reports) for file in self.path.glob(pattern))
+            if file := next(strangers, None):
+                writer = self.record_format.written_by
+                raise self.refusal(f"holds files that {writer} did not write, such as {file.name}")
             return {}
         document = self.record_format.read(record)
         del document["version"]

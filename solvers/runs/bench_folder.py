@@ -29,6 +29,7 @@ BENCH_RESULTS = FileFormat("arcprio-bench-results", 1, "`bench`")
 CONTEST_SETTINGS = FileFormat("arcprio-compete-settings", 1, "`compete`")
 RELEASE, OWN_SOURCE = "the release of arcprio", "the source of arcprio"
 RESULT_FIELDS = {item.name for item in fields(RunResult)}
+REPORT_FILES = ("results.json", "runs.csv", "report.html", "charts/*.svg")
 RUN_FILES = {"runs": ".json", "recordings": ".jsonl.gz", "replays": ".html", "steps": ".csv"}
 
 
@@ -83,11 +84,20 @@ def bench_settings(jobs: Sequence[RunJob]) -> dict[str, Any]:
     return settings
 
 
-def resumable(folder: Path) -> ResumableFolder:
-    def differs_only_by_keys(name: str, was: Any, now: Any) -> bool:
-        return without_secrets(json.dumps(was)) == json.dumps(now)
+def without_patience(settings: Any) -> Any:
+    """How long `llm` waits for a reply decides only whether a run is finished."""
+    if not isinstance(settings, dict) or "endpoint" not in settings:
+        return settings
+    return {name: value for name, value in settings.items() if name != "reply_seconds"}
 
-    return ResumableFolder(folder, "bench.json", BENCH_SETTINGS, "runs/*.json", allows=differs_only_by_keys)
+
+def resumable(folder: Path) -> ResumableFolder:
+    def mixes_nothing(name: str, was: Any, now: Any) -> bool:
+        return without_secrets(json.dumps(without_patience(was))) == json.dumps(without_patience(now))
+
+    return ResumableFolder(
+        folder, "bench.json", BENCH_SETTINGS, "runs/*.json", allows=mixes_nothing, reports=REPORT_FILES
+    )
 
 
 def is_from_another_release(folder: Path) -> bool:
@@ -106,7 +116,8 @@ def claimed_contest_folder(folder: Path, job: RunJob) -> AbstractContextManager[
     """A scorecard cannot be opened again, so a competition run needs a folder of its own."""
     settings = {"the start of the competition run": datetime.now(timezone.utc).isoformat()}
     settings |= {RELEASE: __version__, OWN_SOURCE: own_fingerprint()} | bench_settings([job])
-    return ResumableFolder(folder, "compete.json", CONTEST_SETTINGS, "runs/*.json").claimed(settings)
+    own = ResumableFolder(folder, "compete.json", CONTEST_SETTINGS, "runs/*.json", reports=REPORT_FILES)
+    return own.claimed(settings)
 
 
 def save_run(folder: Path, job: RunJob, run: BenchRun) -> None:

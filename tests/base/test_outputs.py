@@ -7,6 +7,8 @@ from servers import write_tiny_game
 from support import (
     ONE_KEY_AGENT,
     ROOT,
+    assert_one_line_error,
+    run_cli,
 )
 
 import arcprio
@@ -34,3 +36,13 @@ def test_solve_and_aggregate_replace_only_their_own_submissions(tmp_path):
     mine.write_text(json.dumps(json.loads(mine.read_text())))  # as any other method would save it
     with pytest.raises(arcprio.ArcprioError, match="write to another file"):
         solve(tasks, "search", out=tmp_path / "out", seconds=1, submission=mine)
+
+
+@pytest.mark.parametrize("name", ["report.html", "results.json", "runs.csv"])
+@pytest.mark.parametrize("command", ["bench practice-walk --agents=random", "compete --skip-trial"])
+def test_a_folder_of_runs_replaces_none_of_the_users_files(tmp_path, command, name):
+    (tmp_path / name).write_text("precious")
+    assert_one_line_error(
+        run_cli(*command.split(), "--max-actions=1", "--out", tmp_path), name, "did not write"
+    )
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["precious"]
