@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext, redirect_stdout
 from dataclasses import asdict, replace
 from itertools import product
@@ -13,7 +13,7 @@ from typing import Any
 
 import click
 
-from arcprio import FEATURE_NAMES, Agent, ArcprioError
+from arcprio import ArcprioError
 from solvers.agents import DEFAULT_AGENT, AgentSpec, list_variants
 from solvers.base.errors import WrongUsage
 from solvers.base.files import write_atomically
@@ -35,6 +35,7 @@ from solvers.runs.job import RunJob, RunLimits
 from solvers.runs.loop import RunResult
 from solvers.runs.process import BenchRun
 from solvers.runs.summary import summarise_runs
+from solvers.runs.trial import feature_names
 
 
 def bench(
@@ -108,7 +109,7 @@ def bench(
             job = replace(job, record=folder / run_file("recordings", job))
         work.append(job)
     with redirect_stdout(sys.stderr):  # agents may print; a misspelt one is one error now, not one a run
-        names = {job.label: feature_names(job.build_agent()) for job in work[:: len(references) * seeds]}
+        names = {job.label: feature_names(job) for job in work[:: len(references) * seeds]}
     guard_outputs([(table, RUNS_TABLE)], input_files(work))
 
     facts: dict[str, object] = {
@@ -123,6 +124,10 @@ def bench(
         try:
             with progress_bar(len(work) - len(played.runs), "run") as advance, redirect_stdout(sys.stderr):
                 played.play(jobs, scheduler, stall_seconds, advance)
+            if folder and record and any(job.record and not job.record.exists() for job in work):
+                logging.getLogger("arcprio").warning(
+                    "Note: runs that were reused or never began have no recording"
+                )
             if folder:
                 write_replays(folder, runs_with_jobs(played), jobs, progress_bar)
         finally:
@@ -158,10 +163,6 @@ def bench_document(played: Bench, baseline: str, unread: list[str]) -> dict[str,
             "unread": unread,
         }
     )
-
-
-def feature_names(agent: Agent) -> Sequence[str]:
-    return getattr(getattr(agent, "learner", None), "feature_names", FEATURE_NAMES)
 
 
 VARIANTS = "A variant is fomaml:eta=1, and a sweep fomaml:eta=1,10."

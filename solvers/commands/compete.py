@@ -146,7 +146,7 @@ def compete_command(
     turns = competition.turns
     with redirect_stdout(sys.stderr):  # agents and games may print
         if not skip_trial:
-            try_agent(rules.agent, rules.seed, actions=1, decision_seconds=turns.limits.start_seconds)
+            try_agent(rules.agent, rules.seed, actions=1, decision_seconds=turns.trial_seconds)
     with claimed_contest_folder(out, turns.job_for(PracticeRecipe("click"))) if out else nullcontext():
         with progress_bar(None, "turn") as advance, redirect_stdout(sys.stderr):
             outcome = (

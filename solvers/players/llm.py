@@ -194,7 +194,10 @@ class LanguageModel(Dialogue):
             note = f"Note: the game went otherwise than recorded, so {len(self.stored)} replies are not used"
             logging.getLogger("arcprio").warning(note)
             self.stored.clear()
-        return self.stored.popleft() if self.stored else None
+        if not self.stored:
+            return None
+        self.deadline -= self.stored[0].get("seconds", 0)  # or a resumed run would have more time
+        return self.stored.popleft()
 
     def purchase(self, turn: Turn) -> JournalEntry:
         if self.shared_budget is not None and self.client.tokens_paid.value >= self.shared_budget:
@@ -202,9 +205,8 @@ class LanguageModel(Dialogue):
         turns, paid_before = [*self.talk.turns, turn], dict(self.client.paid)
         options = {"model": self.model, "temperature": self.temperature, "max_tokens": self.max_tokens}
         request = options | {"messages": [each.message() for each in turns]}
-        deadline = min(
-            time.monotonic() + SILENCES_WAITED_OUT * self.reply_seconds + PATIENCE_SECONDS, self.deadline
-        )
+        started = time.monotonic()
+        deadline = min(started + SILENCES_WAITED_OUT * self.reply_seconds + PATIENCE_SECONDS, self.deadline)
         try:
             reply = self.client.purchase(request, "".join(each.text for each in turns), deadline)
             entry: JournalEntry = {
@@ -218,7 +220,9 @@ class LanguageModel(Dialogue):
             entry = {"kind": "pictures refused"}
         except (OutOfTimeError, ArcprioError) as error:
             if time.monotonic() >= self.deadline:
-                raise AgentStopped from None
+                if self.entries_used:
+                    raise AgentStopped from None
+                raise OutsideFault(f"{self.client.where}: no reply came within the run's minutes") from None
             shorter = SHARE_AFTER_REFUSAL * (self.talk.size + turn.size) - self.talk.turns[0].size
             if not isinstance(error, PromptTooLong) or shorter < LEAST_ROOM:
                 raise OutsideFault(str(error)) from error
@@ -226,6 +230,7 @@ class LanguageModel(Dialogue):
         entry["tokens"] = {kind: paid - paid_before[kind] for kind, paid in self.client.paid.items()}
         if not self.entries_used and self.narrator.actions:
             entry["took_over"] = True  # so these answers fit only after the same actions have been watched
+        entry["seconds"] = round(time.monotonic() - started, 3)
         entry["number"] = self.entries_used
         entry["frame"] = zlib.crc32(self.seen.frame.tobytes())
         self.write_journal(entry)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.reports.bench_text import AgentSummaries
+from solvers.reports.bench_text import AgentSummaries, players_name
 from solvers.reports.charts import Chart, ChartLine, DotRow, dot_chart, line_chart
 from solvers.runs.loop import RunResult
 from solvers.runs.process import BenchRun
@@ -39,7 +39,7 @@ def bench_charts(
     weights = {
         agent: chart for agent, own in traces.items() if (chart := weights_chart(own, names.get(agent, ())))
     }
-    return BenchCharts(seeds, levels_chart(results) if results else None, weights)
+    return BenchCharts(seeds, levels_chart(results, summary) if results else None, weights)
 
 
 def grouped_results(results: Sequence[RunResult], by: str) -> dict[str, list[RunResult]]:
@@ -58,11 +58,13 @@ def seed_dots_chart(results: Sequence[RunResult], summary: AgentSummaries, measu
             by_seed.setdefault(f"seed {seed}", []).append(value)
         if estimate := summary[agent][measure]:
             dots, mean = {seed: float(combine(values)) for seed, values in by_seed.items()}, estimate["mean"]
-            rows.append(DotRow(agent, dots, mean, estimate["interval"] or (mean, mean)))
+            rows.append(
+                DotRow(players_name(agent, summary), dots, mean, estimate["interval"] or (mean, mean))
+            )
     return dot_chart(rows, measure) if rows else None
 
 
-def levels_chart(results: Sequence[RunResult]) -> Chart:
+def levels_chart(results: Sequence[RunResult], summary: AgentSummaries) -> Chart:
     actions = np.linspace(0, max(result.actions for result in results), CURVE_POINTS)
     lines = []
     for agent, own in grouped_results(results, "agent").items():
@@ -70,7 +72,7 @@ def levels_chart(results: Sequence[RunResult]) -> Chart:
         for runs in grouped_results(own, "game_id").values():
             curves = [np.cumsum(run.level_actions).searchsorted(actions, "right") for run in runs]
             levels += np.mean(curves, 0)
-        lines.append(ChartLine(agent, list(zip(actions.tolist(), levels.tolist()))))
+        lines.append(ChartLine(players_name(agent, summary), list(zip(actions.tolist(), levels.tolist()))))
     return line_chart(lines, "actions", "levels cleared, summed over games")
 
 

@@ -31,6 +31,8 @@ def runs_table(results: Sequence[RunResult], replays: Mapping[int, str]) -> str:
         ending = RUN_ENDINGS.get(run.ended, run.ended)
         if run.error:
             ending = f"{'unfinished' if run.is_unfinished else 'failed'}: {run.error}"
+        if run.fallback:
+            ending += f"; {run.stand_in} took over {run.fallback}"
         return [
             ("run", link(run_title(run), quote(replays[index])) if index in replays else run_title(run)),
             ("score", format_score(run.score)),

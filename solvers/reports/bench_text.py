@@ -1,12 +1,13 @@
 """A benchmark's summary as tables, for the terminal and for the HTML report."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from solvers.reports.run_text import format_score, run_title, spending_cells
 from solvers.reports.text_table import Table, format_table, printable
 from solvers.runs.loop import RunResult
-from solvers.runs.summary import BENCH_MEASURES, REPORTED_GAME_SETS, unbeaten_agents
+from solvers.runs.summary import BENCH_MEASURES, REPORTED_GAME_SETS, summarise_agents, unbeaten_agents
 
 MAX_LISTED_FAILURES = 20
 FEWEST_DECISIVE_PAIRS = 6  # with fewer, even a clean sweep has p > 0.05
@@ -80,18 +81,29 @@ def agent_tables(agents: AgentSummaries) -> list[Table]:
     return [filled_columns(rows) for rows in (list(map(means_row, agents, agents.values())), gaps) if rows]
 
 
+def players_name(agent: str, summary: AgentSummaries) -> str:
+    """For a figure that has no column for the stand-in's share."""
+    return f"{agent} with a stand-in" if summary[agent]["stand_in_actions"] else agent
+
+
 def games_table(summary: AgentSummaries) -> Table:
     def cell(means: Mapping[str, Any] | None) -> str:
         return f"{format_score(means['score'])} ({means['levels']:.1f})" if means else "-"
 
     games = sorted({game for entry in summary.values() for game in entry["by_game"]})
     rows = [[game, *(cell(entry["by_game"].get(game)) for entry in summary.values())] for game in games]
-    return ["score (levels)", *summary], rows
+    return ["score (levels)", *(players_name(agent, summary) for agent in summary)], rows
 
 
 def describe_winner(results: Sequence[RunResult], summary: AgentSummaries) -> list[str]:
-    """A sentence for each measure in which there was a contest."""
+    """A sentence for each measure in which there was a contest. `results` are the finished runs."""
     sentences = []
+    agents_on = Counter((run.game_id, run.seed) for run in results)
+    shared = [run for run in results if agents_on[run.game_id, run.seed] == len(summary)]
+    if len(shared) < len(results):  # a mean over other games says nothing of who is better
+        baseline = next((entry["versus"]["baseline"] for entry in summary.values() if entry["versus"]), None)
+        sentences = describe_winner(shared, summarise_agents(shared, baseline))
+        return sentences and ["Counting only the runs that every agent finished:", *sentences]
     for measure, form in MEASURE_FORMATS.items():
         means = {agent: entry[measure]["mean"] for agent, entry in summary.items() if entry[measure]}
         if len(means) < 2:
@@ -110,11 +122,18 @@ def describe_failures(results: Sequence[RunResult]) -> list[str]:
     return [printable(f"{r.agent} on {r.game_id}, seed {r.seed}: {r.error}") for r in results if r.error]
 
 
+def spent_on(run: RunResult) -> str:
+    cells = [f"{name} {cell}" for name, cell in spending_cells(run.tokens, run.cost) if cell != "-"]
+    return f" (so far: {'; '.join(cells)})" if cells else ""
+
+
 def describe_gaps(results: Sequence[RunResult]) -> list[tuple[str, list[str]]]:
     """What a reader must know of runs that did not go as planned: a heading, and a line for each."""
     failed = describe_failures([run for run in results if not run.is_unfinished])
     unfinished = [
-        printable(f"{run_title(run)}: {run.error or run.ended}") for run in results if run.is_unfinished
+        printable(f"{run_title(run)}: {run.error or run.ended}{spent_on(run)}")
+        for run in results
+        if run.is_unfinished
     ]
     helped = [
         printable(f"{run_title(run)}: {run.stand_in}, {run.fallback}") for run in results if run.stand_in

@@ -32,7 +32,7 @@ def runs_csv(results: Sequence[RunResult]) -> str:
 
     rows = list(map(cells_of, results))
     header = sorted(
-        {name: None for row in rows for name in row},
+        dict.fromkeys([*RUN_COLUMNS.split(), *(name for row in rows for name in row)]),
         key=lambda name: name.startswith("level_") and name.endswith("_tokens"),
     )
     return csv_text(header, ([row.get(name) for name in header] for row in rows))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -86,7 +86,10 @@ def resumed_bench(jobs: Sequence[RunJob], folder: Path, retry_failed: bool) -> I
     only_to_report = is_from_another_release(folder) and len(stored()) == len(jobs)
     with claimed_folder(folder, jobs, only_to_report):
         kept = stored()
-        for index, job in enumerate(jobs):
-            if job.record and index not in kept and retry_failed and load_run(folder, job):
-                job.record.unlink(missing_ok=True)  # or a language model would give the same failed replies
+        jobs = [
+            replace(job, is_retry=True)
+            if retry_failed and index not in kept and load_run(folder, job)
+            else job
+            for index, job in enumerate(jobs)
+        ]
         yield Bench(jobs, folder, kept)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from solvers.agents import AgentSpec
 from solvers.base.decoding import MEGABYTE
 from solvers.runs.job import RunJob
-from solvers.runs.loop import Checkpoint
+from solvers.runs.loop import NO_ANSWER, UNFINISHED, Checkpoint
 from solvers.runs.process import (
     DECIDING,
     ENDED,
@@ -116,3 +116,10 @@ class Entrant:
             process.close()
             self.run, self.checkpoint = process.run, process.checkpoint
             self.process, self.memory_bytes = None, 0
+
+    def note_want_of_answers(self) -> None:
+        """At the deadline: if the server has answered none of its actions, its 0 is not the agent's."""
+        result = self.run.result
+        has_asked = result.lost_replies or (self.checkpoint and self.checkpoint.unanswered)
+        if result.ended == "budget" and has_asked and result.has_no_answer:
+            result.ended, result.error, result.score = UNFINISHED, NO_ANSWER, None

@@ -17,7 +17,7 @@ from solvers.games.disguise import DisguisedGame
 from solvers.games.local import GameFiles
 from solvers.games.sources import GameReference
 from solvers.players.protocol import Guest, JournalEntry
-from solvers.runs.journal import read_journal
+from solvers.runs.journal import read_journal, refuse_to_replace_replies, without_last_position
 from solvers.runs.loop import Checkpoint, Demonstration, Run, RunResult, StepListener
 from solvers.runs.recorder import RECORDING, RunRecorder
 from solvers.weights import load_learner_weights, save_learner_weights, weights_kind
@@ -60,6 +60,7 @@ class RunJob:
     earlier: RunResult | None = None  # what an agent left that failed before its game was opened
     ledger: Path | None = None  # in which all the runs of a benchmark count their tokens
     total_tokens: int | None = None  # their limit
+    is_retry: bool = False  # the recorded replies end in a failure, which is not to be repeated
     is_competing: bool = False  # a game opens once, so the run outlasts every fault that it can
 
     def input_files(self) -> list[Path]:
@@ -84,37 +85,45 @@ class RunJob:
             if self.record or self.save_weights:
                 weights = [(self.save_weights, weights_kind(agent))] if self.save_weights else []
                 inputs = set(self.input_files()) - {self.agent.weights_file}  # weights may be saved back
-                if self.after and not self.journal_in(Path(self.after.source), agent):
+                if self.after and not self.watched_journal(agent):
                     inputs.add(Path(self.after.source))
                 guard_outputs([(self.record, RECORDING), *weights], inputs)
+            if self.record and not (self.checkpoint or self.earlier):
+                refuse_to_replace_replies(self.record, self.journal_name(agent))
             return self.play_with(agent, list(listeners), prepare)
 
-    def journal_name(self, agent: Guest) -> str:
-        return f"{agent.journal_name} {self.game.game_id} {self.seed} {self.disguise}"
+    def journal_name(self, agent: Agent) -> str | None:
+        """All that paid answers depend on. None if the agent buys none."""
+        if not (isinstance(agent, Guest) and agent.journal_name):
+            return None
+        start = f" from level {self.after.level}" if self.after and self.after.level else ""
+        return f"{agent.journal_name} {self.game.game_id} {self.seed} {self.disguise}{start}"
 
     def journal_in(self, path: Path | None, agent: Agent) -> list[JournalEntry]:
         """The paid answers that this very run has left there. They fit only a game that starts afresh."""
-        if (
-            not isinstance(agent, Guest)
-            or not agent.journal_name
-            or self.checkpoint
-            or (self.after and self.after.level)
-        ):
-            return []
-        return read_journal(path, self.journal_name(agent))
+        name = self.journal_name(agent)
+        return read_journal(path, name) if name and not self.checkpoint else []
 
-    def resume_journal(self, agent: Guest, recorder: RunRecorder | None) -> bool:
+    def watched_journal(self, agent: Agent) -> list[JournalEntry]:
+        """With a level named, the user wants that level played anew."""
+        return self.journal_in(Path(self.after.source), agent) if self.after and not self.after.level else []
+
+    def resume_journal(self, agent: Guest, name: str, recorder: RunRecorder | None) -> bool:
         """Gives the agent what it has paid for before. True if that stands in for watching `after`."""
-        watched = self.journal_in(Path(self.after.source), agent) if self.after else []
+        watched = self.watched_journal(agent)
         journal = max(watched, self.journal_in(self.record, agent), key=len)
+        if self.is_retry:
+            journal = without_last_position(journal)
         if journal:
-            note = f"Note: {self.label} goes on from {len(journal)} recorded replies on {self.game.game_id}"
-            logging.getLogger("arcprio").warning(note)
+            logging.getLogger("arcprio").warning(
+                f"Note: {self.label} goes on from {len(journal)} recorded replies on {self.game.game_id}, "
+                "and the model is not asked for those again"
+            )
         agent.go_on_from(journal)
         if self.ledger:
             agent.share_budget(self.ledger, self.total_tokens)
         if recorder:
-            recorder.keep_journal(self.journal_name(agent), journal)
+            recorder.keep_journal(name, journal)
             vars(agent)["write_journal"] = recorder.write_journal
         return bool(watched) and not journal[0].get("took_over")
 
@@ -124,7 +133,8 @@ class RunJob:
             if self.record:
                 recorder = RunRecorder(self.record, bool(self.checkpoint), may_fail=self.is_competing)
                 listeners.insert(0, stack.enter_context(closing(recorder)))
-            if isinstance(agent, Guest) and agent.journal_name and self.resume_journal(agent, recorder):
+            name = self.journal_name(agent)
+            if name and isinstance(agent, Guest) and self.resume_journal(agent, name, recorder):
                 after = None
             game = self.game.open()
             if self.disguise:

@@ -19,6 +19,7 @@ from solvers.players.protocol import AgentStopped, GameFacts, Guest, TokensSpent
 
 MAX_LOST_IN_A_ROW = 6
 UNFINISHED = "unfinished"  # the ending of a run that something outside its agent stopped
+NO_ANSWER = "the time ran out before the server had answered any action"
 
 
 class AgentFailed(ArcprioError):
@@ -54,6 +55,10 @@ class RunResult:
     def is_unfinished(self) -> bool:
         """Then its score says nothing of the agent."""
         return self.ended in (UNFINISHED, "lost", "unplayed")
+
+    @property
+    def has_no_answer(self) -> bool:
+        return self.actions <= self.lost_replies and not self.levels_completed
 
     def count_tokens(self, tokens: dict[str, int], cost: float | None) -> None:
         """Takes the totals so far, and charges what is new to the level in play."""
@@ -146,6 +151,7 @@ class Run:
         self.observation: Observation
         self.may_reset = False  # a reset before any other action on a level restarts the whole game
         self.recovery: Action | None = None  # to be sent next, while the game's state is unknown
+        self.deadline = math.inf
         self.lost_in_a_row = 0
         self.unseen_moves = 0  # actions other than resets whose replies were lost since `observation`
         self.agent_is_astray = False  # `observation` is not the outcome of the agent's last action
@@ -164,9 +170,9 @@ class Run:
         checkpoint: Checkpoint | None = None,
     ) -> RunResult:
         """The actions of a demonstration are the game's to count, but not part of `max_actions`."""
-        deadline = math.inf if seconds is None else time.monotonic() + seconds
+        self.deadline = math.inf if seconds is None else time.monotonic() + seconds
         if isinstance(self.agent, Guest):
-            self.agent.deadline = deadline
+            self.agent.deadline = self.deadline
         try:
             if checkpoint:
                 self.resume(checkpoint)
@@ -175,15 +181,17 @@ class Run:
             if after:
                 self.demonstrate(after)
             last_action = math.inf if max_actions is None else self.result.watched + max_actions
-            while not self.won and time.monotonic() < deadline:
+            while not self.won and self.has_time:
                 # Lost replies count as actions, but a server that has gone must not pass for a spent budget.
                 if self.result.actions >= last_action and self.lost_in_a_row < 2:
                     break
                 self.step()
+            if self.lost_in_a_row and self.result.has_no_answer and not self.has_time:
+                raise ArcprioError(NO_ANSWER)
         except TokensSpent:
             self.result.ended, self.agent_gave_out = "tokens", True
         except AgentStopped:
-            self.result.ended = "stopped" if time.monotonic() < deadline else "budget"
+            self.result.ended = "stopped" if self.has_time else "budget"
         except KeyboardInterrupt:
             self.result.ended = "interrupted"
         except ArcprioError as error:
@@ -191,6 +199,11 @@ class Run:
         finally:
             self.close()
         return self.result
+
+    @property
+    def has_time(self) -> bool:
+        """A guest brings its deadline forward by the time that its recorded replies took."""
+        return time.monotonic() < (self.agent.deadline if isinstance(self.agent, Guest) else self.deadline)
 
     @property
     def won(self) -> bool:

@@ -1,16 +1,43 @@
-"""Tries an agent on practice games, before anything that can be done only once is spent on it."""
+"""Tries an agent, before a benchmark or anything that can be done only once is spent on it."""
 
 import time
 from contextlib import closing
+from typing import Any
 
-from arcprio import ArcprioError
-from solvers.agents import AgentSpec
+from arcprio import FEATURE_NAMES, ArcprioError
+from solvers.agents import AGENT_NAMES, AgentSpec
+from solvers.base.child import Child, ChildFailed
 from solvers.games.sources import GameSource
 from solvers.runs.job import RunJob, RunLimits
 from solvers.runs.process import ENDED, NAP_SECONDS, PAUSED, RunProcess
 
 TRIAL_GAMES = ("practice-click", "practice-walk")  # an agent may know only clicks, or only keys
 TRIAL_SECONDS = 10.0  # after which no further action is asked for
+
+
+def feature_names(job: RunJob) -> list[str]:
+    """Builds the agent once, and raises if that fails. A user's may start processes, so it is built apart."""
+    if job.agent.name in AGENT_NAMES:
+        return names_of_features(job)
+    with closing(Child(send_feature_names, job, fork=True)) as child:
+        try:
+            reply = child.receive()
+        except ChildFailed as failure:
+            raise ArcprioError(f"{job.label}: cannot be created: it {failure}") from None
+    if isinstance(reply, str):
+        raise ArcprioError(reply)
+    return list(reply)
+
+
+def names_of_features(job: RunJob) -> list[str]:
+    return list(getattr(getattr(job.build_agent(), "learner", None), "feature_names", FEATURE_NAMES))
+
+
+def send_feature_names(pipe: Any, job: RunJob) -> None:
+    try:
+        pipe.send(names_of_features(job))
+    except ArcprioError as error:
+        pipe.send(str(error))
 
 
 def try_agent(agent: AgentSpec, seed: int, actions: int, decision_seconds: float) -> str:

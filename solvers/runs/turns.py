@@ -59,6 +59,7 @@ class Turns:
             start_seconds=max(decision_seconds, within(START_SHARE * seconds, START_SECONDS)),
             memory_bytes=max(self.memory // (2 * self.jobs), min(self.memory // 2, USEFUL_AGENT_BYTES)),
         )
+        self.trial_seconds = min(self.limits.start_seconds, max(START_SHARE * seconds, START_SECONDS[0]))
         self.entrants: list[Entrant] = []
         self.interrupted = False
 
@@ -138,3 +139,5 @@ class Turns:
                 process.listen()
         for entrant in self.entrants:
             entrant.release()
+            if not self.interrupted:
+                entrant.note_want_of_answers()

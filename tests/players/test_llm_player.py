@@ -168,8 +168,9 @@ def test_the_run_ends_where_the_model_stopped(later, settings, ended, words):
 
 
 def test_minutes_cut_a_slow_reply_short():
-    result, _ = play_with(lambda _: time.sleep(3) or "/act up", minutes=0.005)
-    assert (result["ended"], result["actions"], result["fallback"]) == ("budget", 0, None)
+    waits = iter([0, 30])
+    result, _ = play_with(lambda _: time.sleep(next(waits)) or "/act up", minutes=0.03)
+    assert (result["ended"], result["actions"], result["fallback"]) == ("budget", 1, None)
 
 
 def test_a_session_keeps_variables_and_history_and_outlives_a_bad_program(monkeypatch):

@@ -426,3 +426,12 @@ def test_bench_stops_on_a_full_disk_and_plays_the_cut_run_again(tmp_path):
     assert not list(tmp_path.glob("runs/*.json"))
     (run,) = json.loads(run_cli(*bench, "--json").stdout)["runs"]
     assert (run["actions"], run["error"]) == (200, None)
+
+
+def test_what_an_agent_starts_when_it_is_built_is_ended(tmp_path):
+    start = "open(f\"{__import__('subprocess').Popen(['sleep', '100']).pid}.pid\", 'w').close()"
+    (tmp_path / "mine.py").write_text(f"{ONE_KEY_AGENT}    def __init__(self):\n        {start}\n")
+    bench("practice-walk", "--agents=mine.py:Mine", "--seeds=1", "--max-actions=1", cwd=tmp_path)
+    helpers = [int(file.stem) for file in tmp_path.glob("*.pid")]
+    assert helpers
+    wait_until(lambda: not any(map(is_alive, helpers)))

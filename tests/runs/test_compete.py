@@ -338,6 +338,8 @@ def test_the_stand_ins_share_is_in_every_table_page_and_recording(agents_file, t
     assert "scout: 10 actions" in run_cli(*options).stdout
     assert "scout: 10 actions" in (out / "report.html").read_text()
     assert "The stand-in scout played 10" in next(out.glob("replays/*.html")).read_text()
+    assert "scout took over at action 3" in (out / "report.html").read_text()
+    assert all("with a stand-in" in chart.read_text() for chart in out.glob("charts/*.svg"))
     assert ",scout,10," in (out / "runs.csv").read_text()
     replayed = json.loads(
         run_cli("replay", *out.glob("recordings/*"), "--games-dir", games_dir, "--json").stdout
