@@ -4,7 +4,6 @@ import json
 
 import pytest
 from puzzle_support import chat_server
-from scripted_walker import ScriptedModel
 from support import run_cli
 
 from arcprio import ArcprioError, bench, play
@@ -59,9 +58,9 @@ def test_recorded_replies_use_up_the_minutes_that_they_took(tmp_path):
 
 
 def test_what_an_unfinished_run_spent_is_shown_and_it_may_go_on_with_more_patience(tmp_path):
-    with chat_server(ScriptedModel(False)) as (url, _):
+    with chat_server(lambda _: "/act right left") as (url, _):
         options = ["bench", "practice-walk", "--agents=llm", "--endpoint", url, "--model=m", "--seeds=1"]
-        options += ["--max-actions=12", "--prices=1/1/1", "--out", tmp_path]
+        options += ["--max-actions=4", "--prices=1/1/1", "--out", tmp_path]
         stopped = run_cli(*options, "--total-token-budget=1")
         assert stopped.returncode == 1 and "(so far: prompt tokens " in stopped.stdout
         assert (tmp_path / "runs.csv").read_text("utf-8-sig").startswith("agent,game_id,")
