@@ -44,8 +44,9 @@ results:
 	for method in $(PUBLISHED_METHODS); do take "$${method%=*}" "$${method#*=}"; done
 	@echo "The answers and puzzles are in $(RESULTS). Next: python arcprio.py aggregate $(RESULTS)/"
 
+# The tests start hundreds of processes, which should not each compile the source again.
 test: $(VENV)/.dev
-	$(RUN) -m pytest -n auto --dist worksteal
+	PYTHONDONTWRITEBYTECODE= $(RUN) -m pytest -n auto --dist worksteal
 
 lint: $(VENV)/.dev
 	$(RUN) -m ruff check .

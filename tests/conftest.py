@@ -4,6 +4,8 @@ import socket
 
 import pytest
 
+from solvers.base.machine import usable_core_count
+
 # A background shell ignores SIGINT, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -25,3 +27,9 @@ def isolated_environment(monkeypatch):
         ):
             monkeypatch.delenv(name, raising=False)
         yield
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, because many tests wait for a server or a clock."""
+    return usable_core_count() + 1

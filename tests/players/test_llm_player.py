@@ -169,7 +169,7 @@ def test_the_run_ends_where_the_model_stopped(later, settings, ended, words):
 
 def test_minutes_cut_a_slow_reply_short():
     waits = iter([0, 30])
-    result, _ = play_with(lambda _: time.sleep(next(waits)) or "/act up", minutes=0.03)
+    result, _ = play_with(lambda _: time.sleep(next(waits)) or "/act up", minutes=0.05)
     assert (result["ended"], result["actions"], result["fallback"]) == ("budget", 1, None)
 
 

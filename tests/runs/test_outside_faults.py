@@ -60,7 +60,7 @@ def test_a_server_that_answers_no_action_gives_no_score(tmp_path, silence, fault
         return silence() if fault == "silence" else fault
 
     with toolkit_server(write_tiny_game(tmp_path)) as server, proxy_server(server.url, rule) as proxy:
-        options = ["--url", proxy.url, "--agent=random", "--minutes=0.03"]
+        options = ["--url", proxy.url, "--agent=random", "--minutes=0.1"]
         command = ["play", "tiny"] if fault == "silence" else ["compete", "--skip-trial"]
         process = run_cli(*command, *options, env={"ARC_API_KEY": "k"})
     assert process.returncode == 1 and "before the server had answered any action" in process.stderr
