@@ -119,6 +119,13 @@ def test_a_failed_status_voids_only_a_reply(scores, status, column, score):
     assert scores({"id": A, "status": status, column: right(A)}) == {"run": score}
 
 
+def test_a_retry_replaces_an_error_but_not_a_wrong_answer(scores, tmp_path):
+    retry = {"id": A, "status": "success", "correct": True}
+    assert scores({"id": A, "status": "error", "correct": False}, retry) == {"run": 25}
+    twice = aggregate(log(tmp_path / "run.jsonl", {"id": A, "status": "failed", "correct": False}, retry))
+    assert (twice["methods"]["run"]["solved"], twice["complete"]) == (0, False)
+
+
 def test_runs_of_one_model_that_disagree_are_separate_methods(scores, tmp_path):
     for run, grid in (("first", WRONG), ("second", right(A))):
         log(tmp_path / f"results/{run}/log.jsonl", {"id": A, "model": "m", "prediction": grid})

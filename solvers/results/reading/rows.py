@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from arcprio import ArcprioError
 from solvers.puzzles.tasks import PUZZLE_PAIR_LIMIT
@@ -32,8 +33,10 @@ from solvers.results.reading.roles import (
     plain_heading,
 )
 
-FAILED_STATUS = re.compile(r"(?<!no[ _-])(?:error|fail|time.?out|timed|exception)", re.IGNORECASE)
+# Not "failed", which may only say that the answer was wrong.
+FAILED_STATUS = re.compile(r"(?<!no[ _-])(?:error|time.?out|timed|exception)", re.IGNORECASE)
 
+VerdictPlace = tuple[str | None, str, int | None, int]  # method, puzzle, test input and attempt
 Methods = dict[str | None, MethodResults]  # by name; None stands for the file's own method
 
 
@@ -66,7 +69,8 @@ class TableReader:
         self.context = context
         self.methods: Methods = defaultdict(MethodResults)
         self.first_test, self.first_attempt = self.first_number(roles.test), self.first_number(roles.attempt)
-        self.verdicts: dict[tuple[str | None, str, int | None, int], float] = {}
+        self.verdicts: dict[VerdictPlace, float] = {}
+        self.may_be_retried: set[VerdictPlace] = set()  # their runs ended in an error
         self.unread_amounts: list[str] = []  # their places
 
     def first_number(self, column: str | None) -> int:
@@ -145,13 +149,22 @@ class TableReader:
         if roles.grids:
             self.add_attempts(method, row, test, attempt)
 
+    def has_failed(self, row: Record) -> bool:
+        return bool(FAILED_STATUS.search(row.cells.get(self.roles.status or "", "")))
+
     def add_verdict(self, name: str | None, row: Record, column: str, test: int | None, attempt: int) -> None:
         text = row.cells.get(column, "")
         if text.lower() in NO_VERDICT_CELLS:
             return
         if (cell := parse_verdict_cell(text)) is None:
             raise ArcprioError(f"{text!r:.40} is not a verdict ({column})")
-        if self.verdicts.setdefault((name, row.puzzle, test, attempt), cell.share) != cell.share:
+        place = name, row.puzzle, test, attempt
+        if place in self.may_be_retried:
+            self.may_be_retried.remove(place)
+            del self.verdicts[place]
+        if place not in self.verdicts and not cell.share and self.has_failed(row):
+            self.may_be_retried.add(place)
+        if self.verdicts.setdefault(place, cell.share) != cell.share:
             raise ArcprioError(f"a second verdict on {row.puzzle:.40} ({column})")
         if cell.seconds is not None:
             seconds = self.methods[name].seconds
@@ -160,17 +173,13 @@ class TableReader:
     def add_attempts(self, method: MethodResults, row: Record, test: int | None, attempt: int | None) -> None:
         columns = sorted(self.roles.grids, key=lambda name: attempt_number(name) or 0)
         texts = [row.cells.get(column, "") for column in columns]
-        if has_role(columns[0], "reply") and FAILED_STATUS.search(row.cells.get(self.roles.status or "", "")):
+        if has_role(columns[0], "reply") and self.has_failed(row):
             texts = [""]  # it holds the error's message
+        if test is None and (entries := self.entries_by_test_input(method, row, texts, attempt or 0)):
+            add_attempt_list(method, row.puzzle, entries, columns[0])
+            return
         if len(texts) == 1 and (grids := list_of_grids(texts[0])):
-            if test is None and self.lists_test_inputs(method, row, len(grids)):
-                entries = [{f"attempt_{(attempt or 0) + 1}": grid} for grid in grids]
-                return add_attempt_list(method, row.puzzle, entries, columns[0])
             texts = [json.dumps(grid) for grid in grids]
-        elif (
-            test is None and texts[0][:2] in ("[{", "[[") and is_attempt_list(lists := nested_lists(texts[0]))
-        ):
-            return add_attempt_list(method, row.puzzle, lists, columns[0])
         is_in_bars = len(texts) == 1 and re.fullmatch(r"\|[0-9| ]*", texts[0])
         if is_in_bars:  # Kaggle's notation, with blanks between attempts
             texts = texts[0].split()
@@ -181,6 +190,18 @@ class TableReader:
         for number, text in enumerate(texts, attempt or 0):
             if not method.add_attempt(row.puzzle, (test or 0, number), attempt_in(text)):
                 raise ArcprioError(f"a second grid for an attempt at {row.puzzle:.40}")
+
+    def entries_by_test_input(
+        self, method: MethodResults, row: Record, texts: list[str], attempt: int
+    ) -> Any:
+        """If the row's one cell has an entry for each test input, those entries in Kaggle's format."""
+        if len(texts) > 1:
+            return None
+        if grids := list_of_grids(texts[0]):
+            is_by_test_input = self.lists_test_inputs(method, row, len(grids))
+            return [{f"attempt_{attempt + 1}": grid} for grid in grids] if is_by_test_input else None
+        lists = nested_lists(texts[0])
+        return lists if is_attempt_list(lists) else None
 
     def lists_test_inputs(self, method: MethodResults, row: Record, grids: int) -> bool:
         """Whether a cell's grids answer one test input each. Otherwise they are attempts at the only one."""
