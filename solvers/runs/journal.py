@@ -11,6 +11,7 @@ from solvers.players.protocol import JournalEntry
 from solvers.runs.recorder import whole_lines
 
 JOURNAL_MARK = b'"arcprio":{"journal":'
+HAS_JOURNAL = b'"has_journal":true'  # in the first line
 ENTRY_FIELDS = {"kind": str, "number": int, "frame": int, "tokens": dict}
 
 
@@ -19,9 +20,12 @@ def journal_lines(path: Path | None) -> Iterator[tuple[str, JournalEntry]]:
     if not (path and path.is_file()):
         return
     with reporting_faults_of(path, "read"):
-        for line in whole_lines(path):
+        lines = whole_lines(path)
+        if HAS_JOURNAL not in next(lines, b""):  # most recordings have none, and are long
+            return
+        for line in (line for line in lines if JOURNAL_MARK in line):
             with suppress(ValueError, LookupError, TypeError):
-                ours = json.loads(line)["arcprio"] if JOURNAL_MARK in line else {}
+                ours = json.loads(line)["arcprio"]
                 if all(type(ours["entry"][field]) is kind for field, kind in ENTRY_FIELDS.items()):
                     yield ours["journal"], ours["entry"]
 

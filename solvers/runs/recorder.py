@@ -149,6 +149,8 @@ class RunRecorder:
         ours |= {name: value for name in CREDITS if (value := getattr(result, name))}
         if is_first:
             ours |= {"version": RECORDING_VERSION, "agent": result.agent, "seed": result.seed}
+        if is_first and self.journal_name:
+            ours["has_journal"] = True
         if result.lost_replies:  # only the server knew whether those actions were applied
             ours |= {name: getattr(result, name) for name in ("lost_replies", "actions", "level_actions")}
         event = {

@@ -16,7 +16,7 @@ import arcprio
 from solvers.base.machine import usable_core_count
 
 COMMAND = [sys.executable, arcprio.__file__]
-REPEATS = 3
+REPEATS = 9  # the quickest counts, as single runs vary by half
 
 
 def bench_seconds(jobs):
