@@ -29,11 +29,7 @@ from solvers.reports.aggregate_text import (
 )
 from solvers.reports.page import AGGREGATE_PAGE
 from solvers.reports.text_table import printable
-from solvers.results.attempts import (
-    ATTEMPT_NUMBER_LIMIT,
-    COUNTED_ATTEMPTS,
-    Remarks,
-)
+from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, COUNTED_ATTEMPTS, Remarks
 from solvers.results.reading.cells import id_from_cell
 from solvers.results.reading.costs import read_costs
 from solvers.results.reading.discovery import FoundResults, find_results

@@ -30,7 +30,7 @@ from solvers.games.practice import PracticeRecipe
 from solvers.games.sources import GameSource
 from solvers.reports.bench_files import write_replays, write_reports
 from solvers.reports.bench_text import filled_columns
-from solvers.reports.run_text import RUN_ENDINGS, credit_cells, format_score
+from solvers.reports.run_text import RUN_ENDINGS, cells_in_words, credit_cells, format_score
 from solvers.reports.text_table import format_table, printable
 from solvers.runs.bench_folder import claimed_contest_folder
 from solvers.runs.contest import Competition, ContestOutcome
@@ -104,8 +104,8 @@ def format_contest(outcome: ContestOutcome) -> str:
         score = "No score from the server"
     levels = sum(result.levels_completed for result in results)
     total = f"{score}: {count_of(levels, 'level')} in {count_of(len(results), 'game')}."
-    if totals := [f"{name} {cell}" for name, cell in credit_cells(results) if cell != "-"]:
-        total += f" In all: {'; '.join(totals)}."
+    if totals := cells_in_words(credit_cells(results)):
+        total += f" In all: {totals}."
     if outcome.card_id:
         total += f" Scorecard {outcome.card_id} is {'closed' if outcome.is_closed else 'still open'}."
     table = format_table(*filled_columns(rows))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from solvers.reports.run_text import format_score, run_title, spending_cells
+from solvers.reports.run_text import cells_in_words, format_score, run_title, spending_cells
 from solvers.reports.text_table import Table, format_table, printable
 from solvers.runs.loop import RunResult
 from solvers.runs.summary import BENCH_MEASURES, REPORTED_GAME_SETS, summarise_agents, unbeaten_agents
@@ -97,13 +97,13 @@ def games_table(summary: AgentSummaries) -> Table:
 
 def describe_winner(results: Sequence[RunResult], summary: AgentSummaries) -> list[str]:
     """A sentence for each measure in which there was a contest. `results` are the finished runs."""
-    sentences = []
     agents_on = Counter((run.game_id, run.seed) for run in results)
     shared = [run for run in results if agents_on[run.game_id, run.seed] == len(summary)]
     if len(shared) < len(results):  # a mean over other games says nothing of who is better
         baseline = next((entry["versus"]["baseline"] for entry in summary.values() if entry["versus"]), None)
-        sentences = describe_winner(shared, summarise_agents(shared, baseline))
-        return sentences and ["Counting only the runs that every agent finished:", *sentences]
+        on_shared = describe_winner(shared, summarise_agents(shared, baseline))
+        return ["Counting only the runs that every agent finished:", *on_shared] if on_shared else []
+    sentences = []
     for measure, form in MEASURE_FORMATS.items():
         means = {agent: entry[measure]["mean"] for agent, entry in summary.items() if entry[measure]}
         if len(means) < 2:
@@ -123,8 +123,8 @@ def describe_failures(results: Sequence[RunResult]) -> list[str]:
 
 
 def spent_on(run: RunResult) -> str:
-    cells = [f"{name} {cell}" for name, cell in spending_cells(run.tokens, run.cost) if cell != "-"]
-    return f" (so far: {'; '.join(cells)})" if cells else ""
+    spent = cells_in_words(spending_cells(run.tokens, run.cost))
+    return f" (so far: {spent})" if spent else ""
 
 
 def describe_gaps(results: Sequence[RunResult]) -> list[tuple[str, list[str]]]:

@@ -42,6 +42,11 @@ def credit_cells(results: Sequence[RunResult]) -> list[tuple[str, str]]:
     return [*spending_cells(total_tokens(results), total_cost(results)), ("stand-in", share)]
 
 
+def cells_in_words(cells: Sequence[tuple[str, str]]) -> str:
+    """Those that are filled, each after its heading."""
+    return "; ".join(f"{heading} {cell}" for heading, cell in cells if cell != "-")
+
+
 def level_table(result: RunResult, totals: LevelTotals | None) -> tuple[list[str], list[list[object]]]:
     events = {} if totals is None else EVENTS
     token_kinds = TOKEN_KINDS if result.tokens else ()

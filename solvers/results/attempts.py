@@ -79,7 +79,8 @@ class MethodResults:
             by_test, known = other.input_verdicts.get(puzzle_id), self.input_verdicts.get(puzzle_id, {})
             if by_test and (known or puzzle_id not in self.verdicts):
                 self.set_input_verdicts(puzzle_id, by_test | known)
-                conflicts += [] if by_test | known == known | by_test else [puzzle_id]
+                if any(known.get(test, verdict) != verdict for test, verdict in by_test.items()):
+                    conflicts.append(puzzle_id)
             elif self.verdicts.setdefault(puzzle_id, share) != share:
                 conflicts.append(puzzle_id)
         for puzzle_id, files in other.programs.items():

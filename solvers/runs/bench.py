@@ -79,17 +79,14 @@ def version_of(file: Path) -> object:
 def resumed_bench(jobs: Sequence[RunJob], folder: Path, retry_failed: bool) -> Iterator[Bench]:
     """Holds `folder` against other commands, and starts from the runs that it already has."""
 
-    def stored() -> dict[int, BenchRun]:
+    def stored() -> tuple[dict[int, BenchRun], set[int]]:
+        """The runs to keep, and the indices of those to play again."""
         runs = {index: run for index, job in enumerate(jobs) if (run := load_run(folder, job))}
-        return {index: run for index, run in runs.items() if not (retry_failed and run.result.error)}
+        retried = {index for index, run in runs.items() if retry_failed and run.result.error}
+        return {index: run for index, run in runs.items() if index not in retried}, retried
 
-    only_to_report = is_from_another_release(folder) and len(stored()) == len(jobs)
+    only_to_report = is_from_another_release(folder) and len(stored()[0]) == len(jobs)
     with claimed_folder(folder, jobs, only_to_report):
-        kept = stored()
-        jobs = [
-            replace(job, is_retry=True)
-            if retry_failed and index not in kept and load_run(folder, job)
-            else job
-            for index, job in enumerate(jobs)
-        ]
-        yield Bench(jobs, folder, kept)
+        kept, retried = stored()
+        work = [replace(job, is_retry=True) if index in retried else job for index, job in enumerate(jobs)]
+        yield Bench(work, folder, kept)

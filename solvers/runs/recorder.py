@@ -78,9 +78,8 @@ class RunRecorder:
         """`carries_on` keeps the lines of the run so far. With `may_fail` a full disk stops only this."""
         self.path, self.carries_on, self.may_fail = path, carries_on, may_fail
         self.guid, self.encoder = str(uuid.uuid4()), FrameEncoder()
-        self.file: IO[bytes] | gzip.GzipFile | None = (
-            None  # opened late: a run that never starts spoils nothing
-        )
+        # Opened late, so that a run that never starts spoils nothing.
+        self.file: IO[bytes] | gzip.GzipFile | None = None
         self.files = ExitStack()
         self.has_failed = False
         self.journal_name, self.waiting = "", b""
@@ -149,8 +148,8 @@ class RunRecorder:
         ours |= {name: value for name in CREDITS if (value := getattr(result, name))}
         if is_first:
             ours |= {"version": RECORDING_VERSION, "agent": result.agent, "seed": result.seed}
-        if is_first and self.journal_name:
-            ours["has_journal"] = True
+            if self.journal_name:
+                ours["has_journal"] = True
         if result.lost_replies:  # only the server knew whether those actions were applied
             ours |= {name: getattr(result, name) for name in ("lost_replies", "actions", "level_actions")}
         event = {

@@ -107,9 +107,9 @@ def find_results(
 
 def told_apart(name: str, parts: list[TablePart], remarks: Remarks) -> list[tuple[str, TablePart]]:
     """Tables that name one method are its parts, unless they disagree: then they are separate runs of it."""
-    entries, whole = list(dict.fromkeys(part.entry for part in parts)), MethodResults()
-    runs = dict(zip(entries, distinct_method_names([ResultSource(entry, whole) for entry in entries])))
-    if len(runs) > 1:
+    sources = {part.entry: ResultSource(part.entry, part.method) for part in parts}
+    if len(sources) > 1:
+        runs, whole = dict(zip(sources, distinct_method_names(list(sources.values())))), MethodResults()
         if any(whole.absorb(deepcopy(part.method)) for part in parts):
             return [(f"{runs[part.entry]}/{name}", part) for part in parts]
         remarks.notes.append(f"{name}: one method, gathered from {some_names(list(runs.values()))}")

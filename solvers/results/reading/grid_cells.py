@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from typing import Any
 
@@ -16,6 +17,7 @@ CELLS_SAMPLED = 20  # of a column, to tell whether it holds grids
 TUPLES_AS_LISTS = str.maketrans("()", "[]")
 
 
+@lru_cache(maxsize=1)  # a cell is asked in turn whether it lists test inputs, lists attempts, or is a grid
 def nested_lists(text: str) -> list[Any] | None:
     """For a cell that is nothing but lists, as JSON or Python writes them."""
     if text.startswith(("[", "(")):

@@ -12,26 +12,12 @@ from typing import Any
 
 from arcprio import ArcprioError
 from solvers.puzzles.tasks import PUZZLE_PAIR_LIMIT
-from solvers.results.attempts import (
-    ATTEMPT_NUMBER_LIMIT,
-    COUNTED_ATTEMPTS,
-    MethodResults,
-    Remarks,
-)
-from solvers.results.reading.cells import (
-    NO_VERDICT_CELLS,
-    parse_amount,
-    parse_verdict_cell,
-)
+from solvers.results.attempts import ATTEMPT_NUMBER_LIMIT, COUNTED_ATTEMPTS, MethodResults, Remarks
+from solvers.results.reading.cells import NO_VERDICT_CELLS, parse_amount, parse_verdict_cell
 from solvers.results.reading.grid_cells import attempt_in, list_of_grids, nested_lists
 from solvers.results.reading.json_formats import add_attempt_list, is_attempt_list
 from solvers.results.reading.records import Record, listed
-from solvers.results.reading.roles import (
-    Roles,
-    attempt_number,
-    has_role,
-    plain_heading,
-)
+from solvers.results.reading.roles import Roles, attempt_number, has_role, plain_heading
 
 # Not "failed", which may only say that the answer was wrong.
 FAILED_STATUS = re.compile(r"(?<!no[ _-])(?:error|time.?out|timed|exception)", re.IGNORECASE)
@@ -114,9 +100,11 @@ class TableReader:
         counted = self.context.attempts
         for (name, puzzle_id, test, attempt), share in self.verdicts.items():
             method = self.methods[name]
-            if attempt < counted and test is None:
+            if attempt >= counted:
+                continue
+            if test is None:
                 method.verdicts[puzzle_id] = max(share, method.verdicts.get(puzzle_id, 0))
-            elif attempt < counted and test is not None:
+            else:
                 was_right = method.input_verdicts.get(puzzle_id, {}).get(test, 0)
                 method.set_input_verdicts(puzzle_id, {test: max(float(share == 1), was_right)})
         if any(attempt >= counted for *_, attempt in self.verdicts):

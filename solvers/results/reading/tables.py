@@ -4,9 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from solvers.results.attempts import (
-    Remarks,
-)
+from solvers.results.attempts import Remarks
 from solvers.results.reading.cells import (
     NO_VERDICT_CELLS,
     ambiguous_id,
@@ -15,11 +13,7 @@ from solvers.results.reading.cells import (
     parse_verdict_cell,
 )
 from solvers.results.reading.records import Record, Records, listed
-from solvers.results.reading.roles import (
-    assign_roles,
-    holds_verdicts,
-    plain_heading,
-)
+from solvers.results.reading.roles import assign_roles, holds_verdicts, plain_heading
 from solvers.results.reading.rows import Methods, ReadingContext, TableReader
 
 SUMMARY_WORDS = "total|sum|average|avg|mean|median|max|min|count|solved|correct|accuracy|score|overall|union"
